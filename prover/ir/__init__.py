@@ -1,0 +1,1 @@
+"""Immutable types and ops, their static rules, and the way from and to MLIR."""

@@ -1,0 +1,86 @@
+"""Reads an op's attributes, and makes sure that none with a meaning goes unread."""
+
+import re
+from typing import Any
+
+from iree.compiler import ir as mlir
+
+from prover.ir import affine
+
+_MEANINGLESS = {"library_call", "doc", "nofold", "operandSegmentSizes"}
+# Inherent to some arith ops. On any other they come from a later MLIR, and the bundled one takes them for discardable.
+_ARITH_MODIFIERS = {"roundingmode", "fastmath", "overflowFlags", "isExact", "nonNeg"}
+
+_GENERIC_OP = re.compile(r'"([\w.$]+)"\s*\([^()]*\)\s*<\s*\{')
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|//.*|->|>=|<=|[\w.$]+|\S')
+_OPERATORS: dict[type, affine.Operator] = {
+    mlir.AffineAddExpr: "+",
+    mlir.AffineMulExpr: "*",
+    mlir.AffineFloorDivExpr: "floordiv",
+    mlir.AffineCeilDivExpr: "ceildiv",
+    mlir.AffineModExpr: "mod",
+}
+
+
+def written_properties(text: str) -> dict[str, set[str]]:
+    """By op name, the keys that generic-form text has in `<{...}>`. The parser silently drops those it doesn't know."""
+    keys: dict[str, set[str]] = {}
+    for op in _GENERIC_OP.finditer(text):
+        depth, previous = 1, ","
+        for found in _TOKEN.finditer(text, op.end()):
+            token = found[0]
+            if token.startswith("//"):
+                continue
+            depth += (token in ("(", "[", "{", "<")) - (token in (")", "]", "}", ">"))
+            if depth == 0:
+                break
+            if depth == 1 and previous == ",":
+                keys.setdefault(op[1], set()).add(token.strip('"'))
+            previous = token
+    return keys
+
+
+class Attributes:
+    def __init__(self, op: Any) -> None:
+        self._op = op
+        self._read = set(_MEANINGLESS)
+
+    def accept(self, *names: str) -> None:
+        """Marks attributes whose meaning is taken from elsewhere."""
+        self._read.update(names)
+
+    def has(self, name: str) -> bool:
+        self.accept(name)
+        return name in self._op.attributes
+
+    def __getitem__(self, name: str) -> Any:
+        self.accept(name)
+        return self._op.attributes[name]
+
+    def integers(self, name: str) -> tuple[int, ...]:
+        return tuple(self[name]) if self.has(name) else ()
+
+    def keywords(self, name: str) -> set[str]:
+        """The words of an enum attribute such as `#arith.overflow<nsw, nuw>`."""
+        return set(re.findall(r"\w+", str(self[name]).partition("<")[2])) - {"none"} if self.has(name) else set()
+
+    def unread(self, written: set[str]) -> set[str]:
+        """The inherent attributes that nothing asked for, among the op's own and those `written` in the text."""
+        present = set(self._op.attributes) - self._read
+        if present:
+            text = self._op.get_asm(print_generic_op_form=True, use_local_scope=True, skip_regions=True)
+            present &= written_properties(text).get(self._op.name, set()) | _ARITH_MODIFIERS
+        return present | (written - self._read)
+
+
+def affine_map(map_: Any) -> affine.Map:
+    def convert(expr: Any) -> affine.Expr:
+        if isinstance(expr, mlir.AffineConstantExpr):
+            return int(expr.value)
+        if isinstance(expr, mlir.AffineDimExpr):
+            return affine.Position(expr.position)
+        if isinstance(expr, mlir.AffineSymbolExpr):
+            return affine.Position(map_.n_dims + expr.position)
+        return affine.Binary(_OPERATORS[type(expr)], convert(expr.lhs), convert(expr.rhs))
+
+    return tuple(convert(expr) for expr in map_.results)

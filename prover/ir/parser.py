@@ -1,0 +1,103 @@
+"""Runs MLIR's own parser and verifier on a chunk, and explains their complaints."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from iree.compiler import ir as mlir
+from iree.compiler.version import VERSION
+
+from prover.ir.ops import UnsupportedError
+from prover.ir.source import Chunk, ReadError
+
+BUNDLED = f"the MLIR of IREE {VERSION.partition('rc')[0]}"
+_PARSES_PER_CONTEXT = 2000
+_EXCERPT_WIDTH = 160
+
+# The only changes ever made to the text.
+_RESPELLINGS: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
+    # MLIR 19 and 20 have these two in the tensor dialect.
+    (re.compile(r'(=\s*"?|^\s*"?)tensor(\.(?:un)?pack(?:\s+%|"\s*\())', re.MULTILINE), r"\1linalg\2"),
+    # MLIR prints INT64_MIN in an affine map, but cannot parse it.
+    (
+        re.compile(r"affine_map<[^>]*->[^>]*>"),
+        lambda found: found[0].replace("-9223372036854775808", "(-9223372036854775807 - 1)"),
+    ),
+]
+
+_OLDER_THAN_19 = [
+    (re.compile(r"custom op '(builtin\.)?func' is unknown|'builtin\.func'"), "write `func.func`"),
+    (re.compile(r"expected 'output_shape'|'static_output_shape'"), "`expand_shape` now needs `output_shape [...]`"),
+    (re.compile(r"'linalg\.init_tensor'"), "write `tensor.empty`"),
+    (re.compile(r"'linalg\.(pad_tensor|tensor_(reshape|\w+_shape))'"), "this op is now in the tensor dialect"),
+    (re.compile(r"custom op '(constant|dim|(add|sub|mul|cmp)[if])' is unknown"), "the op now needs its dialect's name"),
+]
+
+_GENERALIZE = "run --linalg-generalize-named-ops on it with the compiler that wrote it"
+# Sound MLIR of version 19 or later that the bundled parser cannot take.
+_NOT_BUNDLED = [
+    (re.compile(r"Dialect `.*' not found for custom op '(.*)'"), "print it with --mlir-print-op-generic"),
+    (re.compile(r"'(linalg\.(?:elemwise_\w+|(?:batch_)?matmul_transpose_[ab]))'"), _GENERALIZE),
+    (re.compile(r"'(linalg\.map)' op expects number of operands to match the arity of mapper"), _GENERALIZE),
+    (re.compile(r"'(affine\.delinearize_index)' op requires attribute 'static_basis'"), "print it in custom form"),
+]
+
+
+class Parser:
+    """Shares one context between parses. A context only grows, so it is dropped now and then."""
+
+    def __init__(self) -> None:
+        self._context: Any = None
+        self._parses = 0
+
+    def parse(self, chunk: Chunk) -> Any:
+        if self._parses % _PARSES_PER_CONTEXT == 0:
+            self._context = mlir.Context()
+            self._context.enable_multithreading(False)
+            self._context.allow_unregistered_dialects = True
+        self._parses += 1
+        content = chunk.content
+        if isinstance(content, str):
+            for pattern, replacement in _RESPELLINGS:
+                content = pattern.sub(replacement, content)
+        try:
+            return mlir.Module.parse(content, self._context)
+        except mlir.MLIRError as error:
+            raise _explain(chunk, error.error_diagnostics) from None
+
+
+def position(location: Any) -> tuple[int, int] | None:
+    """The line and column within the parsed text, unless the text gave a `loc(...)` of its own."""
+    found = re.fullmatch(r'loc\("-":(\d+):(\d+)\)', str(location))
+    return (int(found[1]), int(found[2])) if found else None
+
+
+def place(chunk: Chunk, location: Any) -> str:
+    if isinstance(chunk.content, str) and (at := position(location)):
+        return chunk.place(*at)
+    named = re.search(r'"([^"]*)":(\d+):(\d+)', str(location))
+    return ":".join(named.groups()) if named else chunk.file
+
+
+def _explain(chunk: Chunk, diagnostics: list[Any]) -> Exception:
+    message = diagnostics[0].message.strip() if diagnostics else "it does not parse"
+    if isinstance(chunk.content, bytes):
+        return ReadError(f"{BUNDLED} cannot read this bytecode ({message}); print it as text with mlir-opt", chunk.file)
+    location = diagnostics[0].location if diagnostics else None
+    where, excerpt = place(chunk, location), _excerpt(chunk.content, position(location))
+    for pattern, advice in _NOT_BUNDLED:
+        if found := pattern.search(message):
+            return UnsupportedError(f"{found[1]} in this form is unknown to {BUNDLED}; {advice}", where)
+    for pattern, advice in _OLDER_THAN_19:
+        if pattern.search(message):
+            return ReadError(f"this syntax is older than MLIR 19: {advice} ({message})", where, excerpt)
+    return ReadError(f"{message} (according to {BUNDLED})", where, excerpt)
+
+
+def _excerpt(text: str, at: tuple[int, int] | None) -> str:
+    lines = text.split("\n")
+    if at is None or not 1 <= at[0] <= len(lines):
+        return ""
+    start = max(0, at[1] - _EXCERPT_WIDTH // 2) if len(lines[at[0] - 1]) > _EXCERPT_WIDTH else 0
+    shown = lines[at[0] - 1][start : start + _EXCERPT_WIDTH].replace("\t", " ")
+    return f"{shown}\n{'^':>{max(at[1] - start, 1)}}"

@@ -1,0 +1,47 @@
+"""An MLIR file as users hand it over: its bytes, its chunks, and places in it."""
+
+import re
+from dataclasses import dataclass
+
+BYTECODE_MAGIC = b"ML\xefR"
+_CHUNK_MARKER = re.compile(r"^[ \t]*// -----[ \t]*$\n?", re.MULTILINE)
+
+
+class ReadError(Exception):
+    """Input that cannot be read. `excerpt` is the offending line, with a caret under it."""
+
+    def __init__(self, message: str, location: str | None = None, excerpt: str = "") -> None:
+        super().__init__(message, location, excerpt)
+        self.message = message
+        self.location = location
+        self.excerpt = excerpt
+
+
+@dataclass(frozen=True)
+class Chunk:
+    file: str
+    content: str | bytes
+    first_line: int = 1
+
+    def place(self, line: int, column: int) -> str:
+        return f"{self.file}:{self.first_line + line - 1}:{column}"
+
+
+def split_chunks(file: str, content: str | bytes) -> list[Chunk]:
+    if isinstance(content, bytes):
+        if content.startswith(BYTECODE_MAGIC):
+            return [Chunk(file, content)]
+        try:
+            content = content.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = content.count(b"\n", 0, error.start) + 1
+            raise ReadError("this is not UTF-8 text; save the file as UTF-8", f"{file}:{line}") from None
+    if "\0" in content:
+        raise ReadError("this is not UTF-8 text, for it holds NUL bytes; save the file as UTF-8", file)
+    if not content.strip():
+        raise ReadError("the file is empty", file)
+    chunks, first_line = [], 1
+    for text in _CHUNK_MARKER.split(re.sub(r"\r\n?", "\n", content)):
+        chunks.append(Chunk(file, text, first_line))
+        first_line += text.count("\n") + 1
+    return chunks
