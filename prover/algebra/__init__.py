@@ -1,0 +1,1 @@
+"""Polynomials, conditions, ranges and division: what is settled before the solver is asked."""

@@ -1,0 +1,62 @@
+"""Reductions as terms: a state that is stepped once for each point of a box, in lexicographic order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from prover.algebra.intervals import NATURAL, Interval
+from prover.algebra.terms import Node, Poly, Term, make
+
+
+@dataclass(frozen=True)
+class Signature:
+    # Above the level of every fold inside, so that a bound variable is never captured.
+    level: int
+    loop_count: int
+    # Of each accumulator. An accumulator is a value and whether that is undetermined.
+    bounds: tuple[Interval, ...]
+
+    def bound_variables(self) -> list[Term]:
+        """The loops, then value and flag of each accumulator. All folds share them, so equal folds are one term."""
+        kinds = [*[NATURAL] * self.loop_count, *(kind for bounds in self.bounds for kind in (bounds, None))]
+        return [make("var", data=f"bound{self.level}_{slot}", bounds=kind) for slot, kind in enumerate(kinds)]
+
+
+def make_fold(signature: Signature, args: Sequence[Node]) -> Term:
+    """`args` are the sizes of the loops, the start state, and the next state in terms of the bound variables."""
+    fold = make("fold", *args, data=signature)
+    fold.variables -= frozenset(signature.bound_variables())
+    fold.height = max(fold.height, signature.level)
+    return fold
+
+
+@dataclass(frozen=True)
+class Fold:
+    term: Term
+
+    @property
+    def signature(self) -> Signature:
+        signature: Signature = self.term.data
+        return signature
+
+    @property
+    def sizes(self) -> list[Poly]:
+        return [self.term.poly(loop) for loop in range(self.signature.loop_count)]
+
+    @property
+    def start(self) -> tuple[Node, ...]:
+        return self.term.args[self.signature.loop_count : -2 * len(self.signature.bounds)]
+
+    @property
+    def step(self) -> tuple[Node, ...]:
+        return self.term.args[-2 * len(self.signature.bounds) :]
+
+    @property
+    def end(self) -> list[Node]:
+        return [
+            node
+            for slot, bounds in enumerate(self.signature.bounds)
+            for node in (
+                Poly.of(make("fold.value", self.term, data=slot, bounds=bounds)),
+                make("fold.undetermined", self.term, data=slot),
+            )
+        ]

@@ -1,0 +1,156 @@
+"""Substitutes into terms, and builds them again under what is known."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from prover.algebra import division, logic, words
+from prover.algebra.folds import Fold, Signature, make_fold
+from prover.algebra.intervals import Interval
+from prover.algebra.terms import Node, Poly, Term, make
+
+if TYPE_CHECKING:
+    from prover.algebra.facts import Facts
+
+ASSOCIATIVE = frozenset({"addf.reassoc", "mulf.reassoc"})
+COMMUTATIVE = ASSOCIATIVE | {"addf", "mulf"}
+_MAX_ARGUMENTS = 256
+
+
+def apply(op: str, args: Sequence[Poly], data: object, bounds: Interval | None) -> Term:
+    """A function that the algebra knows nothing about, except perhaps that it commutes and associates."""
+    if op in ASSOCIATIVE:
+        flat: list[Poly] = []
+        for arg in args:
+            inner = arg.atom
+            is_nested = inner is not None and (inner.op, inner.data) == (op, data)
+            flat += map(inner.poly, range(len(inner.args))) if inner and is_nested else [arg]
+        args = flat if len(flat) <= _MAX_ARGUMENTS else args
+    return make(op, *(sorted(args, key=Poly.sort_key) if op in COMMUTATIVE else args), data=data, bounds=bounds)
+
+
+class Rewriter:
+    """Replaces terms as `mapping` says, and solved variables by their values. If `deep`, it rebuilds all atoms."""
+
+    def __init__(self, facts: "Facts", mapping: Mapping[Term, Node], deep: bool) -> None:
+        self._facts = facts
+        self._mapping = mapping
+        self._deep = deep
+        self._done: dict[Term, Node] = {}
+
+    def node(self, node: Node) -> Node:
+        return self.poly(node) if isinstance(node, Poly) else self.condition(node)
+
+    def poly(self, poly: Poly) -> Poly:
+        changed = {}
+        for atom in poly.atoms:
+            if self._deep or self._touches(atom):
+                rebuilt = Poly.of(self._term(atom))
+                if rebuilt.atom is not atom:
+                    changed[atom] = rebuilt
+        return poly.replace(changed) if changed else poly
+
+    def condition(self, condition: Term) -> Term:
+        rebuilt = self._term(condition)
+        assert isinstance(rebuilt, Term)
+        return rebuilt
+
+    def _touches(self, term: Term) -> bool:
+        return not (
+            self._mapping.keys().isdisjoint(term.variables) and self._facts.solved.keys().isdisjoint(term.variables)
+        )
+
+    def _term(self, term: Term) -> Node:
+        if term not in self._done:
+            if term in self._mapping:
+                replacement = self._mapping[term]
+                self._done[term] = self._facts.normal(replacement) if isinstance(replacement, Poly) else replacement
+            elif term.op == "fold":
+                self._done[term] = self._fold(term)
+            elif term.bounds is None:
+                self._done[term] = self._facts.compare(self._condition(term))
+            else:
+                self._done[term] = self._atom(term)
+        return self._done[term]
+
+    def _condition(self, term: Term) -> Term:
+        if term in self._facts.conditions:
+            return logic.TRUE
+        match term.op:
+            case ">=0":
+                return logic.nonnegative(self.poly(term.poly(0)))
+            case "=0":
+                return logic.zero(self.poly(term.poly(0)))
+            case "not":
+                return logic.negate(self.condition(term.term(0)))
+            case "and":
+                return self._connect(term.parts, logic.FALSE)
+            case "or":
+                return self._connect(term.parts, logic.TRUE)
+        if term.args and (self._deep or self._touches(term)):
+            return make(term.op, *map(self.node, term.args), data=term.data)
+        return term
+
+    def _connect(self, parts: Iterable[Term], absorbing: Term) -> Term:
+        rebuilt = []
+        for part in parts:
+            rebuilt.append(self.condition(part))
+            if rebuilt[-1] is absorbing:
+                break
+        return (logic.any_of if absorbing is logic.TRUE else logic.all_of)(*rebuilt)
+
+    def _atom(self, atom: Term) -> Poly:
+        if atom in self._facts.solved:
+            return self._facts.solved[atom]
+        low, high = self._facts.interval(Poly.of(atom))
+        if low == high:
+            return Poly.of(int(low))
+        if atom.op == "var":
+            return Poly.of(atom)
+        if atom.op == "ite":
+            condition = self.condition(atom.term(0))
+            if condition is logic.TRUE or condition is logic.FALSE:
+                return self.poly(atom.poly(1 if condition is logic.TRUE else 2))
+            return logic.ite(condition, self.poly(atom.poly(1)), self.poly(atom.poly(2)))
+        if atom.op == "fold.value":
+            return Poly.of(make(atom.op, self._term(atom.term(0)), data=atom.data, bounds=atom.bounds))
+        args = [self.poly(atom.poly(position)) for position in range(len(atom.args))]
+        if atom.op == "quotient":
+            return division.quotient(args[0], args[1], self._facts)
+        if atom.op == "wrap":
+            return words.wrap(args[0], atom.data, self._facts)
+        if atom.op == "table":
+            return Poly.of(atom.data.at(args[0]))
+        if atom.op in words.BITWISE:
+            return words.bitwise(atom.op, args[0], args[1], atom.data)
+        return Poly.of(apply(atom.op, args, atom.data, atom.bounds))
+
+    def _fold(self, fold: Term) -> Term:
+        bound, inner = fold.data.bound_variables(), self
+        if not self._mapping.keys().isdisjoint(bound):
+            free = {term: node for term, node in self._mapping.items() if term not in bound}
+            inner = Rewriter(self._facts, free, self._deep)
+        return make_fold(fold.data, [inner.node(arg) for arg in fold.args])
+
+
+def _variable(node: Node) -> Term:
+    variable = node.atom if isinstance(node, Poly) else node
+    assert variable is not None and variable.op == "var"
+    return variable
+
+
+def close_fold(
+    sizes: Sequence[Poly], start: Sequence[Node], variables: Sequence[Node], step: Sequence[Node], facts: "Facts"
+) -> Fold:
+    """Binds `variables` in `step`: fresh ones for the loops, then for the value and the flag of each accumulator."""
+    level = 1 + max(node.height for node in (*sizes, *start, *step))
+    accumulators = [_variable(node).bounds for node in variables[len(sizes) :: 2]]
+    signature = Signature(level, len(sizes), tuple(bounds for bounds in accumulators if bounds))
+    bound = [Poly.of(term) if term.bounds else term for term in signature.bound_variables()]
+    rename = Rewriter(facts, dict(zip(map(_variable, variables), bound, strict=True)), deep=False)
+    return Fold(make_fold(signature, [*sizes, *start, *map(rename.node, step)]))
+
+
+def step_fold(fold: Fold, point: Sequence[Poly], state: Sequence[Node], facts: "Facts") -> list[Node]:
+    """The state that follows `state` at `point`."""
+    mapping = dict(zip(fold.signature.bound_variables(), (*point, *state), strict=True))
+    return list(map(Rewriter(facts, mapping, deep=False).node, fold.step))

@@ -1,0 +1,293 @@
+"""The term language: integer polynomials over atoms, and conditions.
+
+Every element, whatever its type, is an integer: `index` as it is, everything else as its bits in two's complement.
+Every term has one meaning on every input, whatever was known when it was built. Terms are interned, so `is` compares.
+"""
+
+import itertools
+import math
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from operator import attrgetter
+from typing import Any
+
+from prover.algebra import intervals
+from prover.algebra.intervals import Interval
+
+_MAX_PRODUCT_TERMS = 100_000
+_MAX_DEGREE = 1000
+
+
+class LimitError(Exception):
+    """The work passed a limit; the message says which."""
+
+
+class Term:
+    """An integer atom if it has `bounds`, which hold on every input. Otherwise a condition or a fold."""
+
+    __slots__ = ("args", "bounds", "data", "height", "op", "serial", "variables")
+
+    def __init__(self, op: str, args: tuple["Node", ...], data: Any, bounds: Interval | None) -> None:
+        self.op = op
+        self.args = args
+        self.data = data
+        self.bounds = bounds
+        self.serial = next(_serials)
+        self.variables: frozenset[Term] = (
+            frozenset((self,)) if op == "var" else frozenset().union(*(arg.variables for arg in args))
+        )
+        # How deeply folds nest inside.
+        self.height: int = max((arg.height for arg in args), default=0)
+
+    def poly(self, position: int) -> "Poly":
+        arg = self.args[position]
+        assert isinstance(arg, Poly)
+        return arg
+
+    def term(self, position: int) -> "Term":
+        arg = self.args[position]
+        assert isinstance(arg, Term)
+        return arg
+
+    @property
+    def parts(self) -> list["Term"]:
+        return [arg for arg in self.args if isinstance(arg, Term)]
+
+    def __repr__(self) -> str:
+        if self.op == "var":
+            return f"{self.data}.{self.serial}"
+        return f"{self.op}{'' if self.data is None else [self.data]}{list(self.args)}"
+
+
+Monomial = tuple[Term, ...]  # Oldest atom first; a power repeats its atom.
+by_age = attrgetter("serial")
+
+
+def monomial_order(monomial: Monomial) -> list[int]:
+    """Lexicographic, with newer atoms weighing more."""
+    return [atom.serial for atom in reversed(monomial)]
+
+
+def monomial_quotient(monomial: Monomial, divisor: Monomial) -> Monomial | None:
+    rest = list(monomial)
+    for atom in divisor:
+        if atom not in rest:
+            return None
+        rest.remove(atom)
+    return tuple(rest)
+
+
+class Poly:
+    """A polynomial in normal form: equal polynomials compare equal."""
+
+    __slots__ = ("_atoms", "_hash", "_variables", "terms")
+
+    def __init__(self, terms: dict[Monomial, int]) -> None:
+        self.terms = terms
+        self._hash: int | None = None
+        self._atoms: list[Term] | None = None
+        self._variables: frozenset[Term] | None = None
+
+    @staticmethod
+    def of(value: "int | Term | Poly") -> "Poly":
+        if isinstance(value, Poly):
+            return value
+        return Poly({(value,): 1} if isinstance(value, Term) else {(): value} if value else {})
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Poly) and self.terms == other.terms
+
+    def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash(frozenset(self.terms.items()))
+        return self._hash
+
+    def _plus(self, other: "Poly | int", sign: int) -> "Poly":
+        terms = dict(self.terms)
+        for monomial, coefficient in Poly.of(other).terms.items():
+            if total := terms.get(monomial, 0) + sign * coefficient:
+                terms[monomial] = total
+            else:
+                del terms[monomial]
+        return Poly(terms)
+
+    def __add__(self, other: "Poly | int") -> "Poly":
+        return self._plus(other, 1)
+
+    def __sub__(self, other: "Poly | int") -> "Poly":
+        return self._plus(other, -1)
+
+    def __neg__(self) -> "Poly":
+        return self * -1
+
+    def __mul__(self, other: "Poly | int") -> "Poly":
+        if isinstance(other, int):
+            return Poly({monomial: c * other for monomial, c in self.terms.items()} if other else {})
+        if len(self.terms) * len(other.terms) > _MAX_PRODUCT_TERMS:
+            raise LimitError(f"a size or offset has more than {_MAX_PRODUCT_TERMS} terms")
+        terms: dict[Monomial, int] = {}
+        for left, a in self.terms.items():
+            for right, b in other.terms.items():
+                monomial = tuple(sorted(left + right, key=by_age)) if left and right else left or right
+                if len(monomial) > _MAX_DEGREE:
+                    raise LimitError(f"a size or offset has a degree above {_MAX_DEGREE}")
+                terms[monomial] = terms.get(monomial, 0) + a * b
+        return Poly({monomial: c for monomial, c in terms.items() if c})
+
+    @property
+    def constant(self) -> int | None:
+        """The value, if this is a constant."""
+        if len(self.terms) > 1:
+            return None
+        return self.terms.get(()) if self.terms else 0
+
+    @property
+    def offset(self) -> int:
+        return self.terms.get((), 0)
+
+    @property
+    def atom(self) -> Term | None:
+        """The atom, if this is nothing else."""
+        if len(self.terms) == 1:
+            ((monomial, coefficient),) = self.terms.items()
+            if len(monomial) == coefficient == 1:
+                return monomial[0]
+        return None
+
+    @property
+    def atoms(self) -> list[Term]:
+        """Oldest first."""
+        if self._atoms is None:
+            self._atoms = sorted(set().union(*self.terms), key=by_age)
+        return self._atoms
+
+    @property
+    def variables(self) -> frozenset[Term]:
+        if self._variables is None:
+            self._variables = frozenset().union(*(atom.variables for atom in self.atoms))
+        return self._variables
+
+    @property
+    def height(self) -> int:
+        return max((atom.height for atom in self.atoms), default=0)
+
+    @property
+    def lead(self) -> tuple[Monomial, int]:
+        monomial = max(self.terms, key=monomial_order)
+        return monomial, self.terms[monomial]
+
+    @property
+    def content(self) -> int:
+        """The greatest common divisor of the coefficients, without the constant term."""
+        return math.gcd(*(coefficient for monomial, coefficient in self.terms.items() if monomial))
+
+    def sort_key(self) -> list[tuple[list[int], int]]:
+        return sorted((monomial_order(monomial), coefficient) for monomial, coefficient in self.terms.items())
+
+    def split(self, atom: Term) -> tuple["Poly", "Poly"]:
+        """`factor` and `rest`, such that this is `factor * atom + rest` and `rest` lacks the atom."""
+        factor, rest = {}, {}
+        for monomial, coefficient in self.terms.items():
+            if atom in monomial:
+                at = monomial.index(atom)
+                factor[monomial[:at] + monomial[at + 1 :]] = coefficient
+            else:
+                rest[monomial] = coefficient
+        return Poly(factor), Poly(rest)
+
+    def divide(self, divisor: "Poly") -> tuple["Poly", "Poly"]:
+        """`quotient` and `rest`, such that this is `quotient * divisor + rest` as polynomials."""
+        lead, lead_coefficient = divisor.lead
+        quotient, rest = ZERO, self
+        while True:
+            step = Poly(
+                {
+                    factor: coefficient // lead_coefficient
+                    for monomial, coefficient in rest.terms.items()
+                    if coefficient // lead_coefficient and (factor := monomial_quotient(monomial, lead)) is not None
+                }
+            )
+            if not step.terms:
+                return quotient, rest
+            quotient, rest = quotient + step, rest - step * divisor
+
+    def replace(self, replacements: Mapping[Term, "Poly"]) -> "Poly":
+        """Replaces atoms where they stand in this polynomial, but not inside other atoms."""
+        kept = {monomial: c for monomial, c in self.terms.items() if not any(atom in replacements for atom in monomial)}
+        result = Poly(kept)
+        for monomial, coefficient in self.terms.items():
+            if monomial not in kept:
+                others = Poly({tuple(atom for atom in monomial if atom not in replacements): coefficient})
+                result += product(replacements[atom] for atom in monomial if atom in replacements) * others
+        return result
+
+    def interval(self, tighter: Mapping[Term, Interval] | None = None) -> Interval:
+        total: Interval = (0, 0)
+        for monomial, coefficient in self.terms.items():
+            span: Interval = (abs(coefficient), abs(coefficient))
+            for atom in monomial:
+                span = intervals.multiply(span, (tighter and tighter.get(atom)) or atom.bounds or intervals.ANY)
+            total = intervals.add(total, span if coefficient > 0 else (-span[1], -span[0]))
+        return total
+
+    def __repr__(self) -> str:
+        return " + ".join("*".join(map(repr, (c, *monomial))) for monomial, c in self.terms.items()) or "0"
+
+
+Node = Term | Poly
+
+_serials = itertools.count()
+_interned: dict[Hashable, Term] = {}
+
+ZERO = Poly({})
+ONE = Poly({(): 1})
+
+
+def product(factors: Iterable[Poly]) -> Poly:
+    result = ONE
+    for factor in factors:
+        result *= factor
+    return result
+
+
+def make(op: str, *args: Node, data: Hashable = None, bounds: Interval | None = None) -> Term:
+    key = (op, args, data, bounds)
+    if key not in _interned:
+        _interned[key] = Term(op, args, data, bounds)
+    return _interned[key]
+
+
+def fresh(name: str, bounds: Interval) -> Poly:
+    return Poly.of(Term("var", (), name, bounds))
+
+
+def fresh_condition(name: str) -> Term:
+    return Term("var", (), name, None)
+
+
+def subterms(*roots: Node, closed: Iterable[str] = ("fold",)) -> list[Term]:
+    """Each term once, parts before wholes. It does not look inside terms whose op is `closed`."""
+    found: dict[Term, None] = {}
+
+    def visit(node: Node) -> None:
+        if isinstance(node, Poly):
+            for atom in node.atoms:
+                visit(atom)
+        elif node not in found:
+            if node.op not in closed:
+                for arg in node.args:
+                    visit(arg)
+            found[node] = None
+
+    for root in roots:
+        visit(root)
+    return list(found)
+
+
+@contextmanager
+def term_scope() -> Iterator[None]:
+    """Forgets the terms built inside, so that one check neither slows nor steers the next."""
+    try:
+        yield
+    finally:
+        _interned.clear()
