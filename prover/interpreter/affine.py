@@ -1,0 +1,63 @@
+"""Affine expressions, and the index ops of the affine dialect."""
+
+import math
+from collections.abc import Sequence
+
+from prover.interpreter.machine import Scope, checked_index, determined, execute, require
+from prover.interpreter.values import Concrete, Scalar, is_inside, ravel, unravel
+from prover.ir import affine, ops
+
+
+def evaluate(op: ops.Op, expr: affine.Expr, point: Sequence[Scalar]) -> Scalar:
+    if not isinstance(expr, affine.Binary):
+        return expr if isinstance(expr, int) else point[expr.number]
+    left, right = evaluate(op, expr.left, point), evaluate(op, expr.right, point)
+    if expr.operator not in ("+", "*"):
+        require(op, determined(op, right, "a divisor") >= 1, f"the divisor {right} is not positive")
+    if left is None or right is None:
+        return None
+    match expr.operator:
+        case "+":
+            exact = left + right
+        case "*":
+            exact = left * right
+        case "floordiv":
+            exact = left // right
+        case "ceildiv":
+            exact = -(-left // right)
+        case "mod":
+            exact = left % right
+    return checked_index(exact, wraps=op.results[0].is_constant)
+
+
+@execute.register
+def apply(op: ops.AffineApply, scope: Scope) -> list[Concrete]:
+    point = [scope.scalar(operand) for operand in op.operands]
+    values = [evaluate(op, expr, point) for expr in op.map]
+    known = [value for value in values if value is not None]
+    return [(max if op.name == "affine.max" else min)(known) if len(known) == len(values) else None]
+
+
+@execute.register
+def linearize(op: ops.Linearize, scope: Scope) -> list[Concrete]:
+    if any(scope.scalar(entry) is None for entry in (*op.indices, *op.basis)):
+        return [None]
+    index, basis = scope.numbers(op, op.indices, "an index"), scope.numbers(op, op.basis, "a basis")
+    has_outer_bound = len(basis) == len(index)
+    inner = basis[has_outer_bound:]
+    if op.disjoint:
+        kept = is_inside(index[1:], inner) and (not has_outer_bound or (basis[0] >= 0 and index[0] < basis[0]))
+        require(op, kept, f"index {index} is outside basis {basis}, against the promise of `disjoint`")
+    return [checked_index(ravel(index, [1, *inner]))]
+
+
+@execute.register
+def delinearize(op: ops.Delinearize, scope: Scope) -> Sequence[Concrete]:
+    offset, basis = scope.scalar(op.index), scope.numbers(op, op.basis, "a basis")
+    require(op, min(basis, default=1) >= 1, f"basis {basis} is not positive")
+    if offset is None:
+        return [None] * len(op.results)
+    if len(basis) < len(op.results):
+        return unravel(offset, [1, *basis])
+    require(op, 0 <= offset < math.prod(basis), f"index {offset} is outside basis {basis}")
+    return unravel(offset, basis)

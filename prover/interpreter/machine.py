@@ -1,0 +1,148 @@
+"""Runs blocks. Every condition is checked when its op runs; only element values wait until they are asked for."""
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import singledispatch
+
+from prover.interpreter.values import (
+    Concrete,
+    Index,
+    IndexOverflowError,
+    Scalar,
+    Tensor,
+    TooLargeError,
+    UndefinedError,
+    every_index,
+    is_inside,
+    show_shape,
+)
+from prover.ir import ops
+from prover.ir.types import INDEX, TensorType, to_signed
+
+
+@dataclass
+class Session:
+    """The limits of one run, and what it came across."""
+
+    steps_left: int = 400_000
+    # A body with more iterations is checked only at its corners and at `probes`, and the run is not `complete`.
+    max_iterations: int = 2048
+    probes: Sequence[Index] = ()
+    # Where MLIR leaves the rounding open: 0 takes the nearest value, 1 errs up, 2 down, others seed a mix.
+    skew: int = 0
+
+    complete: bool = True
+    saw_empty: bool = False
+    saw_inexact: bool = False
+    _mix: random.Random = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._mix = random.Random(self.skew)
+
+    def spend(self, steps: int = 1) -> None:
+        self.steps_left -= steps
+        if self.steps_left < 0:
+            raise TooLargeError("the replay would take too many steps")
+
+    def error_direction(self) -> int:
+        self.saw_inexact = True
+        return (0, 1, -1)[self.skew] if self.skew < 3 else self._mix.choice((1, -1))
+
+    def points_to_check(self, sizes: Sequence[int]) -> list[Index]:
+        if math.prod(sizes) <= self.max_iterations:
+            return list(every_index(sizes))
+        self.complete = False
+        return [(0,) * len(sizes), tuple(size - 1 for size in sizes), *(p for p in self.probes if is_inside(p, sizes))]
+
+
+@singledispatch
+def execute(op: ops.Op, scope: "Scope") -> Sequence[Concrete]:
+    raise ops.UnsupportedError(f"{op.name} is not modelled", op.location)
+
+
+class Scope:
+    def __init__(self, session: Session, outer: "Scope | None" = None, loop_point: Index = ()) -> None:
+        self.session = session
+        self.loop_point = loop_point
+        self._outer = outer
+        self._values: dict[ops.Value, Concrete] = {}
+
+    def run(
+        self, block: ops.Block, arguments: Sequence[Concrete] = (), loop_point: Index | None = None
+    ) -> list[Concrete]:
+        inner = Scope(self.session, self, self.loop_point if loop_point is None else loop_point)
+        self.session.spend(1 + len(block.ops))
+        for argument, content in zip(block.arguments, arguments, strict=True):
+            inner._bind(argument, content)
+        for op in block.ops:
+            for result, content in zip(op.results, execute(op, inner), strict=True):
+                if isinstance(content, Tensor):
+                    _check_shape(op, result, content.shape)
+                inner._bind(result, content)
+        return [inner[value] for value in block.yields]
+
+    def run_body(self, block: ops.Block, arguments: Sequence[Scalar], loop_point: Index | None = None) -> list[Scalar]:
+        return [_scalar(content) for content in self.run(block, arguments, loop_point)]
+
+    def check_everywhere(self, sizes: Sequence[int], visit: Callable[[Index], object]) -> None:
+        for point in self.session.points_to_check(sizes):
+            try:
+                visit(point)
+            except UndefinedError as error:
+                error.points.insert(0, point)
+                raise
+
+    def _bind(self, value: ops.Value, content: Concrete) -> None:
+        self.session.saw_empty |= isinstance(content, Tensor) and 0 in content.shape
+        self._values[value] = content
+
+    def __getitem__(self, value: ops.Value) -> Concrete:
+        return self._values[value] if value in self._values or self._outer is None else self._outer[value]
+
+    def scalar(self, value: int | ops.Value) -> Scalar:
+        return value if isinstance(value, int) else _scalar(self[value])
+
+    def tensor(self, value: ops.Value) -> Tensor:
+        content = self[value]
+        assert isinstance(content, Tensor)
+        return content
+
+    def numbers(self, op: ops.Op, entries: ops.Mixed, role: str) -> list[int]:
+        return [determined(op, self.scalar(entry), role) for entry in entries]
+
+    def sizes(self, op: ops.Op, entries: ops.Mixed, role: str = "a size") -> list[int]:
+        sizes = self.numbers(op, entries, role)
+        require(op, min(sizes, default=0) >= 0, f"{role} in {sizes} is negative")
+        return sizes
+
+
+def _scalar(content: Concrete) -> Scalar:
+    assert not isinstance(content, Tensor)
+    return content
+
+
+def _check_shape(op: ops.Op, result: ops.Value, shape: Index) -> None:
+    assert isinstance(result.type, TensorType)
+    fits = all(static in (None, size) for static, size in zip(result.type.shape, shape, strict=True))
+    require(op, fits, f"the result has shape {show_shape(shape)}, but its type is {result.type}")
+    for size in shape:
+        checked_index(size)
+
+
+def require(op: ops.Op, holds: bool, otherwise: str) -> None:
+    if not holds:
+        raise UndefinedError(op, otherwise)
+
+
+def determined(op: ops.Op, value: Scalar, role: str) -> int:
+    if value is None:
+        raise UndefinedError(op, f"{role} is undetermined")
+    return value
+
+
+def checked_index(exact: int, wraps: bool = False) -> int:
+    if not wraps and not INDEX.lowest <= exact <= INDEX.highest:
+        raise IndexOverflowError("index arithmetic overflows")
+    return to_signed(exact, INDEX.width)

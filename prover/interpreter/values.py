@@ -1,0 +1,96 @@
+"""Concrete values, and the ways in which a run can stop."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+
+from prover.ir.ops import Op
+
+# An `index` as it is, anything else as its bits in two's complement. None is undetermined.
+Scalar = int | None
+Index = tuple[int, ...]
+
+
+class AnyNaN(int):
+    """A NaN that float arithmetic gave. Any other NaN could have come out as well."""
+
+
+class Tensor:
+    """Elements are computed on demand, so one element of a huge tensor is cheap."""
+
+    def __init__(self, shape: Sequence[int], element: Callable[[Index], Scalar]) -> None:
+        self.shape = tuple(shape)
+        self._element = element
+        self._seen: dict[Index, Scalar] = {}
+
+    def __getitem__(self, index: Sequence[int]) -> Scalar:
+        index = tuple(index)
+        if index not in self._seen:
+            assert is_inside(index, self.shape), f"{index} is outside {self.shape}"
+            self._seen[index] = self._element(index)
+        return self._seen[index]
+
+
+Concrete = Scalar | Tensor
+
+
+class UndefinedError(Exception):
+    def __init__(self, op: Op, message: str) -> None:
+        super().__init__(f"{op.name}: {message}")
+        self.op = op
+        self.message = message
+        # The iterations of the bodies that were running, outermost first.
+        self.points: list[Index] = []
+
+
+class InconclusiveError(Exception):
+    """The run shows nothing either way."""
+
+
+class IndexOverflowError(InconclusiveError):
+    pass
+
+
+class TooLargeError(InconclusiveError):
+    pass
+
+
+def shape_of(value: Concrete) -> Index:
+    return value.shape if isinstance(value, Tensor) else ()
+
+
+def element_of(value: Concrete, index: Sequence[int]) -> Scalar:
+    return value[index] if isinstance(value, Tensor) else value
+
+
+def show_shape(shape: Sequence[int]) -> str:
+    return "x".join(map(str, shape)) or "()"
+
+
+def is_inside(index: Sequence[int], shape: Sequence[int]) -> bool:
+    return len(index) == len(shape) and all(0 <= at < size for at, size in zip(index, shape, strict=True))
+
+
+def every_index(shape: Sequence[int]) -> Iterator[Index]:
+    """In row-major order. `itertools.product` would first build each range, however long."""
+    if 0 not in shape:
+        for offset in itertools.count():
+            index = unravel(offset, shape)
+            if offset and (not shape or index[0] == shape[0]):
+                return
+            yield index
+
+
+def ravel(index: Sequence[int], shape: Sequence[int]) -> int:
+    offset = 0
+    for at, size in zip(index, shape, strict=True):
+        offset = offset * size + at
+    return offset
+
+
+def unravel(offset: int, shape: Sequence[int]) -> Index:
+    """The first size is not used, so the first digit takes what is left."""
+    digits = []
+    for size in reversed(shape[1:]):
+        offset, digit = divmod(offset, size)
+        digits.append(digit)
+    return (offset, *reversed(digits)) if shape else ()

@@ -1,0 +1,1 @@
+"""The symbolic meaning of each op."""

@@ -1,0 +1,58 @@
+"""Runs a whole function on symbolic arguments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from prover.algebra.division import linearize
+from prover.algebra.facts import Facts
+from prover.algebra.intervals import signed_range
+from prover.algebra.terms import Poly, fresh, fresh_condition, make
+from prover.ir.ops import Function
+from prover.ir.types import INDEX, ScalarType, TensorType, Type, static_shape
+
+# Importing these registers the meaning of their ops.
+from prover.semantics import affine, builders, elementwise, reshapes, slices, structured, tiling  # noqa: F401
+from prover.semantics.frame import Frame, Reading, Requirement
+from prover.semantics.values import Element, Index, Symbolic, Tensor
+
+
+@dataclass(frozen=True)
+class Run:
+    results: list[Symbolic]
+    requirements: list[Requirement]
+    # What is known if the run is defined.
+    facts: Facts
+
+
+def run(function: Function, arguments: Sequence[Symbolic], reading: Reading, facts: Facts) -> Run:
+    frame = Frame(reading, facts)
+    results = frame.run(function.body, arguments)
+    return Run(results, frame.requirements, frame.facts)
+
+
+def arbitrary_arguments(types: Sequence[Type]) -> list[Symbolic]:
+    # Sizes are made first. An equality then eliminates the newer scalar, and shapes stay plain variables.
+    shapes = [
+        [
+            fresh(f"arg{number}_dim{dim}", (0, INDEX.highest)) if size is None else Poly.of(size)
+            for dim, size in enumerate(static_shape(type_))
+        ]
+        for number, type_ in enumerate(types)
+    ]
+    return [
+        _arbitrary_tensor(number, shapes[number], type_.element)
+        if isinstance(type_, TensorType)
+        else Element(fresh(f"arg{number}", signed_range(type_.width)), fresh_condition(f"arg{number}_undetermined"))
+        for number, type_ in enumerate(types)
+    ]
+
+
+def _arbitrary_tensor(number: int, shape: Index, type_: ScalarType) -> Tensor:
+    """An unknown function of the row-major offset."""
+
+    def element(index: Index, facts: Facts) -> Element:
+        offset = linearize(index, [facts.normal(size) for size in shape])
+        value = make("read", offset, data=number, bounds=signed_range(type_.width))
+        return Element(Poly.of(value), make("read.undetermined", offset, data=number))
+
+    return Tensor(shape, element)

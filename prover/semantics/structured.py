@@ -1,0 +1,165 @@
+"""`linalg.generic`, and with it every named op that has indexing maps and a body."""
+
+from collections.abc import Mapping, Sequence
+
+from prover.algebra import logic
+from prover.algebra.facts import Facts
+from prover.algebra.intervals import NATURAL
+from prover.algebra.rewrite import close_fold
+from prover.algebra.terms import ONE, Node, Poly, Term, fresh, fresh_condition
+from prover.ir import affine, ops
+from prover.ir.types import element_type
+from prover.semantics.affine import evaluate
+from prover.semantics.frame import Frame, meaning
+from prover.semantics.values import UNDETERMINED, Element, Index, Symbolic, Tensor, branch, merge, value_range
+from prover.semantics.writers import Writers, find_writers, linear_coefficients
+
+# By the number of an output, what it holds when an iteration begins.
+State = Mapping[int, Element]
+
+
+@meaning.register
+def loop_index(op: ops.LoopIndex, frame: Frame) -> list[Symbolic]:
+    return [Element(frame.loop_point[op.loop])]
+
+
+@meaning.register
+def structured(op: ops.Structured, frame: Frame) -> list[Symbolic]:
+    nest = _LoopNest(op, frame)
+    if not op.body.is_total:
+        frame.require_everywhere(nest.sizes, nest.run_any_iteration)
+    return [nest.result(output) for output in range(len(op.outputs))]
+
+
+def _checked_loop_sizes(op: ops.Structured, operands: Sequence[Symbolic], frame: Frame) -> list[Poly]:
+    accesses = [
+        pair for map_, operand in zip(op.maps, operands, strict=True) for pair in zip(map_, operand.shape, strict=True)
+    ]
+    found: dict[int, Poly] = {}
+    for expr, size in accesses:
+        if isinstance(expr, affine.Position):
+            agree = logic.equal(found.setdefault(expr.number, size), size)
+            frame.require(agree, f"the operands agree on the size of loop {expr.number}")
+    sizes = [frame.facts.normal(found[loop]) for loop in range(op.loop_count)]
+    for expr, size in accesses:
+        if not isinstance(expr, affine.Position):
+            _require_in_range(expr, size, sizes, frame)
+    return sizes
+
+
+def _require_in_range(expr: affine.Expr, extent: Poly, sizes: Index, frame: Frame) -> None:
+    message = "every access is in range"
+
+    def check_one_point(inner: Frame, point: Index) -> list[Element]:
+        inner.require(logic.in_range(evaluate(expr, point, inner.facts), extent), message)
+        return []
+
+    linear = linear_coefficients(expr, len(sizes))
+    if linear is None:
+        frame.require_everywhere(sizes, check_one_point)
+        return
+    least = most = Poly.of(linear[1])
+    for loop, scale in linear[0].items():
+        reach = (sizes[loop] - 1) * scale
+        least, most = (least, most + reach) if scale > 0 else (least + reach, most)
+    no_iterations = logic.any_of(*(logic.less(size, 1) for size in sizes))
+    frame.require(
+        logic.any_of(no_iterations, logic.all_of(logic.nonnegative(least), logic.less(most, extent))), message
+    )
+
+
+class _LoopNest:
+    def __init__(self, op: ops.Structured, frame: Frame) -> None:
+        self.op, self.frame = op, frame
+        self.operands = [frame[operand] for operand in (*op.inputs, *op.outputs)]
+        self.sizes = _checked_loop_sizes(op, self.operands, frame)
+        self.output_maps = op.maps[len(op.inputs) :]
+        self.output_arguments = op.body.arguments[len(op.inputs) :]
+
+    def _run(self, body: ops.Block, inner: Frame, point: Index, state: State) -> list[Element]:
+        """One iteration. An output that is not in `state` is read from its operand."""
+        arguments = []
+        for number, (argument, map_) in enumerate(zip(body.arguments, self.op.maps, strict=True)):
+            if argument not in body.used_values:
+                arguments.append(UNDETERMINED)
+            elif number - len(self.op.inputs) in state:
+                arguments.append(state[number - len(self.op.inputs)])
+            else:
+                index = [evaluate(expr, point, inner.facts) for expr in map_]
+                arguments.append(self.operands[number].at(index, inner.facts))
+        inner.loop_point = point
+        return inner.run_body(body, arguments)
+
+    def run_any_iteration(self, inner: Frame, point: Index) -> list[Element]:
+        return self._run(self.op.body, inner, point, self._unknown_state(self._overwritten()))
+
+    def _overwritten(self) -> list[int]:
+        """The outputs in which two iterations may write one element."""
+        loops = {affine.Position(loop) for loop, size in enumerate(self.sizes) if size != ONE}
+        return [output for output, map_ in enumerate(self.output_maps) if not loops <= set(map_)]
+
+    def _unknown_state(self, outputs: Sequence[int]) -> dict[int, Element]:
+        ranges = {output: value_range(element_type(self.op.outputs[output].type)) for output in outputs}
+        return {output: Element(fresh("acc", ranges[output]), fresh_condition("acc")) for output in outputs}
+
+    def _accumulators(self, output: int) -> list[int]:
+        """The outputs whose earlier writes this one's elements depend on."""
+        found, todo = [], [output]
+        while todo:
+            cone = self.op.body.cone([todo.pop()]).used_values
+            new = [
+                other for other in self._overwritten() if self.output_arguments[other] in cone and other not in found
+            ]
+            found, todo = found + new, todo + new
+        if any(self.output_maps[other] != self.output_maps[output] for other in found):
+            what = f"a {self.op.name} in which one result reads another's running value through a different map"
+            raise ops.UnsupportedError(f"{what} is not modelled", self.op.location)
+        return found
+
+    def result(self, output: int) -> Tensor:
+        accumulators = self._accumulators(output)
+        carried = list(dict.fromkeys([output, *accumulators]))
+        # The rest of the body may read running values that are not tracked here.
+        body = self.op.body.cone(carried)
+
+        def element(index: Index, facts: Facts) -> Element:
+            def initial(number: int) -> Element:
+                is_read = self.output_arguments[number] in self.op.body.used_values
+                return self.operands[len(self.op.inputs) + number].at(index, facts) if is_read else UNDETERMINED
+
+            def last_write(known: Facts) -> Element:
+                point = writers.point([self.sizes[loop] - 1 for loop in writers.reduced])
+                return self._step(body, point, {}, known)[0]
+
+            def fold(known: Facts) -> Element:
+                return self._fold(body, writers, {number: initial(number) for number in carried}, known)
+
+            writers = find_writers(self.output_maps[output], index, self.sizes, facts)
+            if writers.reduced and (accumulators or writers.equations):
+                return branch(writers.exist, facts, fold, lambda: initial(output))
+            is_written = logic.all_of(writers.exist, *(logic.at_least(self.sizes[loop], 1) for loop in writers.reduced))
+            return branch(is_written, facts, last_write, lambda: initial(output))
+
+        return Tensor(self.operands[len(self.op.inputs) + output].shape, element)
+
+    def _step(self, body: ops.Block, point: Index, state: State, facts: Facts) -> Sequence[Element]:
+        point = [facts.normal(at) for at in point]
+        facts = facts.within(point, [facts.normal(size) for size in self.sizes])
+        return self.frame.evaluate(facts, lambda inner: self._run(body, inner, point, state))
+
+    def _fold(self, body: ops.Block, writers: Writers, start: State, facts: Facts) -> Element:
+        """The final value of the first output in `start`."""
+        sizes = [facts.normal(self.sizes[loop]) for loop in writers.reduced]
+        loops, state = [fresh("k", NATURAL) for _ in sizes], self._unknown_state(list(start))
+        point = writers.point(loops)
+        writes = logic.all_of(*(logic.equal(evaluate(expr, point, facts), at) for expr, at in writers.equations))
+        stepped = self._step(body, point, state, facts)
+        step = [merge(writes, new, old) for new, old in zip(stepped, state.values(), strict=True)]
+        variables = [*loops, *_nodes(list(state.values()))]
+        value, undetermined, *_ = close_fold(sizes, _nodes(list(start.values())), variables, _nodes(step), facts).end
+        assert isinstance(value, Poly) and isinstance(undetermined, Term)
+        return Element(value, undetermined)
+
+
+def _nodes(state: Sequence[Element]) -> list[Node]:
+    return [node for element in state for node in (element.value, element.undetermined)]
