@@ -1,0 +1,3 @@
+from prover.cli.main import main
+
+main(prog_name="mlir-prover")

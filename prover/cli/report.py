@@ -1,0 +1,99 @@
+"""Prints results as they come: for people, or as JSON Lines."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from prover.cli.counterexample import describe
+from prover.refinement.results import Verdict
+from prover.refinement.tasks import Outcome
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_STATUS = {Verdict.PROVED: 0, Verdict.REFUTED: 1, Verdict.INVALID: 1, Verdict.ERROR: 2}
+_COLORS = {0: "green", 1: "red", 2: "red", 3: "yellow"}
+
+
+def exit_status(verdicts: Iterable[Verdict]) -> int:
+    return min({_STATUS.get(verdict, 3) for verdict in verdicts} - {0}, default=0)
+
+
+def _printable(line: str) -> str:
+    """Text from users' files must not steer the terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)
+
+
+def _lines(outcome: Outcome) -> list[str]:
+    result = outcome.result
+    verdict = click.style(result.verdict.value, fg=_COLORS[_STATUS.get(result.verdict, 3)], bold=True)
+    place = f"{result.location}: " if result.location else ""
+    subject = f" @{result.function}" if result.function is not None else ""
+    details = [*outcome.excerpt.splitlines(), *describe(outcome)]
+    headline = _printable(place) + verdict + _printable(f"{subject}: {result.reason}")
+    return [headline, *(f"  {_printable(line)}".rstrip() for line in details)]
+
+
+class Report:
+    def __init__(self) -> None:
+        self.verdicts: Counter[Verdict] = Counter()
+        self._bar: Progress | None = None
+
+    def add(self, outcome: Outcome) -> None:
+        self.verdicts[outcome.result.verdict] += 1
+        if outcome.result.verdict is Verdict.ERROR:
+            self._echo("\n".join(_lines(outcome)), err=True)
+
+    def finish(self) -> None:
+        pass
+
+    @contextmanager
+    def progress(self) -> Iterator[Callable[[int, int], object]]:
+        """Gives a function to call with the number of functions done and their total."""
+        if not sys.stderr.isatty():
+            yield lambda done, total: None
+            return
+        from rich.console import Console
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+        columns = ("checking", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+        bar = Progress(
+            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False
+        )
+        task = bar.add_task("", total=None)
+        try:
+            with bar:
+                self._bar = bar
+                yield lambda done, total: bar.update(task, completed=done, total=total)
+        finally:
+            self._bar = None
+
+    def _echo(self, text: str, err: bool = False) -> None:
+        if self._bar and self._bar.console.is_interactive:
+            # The bar is one line, with the cursor at its end. It is drawn again at its next refresh.
+            click.echo("\r\x1b[2K", err=True, nl=False)
+        click.echo(text, err=err)
+
+
+class JsonReport(Report):
+    def add(self, outcome: Outcome) -> None:
+        super().add(outcome)
+        self._echo(json.dumps(outcome.result.to_json()))
+
+
+class TerminalReport(Report):
+    def add(self, outcome: Outcome) -> None:
+        super().add(outcome)
+        if outcome.result.verdict is not Verdict.ERROR:
+            self._echo("\n".join(_lines(outcome)))
+
+    def finish(self) -> None:
+        if self.verdicts.total() > 1:
+            self._echo(
+                ", ".join(f"{self.verdicts[verdict]} {verdict}" for verdict in Verdict if self.verdicts[verdict])
+            )

@@ -1,0 +1,1 @@
+"""Obligations, their proofs, counterexamples and verdicts."""

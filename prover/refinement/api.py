@@ -1,0 +1,38 @@
+"""`prover.check`."""
+
+import os
+from pathlib import Path
+
+from prover.refinement.batch import Batch, Source, Text
+from prover.refinement.results import Result
+from prover.refinement.tasks import DEFAULT_TIMEOUT, MAX_TIMEOUT, Options
+
+
+def check(
+    before: str | bytes | os.PathLike[str],
+    after: str | bytes | os.PathLike[str] | None = None,
+    *,
+    timeout: float = DEFAULT_TIMEOUT,
+    jobs: int | None = None,
+    assume_nonempty: bool = False,
+    emit_smt: str | os.PathLike[str] | None = None,
+) -> list[Result]:
+    """Proves or refutes that each function of `after` refines its namesake in `before`.
+
+    Each side is MLIR text, the bytes of a file, or a path. A `str` is a path if it is one line with no `{` in it.
+    Without `after`, `before` holds both `@src` and `@tgt`. The list is never empty: input that cannot be read gives a
+    result with the verdict `error`.
+    """
+    if not 0 < timeout <= MAX_TIMEOUT:
+        raise ValueError(f"timeout must be above 0 and at most {MAX_TIMEOUT:.0f} seconds")
+    if jobs is not None and jobs < 1:
+        raise ValueError("jobs must be at least 1")
+    options = Options(timeout, assume_nonempty, None if emit_smt is None else Path(emit_smt))
+    batch = Batch(_source(before, "<before>"), None if after is None else _source(after, "<after>"), options, jobs)
+    return [outcome.result for outcome in batch.outcomes()]
+
+
+def _source(given: str | bytes | os.PathLike[str], name: str) -> Source:
+    if isinstance(given, bytes) or (isinstance(given, str) and (not given.strip() or "{" in given or "\n" in given)):
+        return Text(name, given)
+    return Path(given)

@@ -1,0 +1,83 @@
+"""What has to be shown for AFTER to refine BEFORE, in order. Each obligation counts on the earlier ones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from prover.algebra import logic
+from prover.algebra.facts import Facts
+from prover.algebra.terms import Poly, Term, fresh
+from prover.ir.ops import Function
+from prover.ir.types import ScalarType, element_type
+from prover.refinement.instances import with_corners, with_instances
+from prover.semantics.floats import is_nan
+from prover.semantics.frame import Condition, Everywhere, Reading, Requirement
+from prover.semantics.function import arbitrary_arguments, run
+from prover.semantics.values import Element, Index
+
+
+@dataclass(frozen=True)
+class Obligation:
+    claim: str
+    location: str
+    goal: Term
+    facts: Facts
+    # The element or iteration that the goal is about.
+    point: Index = ()
+
+
+class Problem:
+    def __init__(self, before: Function, after: Function, readings: tuple[Reading, Reading]) -> None:
+        self.before, self.after = before, after
+        self.nonempty = readings[0].nonempty
+        self.arguments = arbitrary_arguments([argument.type for argument in before.body.arguments])
+        self._before = run(before, self.arguments, readings[0], Facts())
+        self.bodies = [found for found in self._before.requirements if isinstance(found, Everywhere)]
+        # True of every input on which BEFORE is defined.
+        self.facts = with_corners(self.bodies, self._before.facts)
+        self._after = run(after, self.arguments, readings[1], self.facts)
+
+    def obligations(self) -> Iterator[Obligation]:
+        yield from definedness(self._after.requirements, self.bodies)
+        facts = self._after.facts
+        results = list(enumerate(zip(self._before.results, self._after.results, strict=True)))
+        for number, (before, after) in results:
+            same_shape = logic.all_of(*map(logic.equal, before.shape, after.shape))
+            yield Obligation(f"result {number} has the same shape", self.after.origin(number), same_shape, facts)
+            facts = facts.assume(same_shape)
+        for number, (before, after) in results:
+            index, known = _any_point(before.shape, facts)
+            type_ = element_type(self.before.body.yields[number].type)
+            goal = logic.TRUE if known.impossible else _refines(before.at(index, known), after.at(index, known), type_)
+            yield Obligation(f"result {number} has the same elements", self.after.origin(number), goal, known, index)
+
+
+def _any_point(sizes: Index, facts: Facts) -> tuple[list[Poly], Facts]:
+    sizes = [facts.normal(size) for size in sizes]
+    point = [fresh(f"i{dim}", (0, max(size.interval()[1], 0))) for dim, size in enumerate(sizes)]
+    # The sizes go first, so that equalities which need them positive are solved before the point is bounded.
+    facts = facts.assume(logic.all_of(*(logic.at_least(size, 1) for size in sizes))).assume(logic.in_box(point, sizes))
+    return [facts.normal(at) for at in point], facts
+
+
+def _refines(before: Element, after: Element, type_: ScalarType) -> Term:
+    same = logic.equal(before.value, after.value)
+    if type_.kind == "float" and same is not logic.TRUE:
+        same = logic.any_of(
+            same, logic.all_of(before.any_nan, *(is_nan(e.value, type_.format) for e in (before, after)))
+        )
+    return logic.any_of(before.undetermined, logic.all_of(logic.negate(after.undetermined), same))
+
+
+def definedness(
+    requirements: Sequence[Requirement], given: Sequence[Everywhere], point: Index = (), sizes: Index = ()
+) -> Iterator[Obligation]:
+    """A body's conditions are shown over its whole domain, whether or not its result is used."""
+    for requirement in requirements:
+        if isinstance(requirement, Condition):
+            facts = with_instances(given, requirement.holds, requirement.facts, point, sizes)
+            claim = f"{requirement.op.name} is defined: {requirement.message}"
+            yield Obligation(claim, requirement.op.location, requirement.holds, facts, point)
+        else:
+            inner_point, known = _any_point(requirement.sizes, requirement.facts)
+            if not known.impossible:
+                yield from definedness(requirement.visit(inner_point, known), given, inner_point, requirement.sizes)

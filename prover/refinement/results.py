@@ -1,0 +1,80 @@
+"""What a check reports. These are the public types."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal
+
+# An element as users read it: a number, a float that JSON cannot hold as its bits in hex, or None if undetermined.
+Shown = int | float | str | None
+
+
+class Verdict(StrEnum):
+    PROVED = "proved"
+    REFUTED = "refuted"
+    INVALID = "invalid"
+    ERROR = "error"
+    VACUOUS = "vacuous"
+    UNKNOWN = "unknown"
+    UNSUPPORTED = "unsupported"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Argument:
+    """A scalar has a `value` and no `shape`. A tensor is `elements`, repeated in row-major order, but for `overrides`."""
+
+    name: str
+    type: str
+    shape: tuple[int, ...] | None = None
+    value: Shown = None
+    elements: tuple[Shown, ...] = ()
+    overrides: tuple[tuple[int, Shown], ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counterexample:
+    """An input on which the interpreter saw AFTER fail."""
+
+    arguments: tuple[Argument, ...]
+    needs_empty: bool | None
+    obligation: Literal["defined", "shape", "element"]
+    result: int | None = None
+    index: tuple[int, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    chunk: int
+    function: str | None
+    verdict: Verdict
+    reason: str
+    location: str | None = None
+    seconds: float = 0.0
+    counterexample: Counterexample | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        """The object that `check --json` prints."""
+        found = self.counterexample
+        return {
+            "chunk": self.chunk,
+            "function": self.function,
+            "verdict": self.verdict.value,
+            "reason": self.reason,
+            "location": self.location,
+            "seconds": round(self.seconds, 4),
+            "counterexample": found
+            and {
+                "arguments": [_argument_json(argument) for argument in found.arguments],
+                "needs_empty": found.needs_empty,
+                "obligation": found.obligation,
+                "result": found.result,
+                "index": None if found.index is None else list(found.index),
+            },
+        }
+
+
+def _argument_json(argument: Argument) -> dict[str, Any]:
+    named = {"name": argument.name, "type": argument.type}
+    if argument.shape is None:
+        return named | {"value": argument.value}
+    overrides = [list(override) for override in argument.overrides]
+    return named | {"shape": list(argument.shape), "elements": list(argument.elements), "overrides": overrides}

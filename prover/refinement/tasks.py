@@ -1,0 +1,53 @@
+"""What goes to a worker process, and what comes back. Importing this loads neither MLIR nor z3."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from prover.ir.ops import Function
+from prover.refinement.results import Result, Verdict
+
+DEFAULT_TIMEOUT = 30.0
+MAX_TIMEOUT = 1_000_000.0
+
+
+@dataclass(frozen=True)
+class Options:
+    timeout: float = DEFAULT_TIMEOUT
+    assume_nonempty: bool = False
+    emit_smt: Path | None = None
+
+
+@dataclass(frozen=True)
+class Pair:
+    chunk: int
+    # Among the functions of its chunk.
+    position: int
+    name: str
+    before: Function
+    after: Function
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A small window on the last two dims of a value, as text."""
+
+    shape: tuple[int, ...]
+    origin: tuple[int, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A result, with what it takes to show it on a terminal."""
+
+    result: Result
+    excerpt: str = ""
+    inputs: tuple[Grid, ...] = ()
+    # The failing result in BEFORE and in AFTER.
+    sides: tuple[Grid, ...] = ()
+
+
+def plain_outcome(
+    chunk: int, function: str | None, verdict: Verdict, reason: str, location: str | None = None, excerpt: str = ""
+) -> Outcome:
+    return Outcome(Result(chunk=chunk, function=function, verdict=verdict, reason=reason, location=location), excerpt)

@@ -1,0 +1,1 @@
+"""Worker processes that can be killed at a time limit."""

@@ -1,0 +1,42 @@
+"""The loop of a worker process: a pickled call comes in on stdin, and its outcome goes out on stdout."""
+
+import os
+import pickle
+import pkgutil
+import sys
+import threading
+import traceback
+
+# An element is computed through every op that it passes, one call inside the other.
+_RECURSION_LIMIT = 50_000
+_STACK_BYTES = 512 << 20
+
+
+def serve() -> None:
+    sys.setrecursionlimit(_RECURSION_LIMIT)
+    sys.set_int_max_str_digits(0)
+    threading.stack_size(_STACK_BYTES)
+    parent, loop = os.getppid(), threading.Thread(target=_answer_calls, daemon=True)
+    loop.start()
+    while loop.is_alive() and os.getppid() == parent:
+        loop.join(1.0)
+    os._exit(0)
+
+
+def _answer_calls() -> None:
+    # What a library prints must not get in between the answers.
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    while sys.stdin.buffer.peek(1):
+        name, arguments = pickle.load(sys.stdin.buffer)
+        try:
+            function = pkgutil.resolve_name(name)
+            answer = pickle.dumps((True, None if arguments is None else function(*arguments)))
+        except OSError as error:
+            answer = pickle.dumps((False, str(error)))
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{os.path.basename(place.filename)}:{place.lineno}"
+            answer = pickle.dumps((False, f"internal error at {where}: {type(error).__name__}: {error}"))
+        answers.write(answer)
+        answers.flush()
