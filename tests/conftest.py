@@ -1,0 +1,24 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def llvm_tool():
+    """Finds a tool of a real MLIR release, such as `llvm_tool("mlir-opt", 22)`. Skips the test if it is missing."""
+
+    def find(name, version):
+        found = shutil.which(f"{name}-{version}") or shutil.which(name, path=f"/usr/lib/llvm-{version}/bin")
+        if found is None:
+            reason = f"needs {name} of MLIR {version} (Debian package mlir-{version}-tools)"
+            (pytest.fail if os.environ.get("REQUIRE_COMPILERS") else pytest.skip)(reason)
+        return found
+
+    return find
