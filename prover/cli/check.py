@@ -13,7 +13,7 @@ _INTERRUPTED = 130
 
 
 def _source(name: str) -> Source:
-    return Text("<stdin>", click.get_binary_stream("stdin").read()) if name == "-" else Path(name)
+    return Text("<stdin>", sys.stdin.buffer.read()) if name == "-" else Path(name)
 
 
 @click.command(epilog="Exit status: 0 proved; 1 refuted or invalid; 2 error; 3 vacuous, unknown or unsupported.")

@@ -264,5 +264,5 @@ def _tiling(head: Head, operands: ops.Operands, attributes: Attributes) -> ops.T
     padding = rest.pop(0) if len(rest) > static_tiles.count(_DYNAMIC) else None
     plain = source if head[0] == "linalg.pack" else dest
     order = attributes.integers("outer_dims_perm") or tuple(range(len(static_shape(plain.type))))
-    layout = (source, dest, tiled_dims, _mixed(static_tiles, iter(rest)), order)
-    return ops.Pack(*head, *layout, padding) if head[0] == "linalg.pack" else ops.Unpack(*head, *layout)
+    fields = (*head, source, dest, tiled_dims, _mixed(static_tiles, iter(rest)), order)
+    return ops.Pack(*fields, padding) if head[0] == "linalg.pack" else ops.Unpack(*fields)

@@ -34,7 +34,7 @@ def split_chunks(file: str, content: str | bytes) -> list[Chunk]:
         try:
             content = content.decode("utf-8-sig")
         except UnicodeDecodeError as error:
-            line = content.count(b"\n", 0, error.start) + 1
+            line = error.object.count(b"\n", 0, error.start) + 1
             raise ReadError("this is not UTF-8 text; save the file as UTF-8", f"{file}:{line}") from None
     if "\0" in content:
         raise ReadError("this is not UTF-8 text, for it holds NUL bytes; save the file as UTF-8", file)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 
 from prover.ir.source import Chunk, ReadError, split_chunks
@@ -107,7 +108,7 @@ class Batch:
             except OSError as error:
                 raise ReadError(f"cannot make this folder for SMT files: {error.strerror}", str(folder)) from None
             self._options = replace(self._options, emit_smt=folder.resolve())
-        return list(zip(before, after or [None] * len(before), strict=True))
+        return list(zip_longest(before, after or []))
 
     def _submit(self, pair: Pair) -> "Future[Outcome]":
         return self._pool.submit(

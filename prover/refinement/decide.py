@@ -95,13 +95,13 @@ def _refinement(pair: Pair, nonempty: bool, solver: Solver) -> tuple[Failure | _
         search = Search(problem, solver)
         left = _discharge(list(problem.obligations()), search, solver, thorough=False)
         if isinstance(left, Failure) or not left:
-            return left or None, search
+            return (left if isinstance(left, Failure) else None), search
         problems.append((search, left))
     unsettled = []
     for search, quick_left in problems:
         left = _discharge([obligation for obligation, _ in quick_left], search, solver, thorough=True)
         if isinstance(left, Failure) or not left:
-            return left or None, search
+            return (left if isinstance(left, Failure) else None), search
         unsettled.append(left[0][1])
     return unsettled[0], problems[0][0]
 

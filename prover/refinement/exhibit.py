@@ -35,11 +35,12 @@ def refutation(pair: Pair, failure: Failure, needs_empty: bool | None) -> Outcom
         values = (failure.before, failure.after)
         sides = tuple(_grid(value, type_, failure.index) for value in values)
         if failure.obligation == "shape":
-            before, after = (f"{show_shape(shape_of(value))}" for value in values)
+            before, after = (show_shape(shape_of(value)) for value in values)
             reason = f"result {failure.result} has shape {before} before, {after} after"
         else:
             before, after = (_text(element_of(value, failure.index), type_) for value in values)
-            reason = f"result {failure.result}{f' at {list(failure.index)}' * bool(failure.index)} is {before} before, {after} after"
+            at = f" at {list(failure.index)}" if failure.index else ""
+            reason = f"result {failure.result}{at} is {before} before, {after} after"
     counterexample = Counterexample(
         arguments=tuple(
             _argument(a.name, datum) for a, datum in zip(pair.before.body.arguments, failure.input, strict=True)

@@ -1,4 +1,4 @@
-"""Relates the reductions of BEFORE to those of AFTER: same start, same trip count, and the same step at each position."""
+"""Relates BEFORE's reductions to AFTER's: same start, same trip count, and the same step at each position."""
 
 import itertools
 import math
@@ -109,7 +109,7 @@ def _alignments(before: Fold, after: Fold, facts: Facts) -> Iterator[tuple[list[
     fine, coarse = (before, after) if before_is_finer else (after, before)
     point, known = _any_point(fine.sizes, facts)
     orders = itertools.product(*(itertools.permutations(range(len(fold.sizes))) for fold in (coarse, fine)))
-    seen = set()
+    seen: set[tuple[Poly, ...]] = set()
     for coarse_order, fine_order in itertools.islice(orders, _MAX_ORDERS * _MAX_ORDERS):
         position = linearize([point[loop] for loop in fine_order], [fine.sizes[loop] for loop in fine_order])
         digits = delinearize(position, [coarse.sizes[loop] for loop in coarse_order], known)

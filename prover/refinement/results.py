@@ -20,7 +20,7 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Argument:
-    """A scalar has a `value` and no `shape`. A tensor is `elements`, repeated in row-major order, but for `overrides`."""
+    """A scalar has a `value` and no `shape`. A tensor is `elements`, repeated row-major, but for `overrides`."""
 
     name: str
     type: str

@@ -72,7 +72,7 @@ class Search:
         """With the sizes fixed, reductions unroll, and the exact solver can pick the data."""
         negated = logic.negate(obligation.goal)
         candidates = Candidates(self._problem, self._solver, obligation.facts, negated, obligation.point, QUICK_STEPS)
-        for candidate in (found for size in (1, 2) if (found := candidates.find(size))):
+        for candidate in filter(None, map(candidates.find, (1, 2))):
             sizes = zip(self._problem.arguments, candidate.plain, strict=True)
             fixed = [
                 logic.equal(*pair)

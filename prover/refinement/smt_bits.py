@@ -80,7 +80,8 @@ class BitEncoding(Encoding):
 
     def _atom(self, atom: Term, width: int) -> str:
         if atom.op == "ite":
-            return f"(ite {self.condition(atom.term(0))} {self.bits(atom.poly(1), width)} {self.bits(atom.poly(2), width)})"
+            then, otherwise = self.bits(atom.poly(1), width), self.bits(atom.poly(2), width)
+            return f"(ite {self.condition(atom.term(0))} {then} {otherwise})"
         if atom.op == "wrap":
             return self.bits(atom.poly(0), width)
         if atom.op in words.BITWISE:
@@ -117,7 +118,8 @@ class BitEncoding(Encoding):
         if (divisor.constant or 0) > 0 and divisor.offset.bit_count() == 1:
             return f"(bvashr {n} {_literal(divisor.offset.bit_length() - 1, width)})"
         # For negative n, floor(n / d) is ~(~n / d).
-        return f"(ite (bvsle {d} {zero}) {zero} (ite (bvslt {n} {zero}) (bvnot (bvudiv (bvnot {n}) {d})) (bvudiv {n} {d})))"
+        floored = f"(ite (bvslt {n} {zero}) (bvnot (bvudiv (bvnot {n}) {d})) (bvudiv {n} {d}))"
+        return f"(ite (bvsle {d} {zero}) {zero} {floored})"
 
     def _count(self, atom: Term, width: int) -> str:
         word = self.define(_sort(atom.data), self.bits(atom.poly(0), atom.data))

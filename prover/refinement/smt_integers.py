@@ -1,4 +1,4 @@
-"""Terms as SMT-LIB over integers. Sizes and offsets are exact; rounding, bitwise ops and folds are unknown functions."""
+"""Terms as SMT-LIB over integers. Sizes and offsets are exact; rounding, bitwise ops and folds are unknowns."""
 
 from collections.abc import Hashable
 

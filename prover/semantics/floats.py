@@ -156,7 +156,7 @@ def _exact(op: ops.Elementwise, bits: list[Poly], facts: Facts) -> Element | Non
         case "clampf":
             capped = _unmerged(_extreme("minimumf", a, others[1], type_))
             return Element(
-                _extreme("maximumf", capped, others[0], type_), _compare("ogt", *others[:1], others[1], format_), TRUE
+                _extreme("maximumf", capped, others[0], type_), _compare("ogt", others[0], others[1], format_), TRUE
             )
         case "fptosi" | "fptoui":
             return _to_integer(op, a, type_, element_type(op.results[0].type))

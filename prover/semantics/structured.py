@@ -104,7 +104,8 @@ class _LoopNest:
 
     def _accumulators(self, output: int) -> list[int]:
         """The outputs whose earlier writes this one's elements depend on."""
-        found, todo = [], [output]
+        found: list[int] = []
+        todo = [output]
         while todo:
             cone = self.op.body.cone([todo.pop()]).used_values
             new = [

@@ -27,8 +27,11 @@ def _answer_calls() -> None:
     # What a library prints must not get in between the answers.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    while sys.stdin.buffer.peek(1):
-        name, arguments = pickle.load(sys.stdin.buffer)
+    while True:
+        try:
+            name, arguments = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
         try:
             function = pkgutil.resolve_name(name)
             answer = pickle.dumps((True, None if arguments is None else function(*arguments)))

@@ -1,0 +1,105 @@
+"""The bundled verifier's rules for the types of reshapes, casts and slices.
+
+A dim's size, and even whether it is static, may be a symbol. So the rules yield conditions, not booleans, and use no
+`if` on a dim: only arithmetic, comparisons, `&` and `|`. On Python's own `int` and `bool` they give plain answers.
+"""
+
+import itertools
+import math
+import operator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+# A `bool`, an `int`, or a symbol that overloads the same operators.
+Truth = Any
+Number = Any
+Rule = tuple[str, Truth]
+Groups = Sequence[Sequence[int]]
+
+
+@dataclass(frozen=True)
+class Dim:
+    """A dim of a type, or an offset, size or stride of an op. `size` means nothing unless it is static."""
+
+    is_static: Truth
+    size: Number
+
+    @staticmethod
+    def of(size: int | None) -> "Dim":
+        return Dim(size is not None, size or 0)
+
+    @property
+    def is_dynamic(self) -> Truth:
+        return self.is_static == False  # noqa: E712
+
+    def is_exactly(self, size: Number) -> Truth:
+        return self.is_static & (self.size == size)
+
+    def same_as(self, other: "Dim") -> Truth:
+        return (self.is_static == other.is_static) & self.agrees_with(other)
+
+    def agrees_with(self, other: "Dim") -> Truth:
+        return self.is_dynamic | other.is_dynamic | (self.size == other.size)
+
+
+Shape = Sequence[Dim]
+
+
+def _all(conditions: Iterable[Truth]) -> Truth:
+    return reduce(operator.and_, conditions, True)
+
+
+def _product(dims: Shape) -> Dim:
+    return Dim(_all(dim.is_static for dim in dims), math.prod(dim.size for dim in dims))
+
+
+def holds(rules: Iterable[Rule]) -> Truth:
+    return _all(condition for _, condition in rules)
+
+
+def cast(source: Shape, result: Shape) -> Iterator[Rule]:
+    yield "the rank stays the same", len(source) == len(result)
+    yield "static dims agree", _all(map(Dim.agrees_with, source, result))
+
+
+def collapse_shape(expanded: Shape, groups: Groups, collapsed: Shape) -> Iterator[Rule]:
+    members = [dim for group in groups for dim in group]
+    is_partition = (
+        len(groups) == len(collapsed) and all(groups) and members == list(range(len(expanded) if groups else 0))
+    )
+    yield "the groups split the dims, in order", is_partition
+    if not groups:
+        yield "a rank-0 tensor has one element", _product(expanded).agrees_with(Dim.of(1))
+    for group, dim in zip(groups, collapsed, strict=True) if is_partition else ():
+        yield (
+            "a dim is its group's product, and static when the group is",
+            dim.same_as(_product([expanded[at] for at in group])),
+        )
+
+
+def expand_shape(source: Shape, groups: Groups, output_shape: Shape, result: Shape) -> Iterator[Rule]:
+    yield from collapse_shape(result, groups, source)
+    yield "output_shape has the result's rank", len(output_shape) == len(result)
+    matches = (dim.is_dynamic | stated.same_as(dim) for stated, dim in zip(output_shape, result, strict=False))
+    yield "output_shape states each static dim of the result", _all(matches)
+
+
+def slice_(whole: Shape, offsets: Shape, sizes: Shape, strides: Shape, part: Shape) -> Iterator[Rule]:
+    """For `extract_slice` the part is the result; for `insert_slice` it is the source."""
+    yield "there is an offset, size and stride for each dim", len(whole) == len(offsets) == len(sizes) == len(strides)
+    yield (
+        "offsets and sizes are not negative",
+        _all(entry.is_dynamic | (entry.size >= 0) for entry in (*offsets, *sizes)),
+    )
+    reductions = (
+        _all(part[kept.index(at)].same_as(size) if at in kept else size.is_exactly(1) for at, size in enumerate(sizes))
+        for kept in itertools.combinations(range(len(sizes)), len(part))
+    )
+    yield "the type is the sizes, less some static unit dims", reduce(operator.or_, reductions, False)
+    for extent, offset, size, stride in zip(whole, offsets, sizes, strides, strict=False):
+        unknown = extent.is_dynamic | offset.is_dynamic
+        yield "the offset is in range", unknown | (offset.size < extent.size)
+        last = offset.size + (size.size - 1) * stride.size
+        yield "the last element is in range", unknown | size.is_dynamic | stride.is_dynamic | (last < extent.size)
