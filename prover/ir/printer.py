@@ -104,10 +104,10 @@ def _properties(op: ops.Op) -> list[str]:
                 "outer_dims_perm": op.outer_order,
                 "static_inner_tiles": op.tiles,
             }
-            segments = (
-                [_segments(1, 1, int(bool(op.padding)), len(_dynamic(op.tiles)))] if isinstance(op, ops.Pack) else []
-            )
-            return [*segments, *(_array(*named) for named in layout.items())]
+            arrays = [_array(*named) for named in layout.items()]
+            if isinstance(op, ops.Pack):
+                return [_segments(1, 1, int(bool(op.padding)), len(_dynamic(op.tiles))), *arrays]
+            return arrays
         case ops.Structured():
             written = affine.positions(*(expr for map_ in op.maps[len(op.inputs) :] for expr in map_))
             kinds = ("parallel" if loop in written else "reduction" for loop in range(op.loop_count))
