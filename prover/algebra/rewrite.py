@@ -5,27 +5,11 @@ from typing import TYPE_CHECKING
 
 from prover.algebra import division, logic, words
 from prover.algebra.folds import Fold, Signature, make_fold
-from prover.algebra.intervals import Interval
+from prover.algebra.functions import apply
 from prover.algebra.terms import Node, Poly, Term, make
 
 if TYPE_CHECKING:
     from prover.algebra.facts import Facts
-
-ASSOCIATIVE = frozenset({"addf.reassoc", "mulf.reassoc"})
-COMMUTATIVE = ASSOCIATIVE | {"addf", "mulf"}
-_MAX_ARGUMENTS = 256
-
-
-def apply(op: str, args: Sequence[Poly], data: object, bounds: Interval | None) -> Term:
-    """A function that the algebra knows nothing about, except perhaps that it commutes and associates."""
-    if op in ASSOCIATIVE:
-        flat: list[Poly] = []
-        for arg in args:
-            inner = arg.atom
-            is_nested = inner is not None and (inner.op, inner.data) == (op, data)
-            flat += map(inner.poly, range(len(inner.args))) if inner and is_nested else [arg]
-        args = flat if len(flat) <= _MAX_ARGUMENTS else args
-    return make(op, *(sorted(args, key=Poly.sort_key) if op in COMMUTATIVE else args), data=data, bounds=bounds)
 
 
 class Rewriter:
@@ -113,7 +97,7 @@ class Rewriter:
             return logic.ite(condition, self.poly(atom.poly(1)), self.poly(atom.poly(2)))
         if atom.op == "fold.value":
             return Poly.of(make(atom.op, self._term(atom.term(0)), data=atom.data, bounds=atom.bounds))
-        args = [self.poly(atom.poly(position)) for position in range(len(atom.args))]
+        args = [self.poly(arg) for arg in atom.polys]
         if atom.op == "quotient":
             return division.quotient(args[0], args[1], self._facts)
         if atom.op == "wrap":
@@ -122,7 +106,7 @@ class Rewriter:
             return Poly.of(atom.data.at(args[0]))
         if atom.op in words.BITWISE:
             return words.bitwise(atom.op, args[0], args[1], atom.data)
-        return Poly.of(apply(atom.op, args, atom.data, atom.bounds))
+        return apply(atom.op, args, atom.data, atom.bounds)
 
     def _fold(self, fold: Term) -> Term:
         bound, inner = fold.data.bound_variables(), self

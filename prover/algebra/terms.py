@@ -50,6 +50,10 @@ class Term:
         return arg
 
     @property
+    def polys(self) -> list["Poly"]:
+        return [arg for arg in self.args if isinstance(arg, Poly)]
+
+    @property
     def parts(self) -> list["Term"]:
         return [arg for arg in self.args if isinstance(arg, Term)]
 

@@ -40,7 +40,7 @@ def apply(op: ops.AffineApply, scope: Scope) -> list[Concrete]:
 
 @execute.register
 def linearize(op: ops.Linearize, scope: Scope) -> list[Concrete]:
-    if any(scope.scalar(entry) is None for entry in (*op.indices, *op.basis)):
+    if not op.disjoint and any(scope.scalar(entry) is None for entry in (*op.indices, *op.basis)):
         return [None]
     index, basis = scope.numbers(op, op.indices, "an index"), scope.numbers(op, op.basis, "a basis")
     has_outer_bound = len(basis) == len(index)
@@ -55,9 +55,8 @@ def linearize(op: ops.Linearize, scope: Scope) -> list[Concrete]:
 def delinearize(op: ops.Delinearize, scope: Scope) -> Sequence[Concrete]:
     offset, basis = scope.scalar(op.index), scope.numbers(op, op.basis, "a basis")
     require(op, min(basis, default=1) >= 1, f"basis {basis} is not positive")
-    if offset is None:
-        return [None] * len(op.results)
     if len(basis) < len(op.results):
-        return unravel(offset, [1, *basis])
+        return [None] * len(op.results) if offset is None else unravel(offset, [1, *basis])
+    offset = determined(op, offset, "the index")
     require(op, 0 <= offset < math.prod(basis), f"index {offset} is outside basis {basis}")
     return unravel(offset, basis)

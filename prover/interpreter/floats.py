@@ -78,7 +78,7 @@ def _reciprocal(a: Number) -> Number:
 def _remainder(a: Number, b: Number) -> Number:
     if isinstance(a, Fraction) and isinstance(b, Fraction):
         return a - math.trunc(a / b) * b or _stand_in(a) * 0.0
-    return a if math.isfinite(_stand_in(a)) and abs(b) > 0 else math.nan
+    return a if math.isfinite(_stand_in(a)) and abs(_stand_in(b)) > 0 else math.nan
 
 
 def _square_root(a: Number, format_: FloatFormat) -> Number:
@@ -179,7 +179,7 @@ def _with_error(bits: int, format_: FloatFormat, session: Session) -> int:
 
 def _check_fastmath(op: ops.Elementwise, numbers: list[Number]) -> None:
     """On extreme operands these flags permit results that are far apart, so a difference there shows nothing."""
-    tame = all(x == 0 or Fraction(1, 1 << 8) <= abs(x) <= 1 << 16 for x in numbers)
+    tame = all(x == 0 or Fraction(1, 1 << 8) <= max(x, -x) <= 1 << 16 for x in numbers)
     hides_a_sign = "nsz" in op.flags and op.kind in ("divf", "copysign", "atan2", "powf", "rsqrt") and 0 in numbers
     if not tame or hides_a_sign:
         raise InconclusiveError("fastmath flags may permit the difference")

@@ -19,11 +19,13 @@ _BITWISE: dict[str, Callable[[int, int], int]] = {"andi": operator.and_, "ori": 
 
 def check_defined(op: ops.Elementwise, a: Scalar, b: Scalar) -> None:
     if op.kind == "ipowi":
-        require(op, not (a == 0 and b is not None and b < 0), "zero is raised to a negative power")
+        require(op, bool(a) or (b is not None and b >= 0), "zero may be raised to a negative power")
         return
     require(op, determined(op, b, "the divisor") != 0, "division by zero")
-    overflows = op.kind in catalog.SIGNED_DIVISIONS and b == -1 and a == element_type(op.operands[0].type).lowest
-    require(op, not overflows, f"{a} is divided by -1")
+    overflows = (
+        op.kind in catalog.SIGNED_DIVISIONS and b == -1 and a in (None, element_type(op.operands[0].type).lowest)
+    )
+    require(op, not overflows, f"{'an undetermined value' if a is None else a} is divided by -1")
 
 
 def _ring(op: ops.Elementwise, signed: int, unsigned: int) -> Scalar:

@@ -9,9 +9,9 @@ from prover.algebra.terms import Poly, Term, fresh
 from prover.ir.ops import Function
 from prover.ir.types import ScalarType, element_type
 from prover.refinement.instances import with_corners, with_instances
-from prover.semantics.floats import is_nan
 from prover.semantics.frame import Condition, Everywhere, Reading, Requirement
 from prover.semantics.function import arbitrary_arguments, run
+from prover.semantics.rounding import is_nan
 from prover.semantics.values import Element, Index
 
 

@@ -7,12 +7,15 @@ from dataclasses import dataclass
 
 from prover.algebra import logic
 from prover.algebra.facts import Facts
+from prover.algebra.functions import COMMUTATIVE
 from prover.algebra.logic import TRUE
+from prover.algebra.rewrite import Rewriter
 from prover.algebra.terms import Node, Poly, Term, subterms
-from prover.refinement import induction
+from prover.refinement import fold_lemmas, induction
 from prover.refinement.smt_bits import BitEncoding
 from prover.refinement.smt_integers import IntegerEncoding
 from prover.refinement.solver import QUICK_STEPS, Answer, Query, Solver
+from prover.semantics.rounding import SIGN_OPS, FloatOp, merged
 
 _READS = ("read", "read.undetermined")
 _LEAVES = ("fold", *_READS)
@@ -37,6 +40,7 @@ class Prover:
         self.stuck: list[Stuck] = []
         # Set when a step took float addition or multiplication to be associative. There is then no proof.
         self.reordered_floats = False
+        self._compared: set[tuple[Poly, Poly]] = set()
         self._steps = solver.thorough_steps if thorough else QUICK_STEPS
         self._cases_left = 20_000 if thorough else 200
         self._unrolling_left = 2048 if thorough else 64
@@ -56,6 +60,8 @@ class Prover:
         has_folds = any(term.op == "fold" for term in terms)
         if guard and (has_folds or not _is_linear(terms)):
             return self._split(goal, facts, guard, tried)
+        if has_folds and (flat := fold_lemmas.flatten_folds(self, goal, facts)) is not goal:
+            return self.prove(flat, facts, tried)
         known = induction.relate_folds(self, goal, facts) if has_folds else facts
         answer = self._ask_integers(goal, known)
         if answer == "unsat":
@@ -79,12 +85,14 @@ class Prover:
 
     def _prove_exactly(self, goal: Term, facts: Facts, terms: list[Term], tried: frozenset[Term]) -> bool:
         if any(term.op == "fold" for term in terms):
-            unrolled, cost = induction.unroll_folds(goal, facts, self._unrolling_left)
+            unrolled, cost = fold_lemmas.unroll_folds(goal, facts, self._unrolling_left)
             if cost and not self.reordered_floats:
                 self._unrolling_left -= cost
                 return self.prove(unrolled, facts, tried)
         if cases := self._table_cases(terms, facts):
             return all(self.prove(goal, facts.assume(case), tried) for case in cases)
+        if (narrowed := self._with_equal_operands(goal, terms, facts)) is not goal:
+            return self.prove(narrowed, facts, tried)
         leaves = [Poly.of(term) for term in subterms(goal, closed=_LEAVES) if _is_input(term)]
         hypotheses = [*_about_the_same_values(goal, facts), *self._equal_reads(goal, facts)]
         query = Query(self.solver, BitEncoding(), [*hypotheses, logic.negate(goal)], leaves)
@@ -93,6 +101,20 @@ class Prover:
             values = [logic.equal(leaf, query.model[leaf]) for leaf in leaves]
             self._give_up(goal, facts.assume(logic.all_of(*values)))
         return answer == "unsat" or self._give_up(goal, facts)
+
+    def _with_equal_operands(self, goal: Term, terms: list[Term], facts: Facts) -> Term:
+        """Where `f(a, x)` meets `f(b, x)`, tries `a = b` alone. That spares the exact solver the rest of the body."""
+        functions = [term for term in terms if isinstance(term.data, FloatOp) and term.op not in SIGN_OPS]
+        for older, newer in itertools.combinations(functions, 2):
+            if (older.op, older.data) == (newer.op, newer.data) and older not in subterms(newer):
+                pairs = _differing_operands(older, newer)
+                # Two plain inputs differ, unless the integer solver could have seen that they do not.
+                if len(pairs) == 1 and pairs[0] not in self._compared and any(_is_computed(side) for side in pairs[0]):
+                    self._compared.add(pairs[0])
+                    type_ = older.data.operands[0]
+                    if self.attempt(logic.equal(*(merged(side, type_) for side in pairs[0])), facts):
+                        return Rewriter(facts, {newer: Poly.of(older)}, deep=True).condition(goal)
+        return goal
 
     def _table_cases(self, terms: list[Term], facts: Facts) -> list[Term]:
         """Every value of a variable that selects from a constant, if there are few. Together they cover all inputs."""
@@ -138,6 +160,17 @@ class Prover:
     def _give_up(self, goal: Term, facts: Facts) -> bool:
         self.stuck.append(Stuck(goal, facts))
         return False
+
+
+def _differing_operands(a: Term, b: Term) -> list[tuple[Poly, Poly]]:
+    if len(set(a.data.operands)) != 1 or len(a.args) != len(b.args):
+        return []
+    orders = (b.polys, b.polys[::-1]) if a.op in COMMUTATIVE else (b.polys,)
+    return min(([pair for pair in zip(a.polys, order, strict=True) if pair[0] != pair[1]] for order in orders), key=len)
+
+
+def _is_computed(value: Poly) -> bool:
+    return any(atom.op not in ("var", "read") for atom in value.atoms)
 
 
 def _is_input(term: Term) -> bool:

@@ -5,7 +5,7 @@ from prover.algebra.intervals import ANY, Interval
 from prover.algebra.terms import Poly, Term
 from prover.ir.floats import FloatFormat
 from prover.refinement.smt_integers import Encoding, arithmetic_nan, combine
-from prover.semantics.floats import FloatOp, is_nan
+from prover.semantics.rounding import FloatOp, is_nan
 
 _MAX_WIDTH = 8200
 _MAX_TABLE_ENTRIES = 256
@@ -90,7 +90,7 @@ class BitEncoding(Encoding):
             return self._count(atom, width)
         if isinstance(atom.data, FloatOp) and not atom.data.flags and (exact := self._float_op(atom, atom.data)):
             return exact
-        operands = [] if atom.op == "fold.value" else [atom.poly(at) for at in range(len(atom.args))]
+        operands = atom.polys
         wide = _width((0, _MAX_TABLE_ENTRIES), *(operand.interval() for operand in operands))
         if atom.op == "quotient" and wide:
             return _resize(self._quotient(operands[0], operands[1], wide + 1), wide + 1, width)

@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 
 from prover.algebra import words
+from prover.algebra.functions import COMMUTATIVE
 from prover.algebra.intervals import ANY, HUGE, signed_range
-from prover.algebra.rewrite import COMMUTATIVE
 from prover.algebra.terms import Node, Poly, Term, make
-from prover.semantics.floats import is_nan
+from prover.semantics.rounding import is_nan
 
 _MAX_TABLE_ENTRIES = 512
 

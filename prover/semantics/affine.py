@@ -58,7 +58,8 @@ def linearize(op: ops.Linearize, frame: Frame) -> list[Symbolic]:
         promise = logic.in_box(index[1:], inner_sizes)
         if len(sizes) == len(index):
             promise = logic.all_of(promise, logic.nonnegative(sizes[0]), logic.less(index[0], sizes[0]))
-        frame.require(logic.any_of(undetermined, promise), "each index is within its basis, as `disjoint` promises")
+        frame.require(logic.negate(undetermined), "an index or basis is determined")
+        frame.require(promise, "each index is within its basis, as `disjoint` promises")
     return [Element(division.linearize(index, [ONE, *inner_sizes]), undetermined)]
 
 
@@ -67,7 +68,7 @@ def delinearize(op: ops.Delinearize, frame: Frame) -> list[Symbolic]:
     index, basis = frame.scalar(op.index), frame.indices(op.basis, "a basis")
     frame.require(logic.all_of(*(logic.at_least(size, 1) for size in basis)), "each basis is positive")
     if len(basis) == len(op.results):
-        in_bound = logic.in_range(index.value, product(basis))
-        frame.require(logic.any_of(index.undetermined, in_bound), "the index is within the outer bound")
+        in_bound = logic.in_range(frame.determined(index, "an index"), product(basis))
+        frame.require(in_bound, "the index is within the outer bound")
         basis = basis[1:]
     return [Element(digit, index.undetermined) for digit in division.digits(index.value, basis, frame.facts)]

@@ -1,43 +1,21 @@
 """Float arithmetic on bit patterns. Signs and order are integer facts; whatever rounds is left to the solver."""
 
-from dataclasses import dataclass
-from fractions import Fraction
-
 from prover.algebra import logic, words
 from prover.algebra.facts import Facts
-from prover.algebra.intervals import signed_range
+from prover.algebra.functions import apply
 from prover.algebra.logic import FALSE, TRUE
-from prover.algebra.rewrite import apply
 from prover.algebra.terms import Poly, Term
 from prover.ir import catalog, ops
-from prover.ir.floats import FloatFormat, Rounding
+from prover.ir.floats import FloatFormat
 from prover.ir.types import ScalarType, element_type
 from prover.semantics.frame import Frame
 from prover.semantics.integers import unsigned
+from prover.semantics.rounding import FloatOp, is_nan, magnitude_at_least, merged, unchanged_operand, unmerged
 from prover.semantics.values import Element, as_boolean
 
 
-@dataclass(frozen=True)
-class FloatOp:
-    """What identifies a float function, besides its name. With `flags` it has no exact meaning."""
-
-    operands: tuple[ScalarType, ...]
-    result: ScalarType
-    rounding: Rounding = "to_nearest_even"
-    flags: tuple[str, ...] = ()
-
-
-def _magnitude_at_least(bits: Poly, bound: int, format_: FloatFormat) -> Term:
-    negative = logic.all_of(logic.less(bits, 0), logic.at_least(bits, bound - format_.sign_bit))
-    return logic.any_of(logic.at_least(bits, bound), negative)
-
-
-def is_nan(bits: Poly, format_: FloatFormat) -> Term:
-    return _magnitude_at_least(_unmerged(bits), format_.infinity + 1, format_)
-
-
 def _is_finite(bits: Poly, format_: FloatFormat) -> Term:
-    return logic.negate(_magnitude_at_least(bits, format_.infinity, format_))
+    return logic.negate(magnitude_at_least(bits, format_.infinity, format_))
 
 
 def _is_infinite(bits: Poly, format_: FloatFormat) -> Term:
@@ -55,21 +33,6 @@ def _absolute(bits: Poly, format_: FloatFormat, facts: Facts) -> Poly:
 
 def _negated(bits: Poly, format_: FloatFormat, facts: Facts) -> Poly:
     return words.wrap(bits + format_.sign_bit, format_.width, facts)
-
-
-def _function(name: str, args: list[Poly], signature: FloatOp) -> Poly:
-    return Poly.of(apply(name, args, signature, signed_range(signature.result.width)))
-
-
-def _merged(bits: Poly, type_: ScalarType) -> Poly:
-    """The same number, but a NaN becomes the one that arithmetic gives."""
-    if is_nan(bits, type_.format) is FALSE:
-        return bits
-    return _function("merge_nans", [bits], FloatOp((type_,), type_))
-
-
-def _unmerged(bits: Poly) -> Poly:
-    return bits.atom.poly(0) if bits.atom is not None and bits.atom.op == "merge_nans" else bits
 
 
 def _compare(predicate: str, a: Poly, b: Poly, format_: FloatFormat) -> Term:
@@ -97,11 +60,11 @@ def _extreme(kind: str, a: Poly, b: Poly, type_: ScalarType) -> Poly:
     if kind.endswith("numf"):
         # Between +0 and -0 either may be chosen; both sides of a rewrite choose alike.
         tie = logic.all_of(logic.zero(_rank(a, format_)), logic.equal(a + b, -format_.sign_bit))
-        choice = Poly.of(apply(f"{kind}.zero_sign", [], type_, (0, 1))) * -format_.sign_bit
+        choice = apply(f"{kind}.zero_sign", [], type_, (0, 1)) * -format_.sign_bit
         value = logic.ite(is_nan(a, format_), b, logic.ite(is_nan(b, format_), a, logic.ite(tie, choice, value)))
     else:
         value = logic.ite(is_nan(a, format_), a, logic.ite(is_nan(b, format_), b, value))
-    return _merged(value, type_)
+    return merged(value, type_)
 
 
 def _to_integer(op: ops.Elementwise, a: Poly, source: ScalarType, target: ScalarType) -> Element:
@@ -112,37 +75,26 @@ def _to_integer(op: ops.Elementwise, a: Poly, source: ScalarType, target: Scalar
         _rank(Poly.of(format_.encode(*end)), format_) for end in ((low - 1, "downward"), (high + 1, "upward"))
     )
     fits = logic.all_of(logic.less(below, _rank(a, format_)), logic.less(_rank(a, format_), above))
-    return Element(_function(op.kind, [a], FloatOp((source,), target)), logic.negate(fits))
-
-
-def _identity(op: ops.Elementwise, args: list[Poly], format_: FloatFormat, ignores_zero_sign: bool) -> Poly | None:
-    """The operand that comes out unchanged: `x * 1`, `x / 1`, `x + -0`, `x - 0`."""
-    one, zeros = format_.encode(Fraction(1)), [0, -format_.sign_bit]
-    neutral = {"mulf": [one], "divf": [one], "addf": zeros[1:], "subf": zeros[:1]}.get(op.kind, [])
-    if ignores_zero_sign and op.kind in ("addf", "subf"):
-        neutral = zeros
-    if args[-1].constant in neutral:
-        return args[0]
-    return args[-1] if op.kind in ("addf", "mulf") and args[0].constant in neutral else None
+    return Element(FloatOp((source,), target)(op.kind, a), logic.negate(fits))
 
 
 def _rounded(op: ops.Elementwise, args: list[Poly], flags: frozenset[str], frame: Frame) -> list[Poly]:
-    types = tuple(element_type(operand.type) for operand in op.operands)
-    result, reading = element_type(op.results[0].type), frame.reading
-    if not flags or reading.takes_identities:
-        same = _identity(op, args, result.format, reading.takes_identities and "nsz" in op.flags)
-        if same is not None:
-            return [_merged(same, result)]
-    signature = FloatOp(types, result, op.rounding, tuple(sorted(flags)))
+    result = element_type(op.results[0].type)
+    if frame.reading.takes_identities and (same := unchanged_operand(op.kind, args, result, "nsz" in op.flags)):
+        return [merged(same, result)]
+    function = FloatOp(
+        tuple(element_type(operand.type) for operand in op.operands), result, op.rounding, tuple(sorted(flags))
+    )
     if op.kind in ("addf", "mulf") and "reassoc" in flags:
-        return [_function(f"{op.kind}.reassoc", args, signature)]
-    return [_function(name, args, signature) for name in (("sin", "cos") if op.kind == "sincos" else (op.kind,))]
+        return [function(f"{op.kind}.reassoc", *args)]
+    return [function(name, *args) for name in (("sin", "cos") if op.kind == "sincos" else (op.kind,))]
 
 
 def _exact(op: ops.Elementwise, bits: list[Poly], facts: Facts) -> Element | None:
     """The ops that do not round."""
     type_ = element_type(op.operands[0].type)
-    format_, (a, *others) = type_.format, map(_unmerged, bits)
+    format_ = type_.format
+    a, *others = (unmerged(operand, format_) for operand in bits)
     match op.kind:
         case "negf":
             return Element(_negated(bits[0], format_, facts), any_nan=TRUE)
@@ -154,7 +106,7 @@ def _exact(op: ops.Elementwise, bits: list[Poly], facts: Facts) -> Element | Non
         case "minimumf" | "maximumf" | "minnumf" | "maxnumf":
             return Element(_extreme(op.kind, a, others[0], type_), any_nan=TRUE)
         case "clampf":
-            capped = _unmerged(_extreme("minimumf", a, others[1], type_))
+            capped = unmerged(_extreme("minimumf", a, others[1], type_), format_)
             return Element(
                 _extreme("maximumf", capped, others[0], type_), _compare("ogt", others[0], others[1], format_), TRUE
             )
@@ -169,7 +121,7 @@ def _exact(op: ops.Elementwise, bits: list[Poly], facts: Facts) -> Element | Non
         case "isfinite":
             answer = _is_finite(a, format_)
         case "isnormal":
-            answer = logic.all_of(_is_finite(a, format_), _magnitude_at_least(a, 1 << format_.fraction_bits, format_))
+            answer = logic.all_of(_is_finite(a, format_), magnitude_at_least(a, 1 << format_.fraction_bits, format_))
         case _:
             return None
     return Element(as_boolean(answer))
@@ -179,7 +131,7 @@ def _from_integer(op: ops.Elementwise, a: Poly, facts: Facts) -> Element:
     value = unsigned(a, element_type(op.operands[0].type).width, facts) if op.kind == "uitofp" else a
     result = element_type(op.results[0].type)
     negative = logic.less(a, 0) if "nneg" in op.flags else FALSE
-    return Element(_function("from_integer", [value], FloatOp((), result)), negative)
+    return Element(FloatOp((), result)("from_integer", value), negative)
 
 
 def float_op(op: ops.Elementwise, operands: list[Element], frame: Frame) -> list[Element]:
@@ -194,12 +146,8 @@ def float_op(op: ops.Elementwise, operands: list[Element], frame: Frame) -> list
     if exact is not None and ("nsz" not in flags or types[-1].kind != "float"):
         results = [exact]
     else:
-        args = [
-            _unmerged(arg) if type_.kind == "float" and not exact else arg
-            for arg, type_ in zip(bits, types, strict=False)
-        ]
         undetermined = exact.undetermined if exact else FALSE
-        results = [Element(value, undetermined, TRUE) for value in _rounded(op, args, flags, frame)]
+        results = [Element(value, undetermined, TRUE) for value in _rounded(op, bits, flags, frame)]
     values = [*bits, *(result.value for result in results)]
     floats = [(value, type_.format) for value, type_ in zip(values, types, strict=True) if type_.kind == "float"]
     broken = [

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from prover.algebra import logic, words
 from prover.algebra.division import quotient
 from prover.algebra.facts import Facts
+from prover.algebra.functions import apply
 from prover.algebra.intervals import signed_range
 from prover.algebra.logic import FALSE, TRUE
-from prover.algebra.rewrite import apply
 from prover.algebra.terms import Poly, Term, product
 from prover.ir import catalog, ops
 from prover.ir.types import ScalarType, element_type
@@ -178,21 +178,25 @@ class _Arithmetic:
             return self.fit(product([base] * exponent.constant))
         if base.constant is not None and exponent.constant is not None and exponent.constant > 0:
             return self.fit(Poly.of(pow(base.constant, exponent.constant, 1 << self.type.width)))
-        return Poly.of(apply("ipowi", [base, exponent], self.type.width, signed_range(self.type.width)))
+        return apply("ipowi", [base, exponent], self.type.width, signed_range(self.type.width))
 
 
 def _require_defined(op: ops.Elementwise, a: Element, b: Element, frame: Frame) -> None:
-    type_ = element_type(op.operands[0].type)
+    def may_be(element: Element, condition: Term) -> Term:
+        # An undetermined operand may be refined to the worst value, and that must not make a defined op undefined.
+        return logic.any_of(element.undetermined, condition)
+
     if op.kind == "ipowi":
-        divides_by_zero = logic.all_of(logic.zero(a.value), logic.less(b.value, 0))
-        is_defined = logic.any_of(a.undetermined, b.undetermined, logic.negate(divides_by_zero))
-        frame.require(is_defined, "zero is not raised to a negative power")
+        divides_by_zero = logic.all_of(may_be(a, logic.zero(a.value)), may_be(b, logic.less(b.value, 0)))
+        frame.require(logic.negate(divides_by_zero), "zero is not raised to a negative power")
         return
     divisor = frame.determined(b, "a divisor")
     frame.require(logic.negate(logic.zero(divisor)), "the divisor is not zero")
     if op.kind in catalog.SIGNED_DIVISIONS:
-        overflows = logic.all_of(logic.equal(a.value, type_.lowest), logic.equal(divisor, -1))
-        frame.require(logic.implies(overflows, a.undetermined), "the lowest integer is not divided by -1")
+        is_lowest = may_be(a, logic.equal(a.value, element_type(op.operands[0].type).lowest))
+        frame.require(
+            logic.negate(logic.all_of(is_lowest, logic.equal(divisor, -1))), "the lowest integer is not divided by -1"
+        )
 
 
 def integer_op(op: ops.Elementwise, operands: list[Element], frame: Frame) -> list[Element]:
@@ -226,7 +230,7 @@ def integer_op(op: ops.Elementwise, operands: list[Element], frame: Frame) -> li
         case "ipowi":
             value = on.power(a, b)
         case "ctlz" | "cttz" | "ctpop":
-            value = on.fit(Poly.of(apply(op.kind, [a], on.type.width, (0, on.type.width))))
+            value = on.fit(apply(op.kind, [a], on.type.width, (0, on.type.width)))
         case _:
             raise ops.UnsupportedError(f"{op.name} on {on.type} is not modelled", op.location)
     return [Element(value)]
