@@ -110,6 +110,8 @@ def _compare(predicate: str, a: Number, b: Number) -> bool:
 
 def _approximate(kind: str, numbers: list[Number]) -> float:
     function = _IN_DOUBLE.get(kind) or getattr(numpy, "arc" + kind[1:] if kind.startswith("a") else kind)
+    if kind == "fpowi" and not -(1 << 53) <= numbers[1] <= 1 << 53:
+        raise InconclusiveError("math.fpowi is only replayed with exponents that f64 holds exactly")
     try:
         with numpy.errstate(all="ignore"):
             return float(function(*map(float, numbers)))
@@ -159,7 +161,7 @@ def _signed(op: ops.Elementwise, operands: list[int], format_: FloatFormat) -> i
         require_known_bits(operands[1])
     negative = {"negf": operands[0] >= 0, "absf": False, "copysign": operands[-1] < 0}[op.kind]
     bits = format_.with_sign(format_.magnitude(operands[0]), negative)
-    return AnyNaN(bits) if format_.is_nan(bits) else bits
+    return AnyNaN(bits) if isinstance(operands[0], AnyNaN) else bits
 
 
 def require_known_bits(bits: int) -> None:

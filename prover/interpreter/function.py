@@ -44,6 +44,8 @@ def elementwise(op: ops.Elementwise, scope: Scope) -> Sequence[Concrete]:
 
     if not shapes:
         return compute(())
+    if op.kind == "select" and isinstance(operands[0], int):
+        return [operands[1] if operands[0] else operands[2]]
     require(op, len(shapes) == 1, f"the operands have shapes {' and '.join(map(show_shape, shapes))}")
     elements = cache(compute)
     if op.kind in catalog.PARTIAL:

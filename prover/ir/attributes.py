@@ -44,14 +44,27 @@ class Attributes:
     def __init__(self, op: Any) -> None:
         self._op = op
         self._read = set(_MEANINGLESS)
+        # The bindings list a property, such as `disjoint`, only if it is stored as an attribute. The printer has all.
+        self._text = op.get_asm(
+            print_generic_op_form=True,
+            use_local_scope=True,
+            assume_verified=True,
+            skip_regions=True,
+            large_elements_limit=0,
+        )
+        self._inherent = written_properties(self._text).get(op.name, set())
 
     def accept(self, *names: str) -> None:
         """Marks attributes whose meaning is taken from elsewhere."""
         self._read.update(names)
 
+    def is_set(self, name: str) -> bool:
+        """For a unit attribute or property. An unset property prints as `name = false`."""
+        return self.has(name) and f"{name} = false" not in self._text.partition("}>")[0]
+
     def has(self, name: str) -> bool:
         self.accept(name)
-        return name in self._op.attributes
+        return name in self._inherent or name in self._op.attributes
 
     def __getitem__(self, name: str) -> Any:
         self.accept(name)
@@ -66,11 +79,8 @@ class Attributes:
 
     def unread(self, written: set[str]) -> set[str]:
         """The inherent attributes that nothing asked for, among the op's own and those `written` in the text."""
-        present = set(self._op.attributes) - self._read
-        if present:
-            text = self._op.get_asm(print_generic_op_form=True, use_local_scope=True, skip_regions=True)
-            present &= written_properties(text).get(self._op.name, set()) | _ARITH_MODIFIERS
-        return present | (written - self._read)
+        modifiers = {name for name in _ARITH_MODIFIERS if name in self._op.attributes}
+        return (self._inherent | modifiers | written) - self._read
 
 
 def affine_map(map_: Any) -> affine.Map:

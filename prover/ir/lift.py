@@ -51,11 +51,14 @@ def _scalar_type(type_: Any, location: str) -> ScalarType:
         if not 1 <= type_.width <= _MAX_WIDTH:
             raise UnsupportedError(f"{name} is not modelled; integers have 1 to {_MAX_WIDTH} bits", location)
         return ScalarType(name, "integer", type_.width)
-    if isinstance(type_, mlir.FloatType):
-        return ScalarType(name, "float" if name in IEEE_FORMATS else "opaque", type_.width)
+    # The bindings do not take f80 and f128 for floats.
+    if isinstance(type_, mlir.FloatType) or name in ("f80", "f128"):
+        width = type_.width if isinstance(type_, mlir.FloatType) else int(name[1:])
+        return ScalarType(name, "float" if name in IEEE_FORMATS else "opaque", width)
     if isinstance(type_, mlir.ComplexType):
-        return ScalarType(name, "opaque", 2 * _scalar_type(type_.element_type, location).width)
-    return ScalarType(name, "opaque", 64)
+        part = _scalar_type(type_.element_type, location)
+        return ScalarType(name, "foreign" if part.kind == "foreign" else "opaque", 2 * part.width)
+    return ScalarType(name, "foreign", 64)
 
 
 def _mixed(static: Iterable[int | None], dynamic: Iterator[Value]) -> ops.Mixed:
@@ -207,7 +210,7 @@ class Lifter:
                 basis = attributes.integers("static_basis")
                 count = len(operands) - basis.count(_DYNAMIC)
                 mixed = _mixed(basis, iter(operands[count:]))
-                return ops.Linearize(*head, operands[:count], mixed, attributes.has("disjoint"))
+                return ops.Linearize(*head, operands[:count], mixed, attributes.is_set("disjoint"))
             case "affine.delinearize_index":
                 rest = iter(operands)
                 return ops.Delinearize(*head, next(rest), _mixed(attributes.integers("static_basis"), rest))
@@ -225,7 +228,8 @@ def _constant(head: Head, op: Any) -> ops.Constant:
     is_complex = isinstance(mlir_type, mlir.ComplexType)
     parts = [_scalar_type(mlir_type.element_type, location)] * 2 if is_complex else [element_type(result.type)]
     shape = static_shape(result.type)
-    elements = None if None in shape else constant_elements(op, parts, math.prod(size or 0 for size in shape))
+    is_readable = None not in shape and parts[0].kind != "foreign"
+    elements = None if not is_readable else constant_elements(op, parts, math.prod(size or 0 for size in shape))
     if elements is None:
         raise UnsupportedError(f"this kind of constant of type {result.type} is not modelled", location)
     return ops.Constant(*head, elements)
@@ -236,15 +240,17 @@ def _elementwise(head: Head, operands: ops.Operands, attributes: Attributes) -> 
     kind = catalog.ELEMENTWISE_KINDS[name]
     types = [element_type(value.type) for value in (*operands, *results)]
     for type_ in types:
-        if type_.kind == "opaque" and kind not in ("select", "bitcast"):
+        if (type_.kind == "opaque" and kind not in ("select", "bitcast")) or (
+            type_.kind == "foreign" and kind != "select"
+        ):
             raise UnsupportedError(f"{name} on {type_} is not modelled", location)
     flags: set[str] = set()
     if kind in ("addi", "subi", "muli", "shli", "trunci"):
         flags = attributes.keywords("overflowFlags")
     elif kind in ("divsi", "divui", "shrsi", "shrui"):
-        flags = {"exact"} if attributes.has("isExact") else set()
+        flags = {"exact"} if attributes.is_set("isExact") else set()
     elif kind in ("extui", "index_castui", "uitofp"):
-        flags = {"nneg"} if attributes.has("nonNeg") else set()
+        flags = {"nneg"} if attributes.is_set("nonNeg") else set()
     elif types[0].kind == "float" and kind not in ("bitcast", "fptosi", "fptoui"):
         flags = attributes.keywords("fastmath")
         flags = set(catalog.FASTMATH_FLAGS) if "fast" in flags else flags

@@ -14,10 +14,14 @@ def to_signed(value: int, width: int) -> int:
 
 @dataclass(frozen=True)
 class ScalarType:
-    """An element type. An `opaque` one is a bit pattern that can be moved but has no known arithmetic."""
+    """An element type.
+
+    Any can be moved. An `opaque` one has known bits but no known arithmetic. Of a `foreign` one nothing is known, and
+    its width is made up.
+    """
 
     name: str
-    kind: Literal["index", "integer", "float", "opaque"]
+    kind: Literal["index", "integer", "float", "opaque", "foreign"]
     width: int
 
     @property

@@ -1,11 +1,16 @@
 """How to read fastmath flags.
 
 An op with a flag such as `reassoc` may give one of several values. AFTER's must be taken as unknown. BEFORE's may be
-taken as any permitted value: the exact one, or the one that the same op with the same flags gives in AFTER.
+taken as any permitted value: the exact one, or the one that the same op gives in AFTER with the same flags or fewer.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 
+from prover.algebra.facts import Facts
+from prover.algebra.functions import ASSOCIATIVE
+from prover.algebra.rewrite import Rewriter
+from prover.algebra.terms import Poly, Term, subterms
 from prover.ir import catalog, ops
 from prover.semantics.frame import Reading
 
@@ -17,18 +22,48 @@ def _flagged_ops(function: ops.Function) -> set[tuple[str, Flags]]:
     return {(op.kind, op.flags & catalog.RELAXING_FLAGS) for op in elementwise}
 
 
-def readings(before: ops.Function, after: ops.Function, nonempty: bool) -> Iterator[tuple[Reading, Reading]]:
-    """Each is sound; a proof under one is enough."""
-    in_before, in_after = _flagged_ops(before), _flagged_ops(after)
-    exact: dict[tuple[str, Flags], Flags] = {op: frozenset() for op in in_before - in_after}
-    yield Reading(True, nonempty, exact), Reading(False)
-    if not any(flags for _, flags in in_before):
-        return
-    yield Reading(True, nonempty, exact, takes_identities=True), Reading(False)
-    # Where every op of a kind in BEFORE has some flags, an op of AFTER with fewer flags stays within what they permit.
-    shared = {
-        kind: Flags.intersection(*(flags for other, flags in in_before if other == kind)) for kind, _ in in_before
+def readings(before: ops.Function, after: ops.Function, nonempty: bool) -> Iterator[Reading]:
+    """Ways to read BEFORE. Each is sound, so a proof under one is enough."""
+    in_after = _flagged_ops(after)
+    chosen = {
+        (kind, flags): max(
+            (fewer for other, fewer in in_after if other == kind and fewer <= flags),
+            key=lambda fewer: (len(fewer), sorted(fewer)),
+            default=Flags(),
+        )
+        for kind, flags in _flagged_ops(before)
+        if flags
     }
-    widened = {(kind, flags): shared[kind] for kind, flags in in_after if kind in shared and flags <= shared[kind]}
-    narrowed = {(kind, flags): shared[kind] for kind, flags in in_before}
-    yield Reading(True, nonempty, narrowed, takes_identities=True), Reading(False, False, widened)
+    yield Reading(True, nonempty, chosen)
+    if chosen:
+        yield Reading(True, nonempty, chosen, takes_identities=True)
+    if any("reassoc" in flags for _, flags in chosen):
+        yield Reading(True, nonempty, chosen, takes_identities=True, reassociates=True)
+
+
+def with_groupings_chosen(goal: Term, terms: list[Term], facts: Facts) -> Term:
+    """Gives one sum or product of BEFORE that may be grouped at will the grouping that AFTER has for it."""
+    for free in (term for term in terms if term.op in ASSOCIATIVE):
+        for tree in terms:
+            if _is_within(tree, free) and free not in subterms(tree) and _leaves(tree, free) == Counter(free.polys):
+                return Rewriter(facts, {free: Poly.of(tree)}, deep=True).condition(goal)
+    return goal
+
+
+def _is_within(node: Term, free: Term) -> bool:
+    """The same operation, with no flag that `free` lacks."""
+    if f"{node.op}.reassoc" != free.op:
+        return False
+    return bool(node.data.result == free.data.result and set(node.data.flags) <= set(free.data.flags))
+
+
+def _leaves(tree: Term, free: Term) -> Counter[Poly]:
+    leaves: Counter[Poly] = Counter()
+    todo = tree.polys
+    while todo and leaves.total() <= len(free.args):
+        part = todo.pop()
+        if part not in free.args and part.atom and _is_within(part.atom, free):
+            todo += part.atom.polys
+        else:
+            leaves[part] += 1
+    return leaves

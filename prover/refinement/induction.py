@@ -22,19 +22,17 @@ def relate_folds(prover: "Prover", goal: Term, facts: Facts) -> Facts:
     """The facts, and whatever could be proved about the folds in them and in the goal."""
     folds = folds_in(goal, *facts.conditions)
     # The goal is helped by BEFORE being undetermined, and by AFTER being determined.
-    helped, hindered = _folds_by_polarity(logic.implies(logic.all_of(*facts.conditions), goal))
+    helped, hindered = _folds_by_polarity(goal)
     befores = [fold for fold in folds if fold.term in helped or fold.term not in hindered]
     afters = [fold for fold in folds if fold.term in hindered or fold.term not in helped]
     lemmas, matched = [], set()
+    in_goal = set(folds_in(goal))
     for before, after in itertools.product(befores, afters):
-        if (
-            before != after
-            and before.signature.bounds == after.signature.bounds
-            and _refines(prover, before, after, facts)
-        ):
+        may_match = before != after and before.signature.bounds == after.signature.bounds
+        if may_match and {before, after} & in_goal and _refines(prover, before, after, facts):
             lemmas.append(state_refines(before.end, after.end))
             matched |= {before, after}
-    lemmas += [about_one_fold(prover, fold, facts) for fold in folds if fold not in matched]
+    lemmas += [about_one_fold(prover, fold, facts) for fold in folds if fold in in_goal - matched]
     return facts.assume(logic.all_of(*lemmas))
 
 
@@ -63,13 +61,19 @@ def _refines(prover: "Prover", before: Fold, after: Fold, facts: Facts) -> bool:
     ]
     if not prover.prove(logic.equal(product(before.sizes), product(after.sizes)), facts):
         return _refines_but_for_idle_steps(prover, (before, after), (before_state, after_state), facts)
-    for number, (before_point, after_point, known) in enumerate(_alignments(before, after, facts)):
-        steps = step_fold(before, before_point, before_state, known), step_fold(after, after_point, after_state, known)
-        if number == 0:
-            if prover.prove(state_refines(*steps), known):
-                return True
-        elif prover.attempt(state_refines(*steps), known):
-            return _order_is_irrelevant(prover, [before, after], facts)
+    claims = [
+        (
+            state_refines(step_fold(before, here, before_state, known), step_fold(after, there, after_state, known)),
+            known,
+        )
+        for here, there, known in _alignments(before, after, facts)
+    ]
+    # The solver is slow to find that an alignment is wrong, so the algebra gets the first pick.
+    plain = next((number for number, (claim, known) in enumerate(claims) if known.simplify(claim) is logic.TRUE), None)
+    if plain == 0 or (plain is None and prover.prove(*claims[0])):
+        return True
+    if plain is not None or any(prover.attempt(*claim) for claim in claims[1:]):
+        return _order_is_irrelevant(prover, [before, after], facts) or (plain is not None and prover.prove(*claims[0]))
     return False
 
 
@@ -122,9 +126,11 @@ def _order_is_irrelevant(prover: "Prover", folds: Sequence[Fold], facts: Facts) 
             step_fold(fold, b, step_fold(fold, a, state, known), known) for a, b in ((first, second), (second, first))
         ]
         claims.append((state_refines(*ends), known))
+    if any(known.simplify(claim) is logic.TRUE for claim, known in claims):
+        return True
     for claim, known in claims:
         loose = _reassociated(claim, known)
-        if loose is not claim and known.simplify(claim) is not logic.TRUE and prover.attempt(loose, known):
+        if loose is not claim and prover.attempt(loose, known):
             prover.reordered_floats = True
             return True
     return any(prover.attempt(claim, known) for claim, known in claims)

@@ -26,15 +26,15 @@ class Obligation:
 
 
 class Problem:
-    def __init__(self, before: Function, after: Function, readings: tuple[Reading, Reading]) -> None:
+    def __init__(self, before: Function, after: Function, reading: Reading) -> None:
         self.before, self.after = before, after
-        self.nonempty = readings[0].nonempty
+        self.nonempty = reading.nonempty
         self.arguments = arbitrary_arguments([argument.type for argument in before.body.arguments])
-        self._before = run(before, self.arguments, readings[0], Facts())
+        self._before = run(before, self.arguments, reading, Facts())
         self.bodies = [found for found in self._before.requirements if isinstance(found, Everywhere)]
         # True of every input on which BEFORE is defined.
         self.facts = with_corners(self.bodies, self._before.facts)
-        self._after = run(after, self.arguments, readings[1], self.facts)
+        self._after = run(after, self.arguments, Reading(is_before=False), self.facts)
 
     def obligations(self) -> Iterator[Obligation]:
         yield from definedness(self._after.requirements, self.bodies)

@@ -12,6 +12,7 @@ from prover.algebra.logic import TRUE
 from prover.algebra.rewrite import Rewriter
 from prover.algebra.terms import Node, Poly, Term, subterms
 from prover.refinement import fold_lemmas, induction
+from prover.refinement.fastmath import with_groupings_chosen
 from prover.refinement.smt_bits import BitEncoding
 from prover.refinement.smt_integers import IntegerEncoding
 from prover.refinement.solver import QUICK_STEPS, Answer, Query, Solver
@@ -56,6 +57,8 @@ class Prover:
             rest = logic.any_of(*(part for part in goal.parts if part not in escapes))
             return self.prove(rest, facts.assume(logic.negate(logic.any_of(*escapes))), tried.union(escapes))
         terms = subterms(goal)
+        if (grouped := with_groupings_chosen(goal, terms, facts)) is not goal:
+            return self.prove(grouped, facts, tried)
         guard = next((guard for guard in _guards(terms) if guard not in tried), None) if self._cases_left > 0 else None
         has_folds = any(term.op == "fold" for term in terms)
         if guard and (has_folds or not _is_linear(terms)):
@@ -91,6 +94,9 @@ class Prover:
                 return self.prove(unrolled, facts, tried)
         if cases := self._table_cases(terms, facts):
             return all(self.prove(goal, facts.assume(case), tried) for case in cases)
+        if not self.thorough and any(isinstance(term.data, FloatOp) for term in terms):
+            # Exact floats are slow, and a search with awkward values finds most faults sooner.
+            return self._give_up(goal, facts)
         if (narrowed := self._with_equal_operands(goal, terms, facts)) is not goal:
             return self.prove(narrowed, facts, tried)
         leaves = [Poly.of(term) for term in subterms(goal, closed=_LEAVES) if _is_input(term)]

@@ -79,7 +79,7 @@ class Search:
                 for argument, datum in sizes
                 for pair in zip(argument.shape, datum.shape, strict=True)
             ]
-            prover = Prover(self._solver, thorough=False)
+            prover = Prover(self._solver, thorough=True)
             if fixed and not prover.prove(obligation.goal, obligation.facts.assume(logic.all_of(*fixed))):  # noqa: SIM102
                 if found := self.counterexample(obligation, prover.stuck, thorough=False):
                     return found

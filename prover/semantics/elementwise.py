@@ -11,7 +11,7 @@ from prover.ir.types import element_type
 from prover.semantics.floats import float_op
 from prover.semantics.frame import Frame, meaning
 from prover.semantics.integers import integer_op
-from prover.semantics.values import Element, Index, Symbolic, Tensor, as_condition, branch, merge
+from prover.semantics.values import UNDETERMINED, Element, Index, Symbolic, Tensor, as_condition, branch, merge
 
 
 def _scalar(op: ops.Elementwise, operands: list[Element], frame: Frame) -> list[Element]:
@@ -33,6 +33,9 @@ def _scalar(op: ops.Elementwise, operands: list[Element], frame: Frame) -> list[
 def elementwise(op: ops.Elementwise, frame: Frame) -> Sequence[Symbolic]:
     operands = [frame[operand] for operand in op.operands]
 
+    if op.kind == "select" and isinstance(operands[0], Element) and isinstance(operands[1], Tensor):
+        return [_select_whole(operands[0], operands[1], operands[2], frame)]
+
     def body(inner: Frame, index: Index) -> list[Element]:
         return _scalar(op, [operand.at(index, inner.facts) for operand in operands], inner)
 
@@ -42,6 +45,14 @@ def elementwise(op: ops.Elementwise, frame: Frame) -> Sequence[Symbolic]:
     for shape in shapes[1:]:
         frame.require(logic.all_of(*map(logic.equal, shape, shapes[0])), "the operands have the same sizes")
     return frame.pointwise(shapes[0], body, len(op.results), op.kind not in catalog.PARTIAL)
+
+
+def _select_whole(choice: Element, then: Symbolic, otherwise: Symbolic, frame: Frame) -> Tensor:
+    """A scalar condition picks one tensor, shape and all."""
+    same_shape = logic.all_of(*map(logic.equal, then.shape, otherwise.shape))
+    frame.require(logic.implies(choice.undetermined, same_shape), "the shape is determined")
+    picked = _joined(frame.facts.decide(as_condition(choice.value)), then, otherwise)
+    return Tensor(picked.shape, lambda index, facts: merge(choice.undetermined, UNDETERMINED, picked.at(index, facts)))
 
 
 def _joined(condition: Term, then: Symbolic, otherwise: Symbolic) -> Symbolic:

@@ -82,27 +82,27 @@ def _rounded(op: ops.Elementwise, args: list[Poly], flags: frozenset[str], frame
     result = element_type(op.results[0].type)
     if frame.reading.takes_identities and (same := unchanged_operand(op.kind, args, result, "nsz" in op.flags)):
         return [merged(same, result)]
-    function = FloatOp(
-        tuple(element_type(operand.type) for operand in op.operands), result, op.rounding, tuple(sorted(flags))
-    )
-    if op.kind in ("addf", "mulf") and "reassoc" in flags:
-        return [function(f"{op.kind}.reassoc", *args)]
+    types = tuple(element_type(operand.type) for operand in op.operands)
+    if frame.reading.reassociates and op.kind in ("addf", "mulf") and "reassoc" in op.flags:
+        permitted = tuple(sorted(op.flags & catalog.RELAXING_FLAGS))
+        return [FloatOp(types, result, flags=permitted)(f"{op.kind}.reassoc", *args)]
+    function = FloatOp(types, result, op.rounding, tuple(sorted(flags)))
     return [function(name, *args) for name in (("sin", "cos") if op.kind == "sincos" else (op.kind,))]
 
 
-def _exact(op: ops.Elementwise, bits: list[Poly], facts: Facts) -> Element | None:
-    """The ops that do not round."""
+def _exact(op: ops.Elementwise, bits: list[Poly], any_nan: Term, facts: Facts) -> Element | None:
+    """The ops that do not round. Those that only touch the sign keep a NaN's bits, and so its `any_nan`."""
     type_ = element_type(op.operands[0].type)
     format_ = type_.format
     a, *others = (unmerged(operand, format_) for operand in bits)
     match op.kind:
         case "negf":
-            return Element(_negated(bits[0], format_, facts), any_nan=TRUE)
+            return Element(_negated(bits[0], format_, facts), any_nan=any_nan)
         case "absf":
-            return Element(_absolute(bits[0], format_, facts), any_nan=TRUE)
+            return Element(_absolute(bits[0], format_, facts), any_nan=any_nan)
         case "copysign":
             size = _absolute(bits[0], format_, facts)
-            return Element(logic.ite(logic.nonnegative(bits[1]), size, size - format_.sign_bit), any_nan=TRUE)
+            return Element(logic.ite(logic.nonnegative(bits[1]), size, size - format_.sign_bit), any_nan=any_nan)
         case "minimumf" | "maximumf" | "minnumf" | "maxnumf":
             return Element(_extreme(op.kind, a, others[0], type_), any_nan=TRUE)
         case "clampf":
@@ -141,13 +141,15 @@ def float_op(op: ops.Elementwise, operands: list[Element], frame: Frame) -> list
     types = [element_type(value.type) for value in (*op.operands, *op.results)]
     flags = op.flags & catalog.RELAXING_FLAGS
     flags = frame.reading.flags.get((op.kind, flags), flags)
-    exact = _exact(op, bits, frame.facts)
+    exact = _exact(op, bits, operands[0].any_nan, frame.facts)
     # Of the flags, only `nsz` can change a float that is not rounded.
     if exact is not None and ("nsz" not in flags or types[-1].kind != "float"):
         results = [exact]
     else:
         undetermined = exact.undetermined if exact else FALSE
-        results = [Element(value, undetermined, TRUE) for value in _rounded(op, bits, flags, frame)]
+        results = [
+            Element(value, undetermined, exact.any_nan if exact else TRUE) for value in _rounded(op, bits, flags, frame)
+        ]
     values = [*bits, *(result.value for result in results)]
     floats = [(value, type_.format) for value, type_ in zip(values, types, strict=True) if type_.kind == "float"]
     broken = [

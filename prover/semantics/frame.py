@@ -24,6 +24,8 @@ class Reading:
     flags: Mapping[tuple[str, frozenset[str]], frozenset[str]] = field(default_factory=dict)
     # Fastmath: drop `x * 1` and its kin even from ops with flags. Only BEFORE has that choice.
     takes_identities: bool = False
+    # Fastmath: leave the grouping of sums and products with `reassoc` open. Only BEFORE has that choice.
+    reassociates: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from prover.algebra import logic
+from prover.algebra.facts import Facts
 from prover.algebra.functions import HasShortcuts, apply
 from prover.algebra.intervals import signed_range
 from prover.algebra.terms import Poly, Term
+from prover.algebra.words import wrap
 from prover.ir.floats import FloatFormat, Rounding
 from prover.ir.types import ScalarType, to_signed
 
@@ -51,11 +53,19 @@ class FloatOp(HasShortcuts):
             and (folded := self._fold(op, [arg.offset for arg in args])) is not None
         ):
             return Poly.of(folded)
+        if op in ("mulf", "divf") and (a := self._unnegated(args[0])) and (b := self._unnegated(args[1])):
+            return self(op, a, b)
         inner = args[0].atom
         if op == "truncf" and inner and inner.op == "extf" and inner.data == FloatOp((self.result,), self.operands[0]):
             return merged(inner.poly(0), self.result)
         same = unchanged_operand(op, args, self.result, ignores_zero_sign=False)
         return None if same is None else merged(same, self.result)
+
+    def _unnegated(self, bits: Poly) -> Poly | None:
+        atom, format_ = bits.atom, self.result.format
+        if atom and (atom.op, atom.data) == ("wrap", format_.width) and atom.poly(0).offset == -format_.sign_bit:
+            return wrap(atom.poly(0) + format_.sign_bit, format_.width, Facts())
+        return None
 
     def _fold(self, op: str, bits: list[int]) -> int | None:
         """The common cases. The solver folds the rest."""

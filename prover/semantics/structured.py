@@ -1,8 +1,10 @@
 """`linalg.generic`, and with it every named op that has indexing maps and a body."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from prover.algebra import logic
+from prover.algebra.division import linearize
 from prover.algebra.facts import Facts
 from prover.algebra.intervals import NATURAL
 from prover.algebra.rewrite import close_fold
@@ -75,6 +77,7 @@ class _LoopNest:
         self.sizes = _checked_loop_sizes(op, self.operands, frame)
         self.output_maps = op.maps[len(op.inputs) :]
         self.output_arguments = op.body.arguments[len(op.inputs) :]
+        self.accumulators = [self._accumulators(output) for output in range(len(op.outputs))]
 
     def _run(self, body: ops.Block, inner: Frame, point: Index, state: State) -> list[Element]:
         """One iteration. An output that is not in `state` is read from its operand."""
@@ -91,16 +94,18 @@ class _LoopNest:
         return inner.run_body(body, arguments)
 
     def run_any_iteration(self, inner: Frame, point: Index) -> list[Element]:
-        return self._run(self.op.body, inner, point, self._unknown_state(self._overwritten()))
+        """The running values count on the earlier iterations being defined. That is enough: some failure is first."""
+        state = {}
+        for output in self._overwritten():
+            if self.output_arguments[output] in self.op.body.used_values:
+                index = [evaluate(expr, point, inner.facts) for expr in self.output_maps[output]]
+                state[output] = self._element(output, index, inner.facts, stop=point)
+        return self._run(self.op.body, inner, point, state)
 
     def _overwritten(self) -> list[int]:
         """The outputs in which two iterations may write one element."""
         loops = {affine.Position(loop) for loop, size in enumerate(self.sizes) if size != ONE}
         return [output for output, map_ in enumerate(self.output_maps) if not loops <= set(map_)]
-
-    def _unknown_state(self, outputs: Sequence[int]) -> dict[int, Element]:
-        ranges = {output: value_range(element_type(self.op.outputs[output].type)) for output in outputs}
-        return {output: Element(fresh("acc", ranges[output]), fresh_condition("acc")) for output in outputs}
 
     def _accumulators(self, output: int) -> list[int]:
         """The outputs whose earlier writes this one's elements depend on."""
@@ -118,42 +123,48 @@ class _LoopNest:
         return found
 
     def result(self, output: int) -> Tensor:
-        accumulators = self._accumulators(output)
-        carried = list(dict.fromkeys([output, *accumulators]))
+        return Tensor(self.operands[len(self.op.inputs) + output].shape, partial(self._element, output))
+
+    def _element(self, output: int, index: Index, facts: Facts, stop: Index | None = None) -> Element:
+        """What an output holds at the end, or just before the iteration `stop`, which writes that element."""
+        carried = list(dict.fromkeys([output, *self.accumulators[output]]))
         # The rest of the body may read running values that are not tracked here.
         body = self.op.body.cone(carried)
+        writers = find_writers(self.output_maps[output], index, self.sizes, facts)
 
-        def element(index: Index, facts: Facts) -> Element:
-            def initial(number: int) -> Element:
-                is_read = self.output_arguments[number] in self.op.body.used_values
-                return self.operands[len(self.op.inputs) + number].at(index, facts) if is_read else UNDETERMINED
+        def initial(number: int) -> Element:
+            is_read = self.output_arguments[number] in self.op.body.used_values
+            return self.operands[len(self.op.inputs) + number].at(index, facts) if is_read else UNDETERMINED
 
-            def last_write(known: Facts) -> Element:
-                point = writers.point([self.sizes[loop] - 1 for loop in writers.reduced])
-                return self._step(body, point, {}, known)[0]
+        def last_write(known: Facts) -> Element:
+            return self._step(body, writers.point([self.sizes[loop] - 1 for loop in writers.reduced]), {}, known)[0]
 
-            def fold(known: Facts) -> Element:
-                return self._fold(body, writers, {number: initial(number) for number in carried}, known)
+        def fold(known: Facts) -> Element:
+            return self._fold(body, writers, {number: initial(number) for number in carried}, known, stop)
 
-            writers = find_writers(self.output_maps[output], index, self.sizes, facts)
-            if writers.reduced and (accumulators or writers.equations):
-                return branch(writers.exist, facts, fold, lambda: initial(output))
-            is_written = logic.all_of(writers.exist, *(logic.at_least(self.sizes[loop], 1) for loop in writers.reduced))
-            return branch(is_written, facts, last_write, lambda: initial(output))
-
-        return Tensor(self.operands[len(self.op.inputs) + output].shape, element)
+        if stop is not None:
+            return fold(facts) if writers.reduced else initial(output)
+        if writers.reduced and (self.accumulators[output] or writers.equations):
+            return branch(writers.exist, facts, fold, lambda: initial(output))
+        is_written = logic.all_of(writers.exist, *(logic.at_least(self.sizes[loop], 1) for loop in writers.reduced))
+        return branch(is_written, facts, last_write, lambda: initial(output))
 
     def _step(self, body: ops.Block, point: Index, state: State, facts: Facts) -> Sequence[Element]:
         point = [facts.normal(at) for at in point]
         facts = facts.within(point, [facts.normal(size) for size in self.sizes])
         return self.frame.evaluate(facts, lambda inner: self._run(body, inner, point, state))
 
-    def _fold(self, body: ops.Block, writers: Writers, start: State, facts: Facts) -> Element:
+    def _fold(self, body: ops.Block, writers: Writers, start: State, facts: Facts, stop: Index | None) -> Element:
         """The final value of the first output in `start`."""
         sizes = [facts.normal(self.sizes[loop]) for loop in writers.reduced]
-        loops, state = [fresh("k", NATURAL) for _ in sizes], self._unknown_state(list(start))
+        ranges = {output: value_range(element_type(self.op.outputs[output].type)) for output in start}
+        state = {output: Element(fresh("acc", ranges[output]), fresh_condition("acc")) for output in start}
+        loops = [fresh("k", NATURAL) for _ in sizes]
         point = writers.point(loops)
         writes = logic.all_of(*(logic.equal(evaluate(expr, point, facts), at) for expr, at in writers.equations))
+        if stop is not None:
+            last = linearize([stop[loop] for loop in writers.reduced], sizes)
+            writes = logic.all_of(writes, logic.less(linearize(loops, sizes), last))
         stepped = self._step(body, point, state, facts)
         step = [merge(writes, new, old) for new, old in zip(stepped, state.values(), strict=True)]
         variables = [*loops, *_nodes(list(state.values()))]
