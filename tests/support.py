@@ -1,5 +1,7 @@
 """Shorthands that the tests share."""
 
+import re
+
 from prover import Verdict
 from prover.ir.reader import read_functions
 from prover.ir.source import Chunk
@@ -32,3 +34,36 @@ def function(signature, *lines):
     *body, last = lines
     results = signature.rpartition("->")[2].strip().removeprefix("(").removesuffix(")")
     return "\n".join([f"func.func @f{signature} {{", *body, f"{last} : {results}", "}"])
+
+
+def generic(name, maps, ins, outs, *body):
+    """`generic("%r", "(i) -> (i); (i) -> (i)", ["%x: tensor<?xi32>"], ["%y: tensor<?xi32>"], "yield %in0")`.
+
+    The body sees `%in0`, `%in1`, ... and `%out0`, ... Every loop is marked parallel, for the marks carry no meaning.
+    """
+    maps = [text.strip() for text in maps.split(";")]
+    loops = maps[0].partition("->")[0].strip(" ()")
+    iterators = ", ".join(['"parallel"'] * len(loops.split(",")) if loops else [])
+
+    def split(operands):
+        names, types = zip(*(operand.split(": ") for operand in operands), strict=True) if operands else ((), ())
+        return ", ".join(names), ", ".join(types), [re.sub(r"^tensor<([\d?]+x)*|>$", "", type_) for type_ in types]
+
+    (in_names, in_types, in_elements), (out_names, out_types, out_elements) = split(ins), split(outs)
+    arguments = [
+        f"%{role}{at}: {type_}"
+        for role, types in (("in", in_elements), ("out", out_elements))
+        for at, type_ in enumerate(types)
+    ]
+    indexing_maps = ", ".join(f"affine_map<{text}>" for text in maps)
+    return "\n".join(
+        [
+            f"{name} = linalg.generic {{indexing_maps = [{indexing_maps}], iterator_types = [{iterators}]}}",
+            f"ins({in_names} : {in_types})" if ins else "",
+            f"outs({out_names} : {out_types}) {{",
+            f"^bb0({', '.join(arguments)}):",
+            *body[:-1],
+            f"linalg.{body[-1]} : {', '.join(out_elements)}",
+            f"}} -> ({out_types})",
+        ]
+    )
