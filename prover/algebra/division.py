@@ -88,7 +88,7 @@ def _candidates(dividend: Poly, divisor: Poly, whole: Poly, facts: "Facts") -> l
         exact = Poly({monomial: c // by for monomial, c in dividend.terms.items() if monomial and c % by == 0})
         low = facts.interval(dividend - exact * by)[0]
         guesses += [exact + low // by] if isinstance(low, int) else []
-    else:
+    elif not set(divisor.atoms).isdisjoint((dividend - whole * divisor).atoms):
         guesses += [whole - 1, whole + 1]
     return list(dict.fromkeys(guesses))
 

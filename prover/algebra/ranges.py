@@ -11,6 +11,8 @@ from prover.algebra.terms import Poly, Term
 
 _STEPS = 30
 _STEPS_PER_ATOM = 6
+_MAX_STEPS = 200
+_PROJECTIONS = 4
 _MAX_TERMS = 200
 
 
@@ -30,7 +32,7 @@ class Ranges:
     def of(self, atom: Term) -> Interval:
         return self.bounds.get(atom) or atom.bounds or ANY
 
-    def learn(self, poly: Poly) -> list[Term]:
+    def learn(self, poly: Poly, projections: int = _PROJECTIONS) -> list[Term]:
         """Records `poly >= 0`. Returns the atoms whose constant bounds it tightened."""
         if not poly.atoms:
             return []
@@ -54,8 +56,8 @@ class Ranges:
                 return [tightened for part in factors for tightened in self.learn(part - 1)]
         # What follows for the older atoms alone would be missed by eliminating the newest first.
         extreme = high if (factor.constant or 0) > 0 else low
-        if factor.constant and isinstance(extreme, int) and abs(extreme) < HUGE:
-            return self.learn(rest + factor * extreme)
+        if projections and factor.constant and isinstance(extreme, int) and abs(extreme) < HUGE:
+            return self.learn(rest + factor * extreme, projections - 1)
         return []
 
     def inequalities(self) -> Iterator[Poly]:
@@ -77,7 +79,7 @@ class Ranges:
 
     def nonnegative(self, poly: Poly) -> bool:
         if poly not in self._answers:
-            self._steps = _STEPS + _STEPS_PER_ATOM * len(poly.atoms)
+            self._steps = min(_STEPS + _STEPS_PER_ATOM * len(poly.atoms), _MAX_STEPS)
             self._answers[poly] = self._show(poly)
         return self._answers[poly]
 
@@ -98,6 +100,8 @@ class Ranges:
         factor, rest = poly.split(atom)
         sign = 1 if self._show(factor) else -1 if self._show(-factor) else 0
         for known in self._about(atom):
+            if self._steps < 0:
+                return
             known_factor = known.split(atom)[0]
             multiple, remainder = factor.divide(known_factor)
             if not remainder.terms:

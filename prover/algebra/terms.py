@@ -126,7 +126,12 @@ class Poly:
 
     def __mul__(self, other: "Poly | int") -> "Poly":
         if isinstance(other, int):
+            if other == 1:
+                return self
             return Poly({monomial: c * other for monomial, c in self.terms.items()} if other else {})
+        for factor, scale in ((self, other.constant), (other, self.constant)):
+            if scale is not None:
+                return factor * scale
         if len(self.terms) * len(other.terms) > _MAX_PRODUCT_TERMS:
             raise LimitError(f"a size or offset has more than {_MAX_PRODUCT_TERMS} terms")
         terms: dict[Monomial, int] = {}

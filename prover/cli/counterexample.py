@@ -1,5 +1,6 @@
 """Lays out a counterexample: the failed obligation, the inputs, and the two results side by side."""
 
+import math
 from itertools import zip_longest
 
 from prover.refinement.tasks import Grid, Outcome
@@ -36,26 +37,29 @@ def describe(outcome: Outcome) -> list[str]:
     return lines + ([_EMPTINESS[found.needs_empty]] if found.needs_empty is not False else [])
 
 
+def _is_whole(grid: Grid) -> bool:
+    return sum(map(len, grid.rows)) == math.prod(grid.shape)
+
+
 def _caption(grid: Grid) -> str:
     if not grid.shape:
         return "one element"
-    caption = "shape " + "x".join(map(str, grid.shape))
-    if not grid.rows:
-        return f"{caption} (empty)"
-    spans = [*[1] * len(grid.shape), len(grid.rows), len(grid.rows[0])][-len(grid.shape) :]
-    if tuple(spans) == grid.shape:
-        return caption
-    window = (
-        f"{start}:{start + span}" if span > 1 else str(start) for start, span in zip(grid.origin, spans, strict=True)
+    return (
+        "shape "
+        + "x".join(map(str, grid.shape))
+        + (" (empty)" if not grid.rows else "" if _is_whole(grid) else " (in part)")
     )
-    return f"{caption}, showing [{', '.join(window)}]"
 
 
 def _rows(grid: Grid, marked: tuple[int, ...] | None) -> list[str]:
-    mark = None if marked is None else [0, 0, *(at - start for at, start in zip(marked, grid.origin, strict=True))][-2:]
-    cells = [["?" if cell == _UNDETERMINED else cell for cell in row] for row in grid.rows]
-    width = max((len(cell) for row in cells for cell in row), default=0)
-    return [
-        "".join(f"{f'[{cell}]' if mark == [y, x] else f'{cell} ':>{width + 2}}" for x, cell in enumerate(row))
-        for y, row in enumerate(cells)
-    ]
+    """Where the layout does not tell, each row is labelled with the index at which it starts."""
+    is_plain = _is_whole(grid) and (len(grid.shape) <= 2 or len(grid.rows) == 1)
+    labels = ["" if is_plain else ",".join(map(str, start)) + ":" for start in grid.starts]
+    rows = [["?" if cell == _UNDETERMINED else cell for cell in row] for row in grid.rows]
+    width = 2 + max((len(cell) for row in rows for cell in row), default=0)
+    lines = []
+    for label, start, row in zip(labels, grid.starts, rows, strict=True):
+        indices = [(*start[:-1], start[-1] + column) if start else () for column in range(len(row))]
+        cells = (f"[{cell}]" if index == marked else f"{cell} " for index, cell in zip(indices, row, strict=True))
+        lines.append(label.ljust(max(map(len, labels))) + "".join(cell.rjust(width) for cell in cells))
+    return lines

@@ -76,14 +76,14 @@ class _LoopNest:
         return tuple(determined(self.op, evaluate(self.op, expr, point), "an index") for expr in map_)
 
     def _is_read(self, output: int, body: ops.Block) -> bool:
-        return body.arguments[self.first_output + output] in body.used_values
+        return body.arguments[self.first_output + output] in body.live_values
 
     def _iterate(self, body: ops.Block, outputs: Sequence[int], point: Index, written: Written) -> None:
         indices = [self._index(map_, point) for map_ in self.op.maps]
         arguments: list[Scalar] = []
         for number, (operand, index) in enumerate(zip(self.operands, indices, strict=True)):
             key = (number - self.first_output, index)
-            is_used = body.arguments[number] in body.used_values
+            is_used = body.arguments[number] in body.live_values
             arguments.append(written[key] if key in written else element_of(operand, index) if is_used else None)
         for output, value in zip(outputs, self.scope.run_body(body, arguments, point), strict=True):
             written[output, indices[self.first_output + output]] = value

@@ -86,12 +86,17 @@ class Block:
             used.update(op.reads, *(block.used_values for block in op.blocks))
         return used
 
-    def cone(self, numbers: Sequence[int]) -> "Block":
+    @cached_property
+    def live_values(self) -> set[Value]:
+        """The values that a yield, or a condition for being defined, depends on."""
+        return self.cone(range(len(self.yields)), with_partial_ops=True).used_values
+
+    def cone(self, numbers: Sequence[int], with_partial_ops: bool = False) -> "Block":
         """The part of this block that computes the given yields."""
         yields = tuple(self.yields[number] for number in numbers)
         needed, kept = set(yields), []
         for op in reversed(self.ops):
-            if not needed.isdisjoint(op.results):
+            if not needed.isdisjoint(op.results) or (with_partial_ops and not op.is_total):
                 needed.update(op.reads, *(block.used_values for block in op.blocks))
                 kept.append(op)
         return Block(self.arguments, tuple(reversed(kept)), yields)

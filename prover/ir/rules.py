@@ -7,7 +7,7 @@ A dim's size, and even whether it is static, may be a symbol. So the rules yield
 import itertools
 import math
 import operator
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -35,33 +35,45 @@ class Dim:
         return self.is_static == False  # noqa: E712
 
     def is_exactly(self, size: Number) -> Truth:
-        return self.is_static & (self.size == size)
+        return _all(self.is_static, self.size == size)
 
     def same_as(self, other: "Dim") -> Truth:
-        return (self.is_static == other.is_static) & self.agrees_with(other)
+        return _all(self.is_static == other.is_static, self.agrees_with(other))
 
     def agrees_with(self, other: "Dim") -> Truth:
-        return self.is_dynamic | other.is_dynamic | (self.size == other.size)
+        return _any(self.is_dynamic, other.is_dynamic, self.size == other.size)
 
 
 Shape = Sequence[Dim]
 
 
-def _all(conditions: Iterable[Truth]) -> Truth:
-    return reduce(operator.and_, conditions, True)
+def _connect(connective: Callable[[Truth, Truth], Truth], neutral: bool, conditions: Sequence[Truth]) -> Truth:
+    """Settles the plain booleans first, since a symbol need not combine with them."""
+    if any(condition is (not neutral) for condition in conditions):
+        return not neutral
+    symbols = [condition for condition in conditions if condition is not neutral]
+    return reduce(connective, symbols) if symbols else neutral
+
+
+def _all(*conditions: Truth) -> Truth:
+    return _connect(operator.and_, True, conditions)
+
+
+def _any(*conditions: Truth) -> Truth:
+    return _connect(operator.or_, False, conditions)
 
 
 def _product(dims: Shape) -> Dim:
-    return Dim(_all(dim.is_static for dim in dims), math.prod(dim.size for dim in dims))
+    return Dim(_all(*(dim.is_static for dim in dims)), math.prod(dim.size for dim in dims))
 
 
 def holds(rules: Iterable[Rule]) -> Truth:
-    return _all(condition for _, condition in rules)
+    return _all(*(condition for _, condition in rules))
 
 
 def cast(source: Shape, result: Shape) -> Iterator[Rule]:
     yield "the rank stays the same", len(source) == len(result)
-    yield "static dims agree", _all(map(Dim.agrees_with, source, result))
+    yield "static dims agree", _all(*map(Dim.agrees_with, source, result))
 
 
 def collapse_shape(expanded: Shape, groups: Groups, collapsed: Shape) -> Iterator[Rule]:
@@ -82,24 +94,26 @@ def collapse_shape(expanded: Shape, groups: Groups, collapsed: Shape) -> Iterato
 def expand_shape(source: Shape, groups: Groups, output_shape: Shape, result: Shape) -> Iterator[Rule]:
     yield from collapse_shape(result, groups, source)
     yield "output_shape has the result's rank", len(output_shape) == len(result)
-    matches = (dim.is_dynamic | stated.same_as(dim) for stated, dim in zip(output_shape, result, strict=False))
-    yield "output_shape states each static dim of the result", _all(matches)
+    yield (
+        "output_shape states the static dims of the result, and no others",
+        _all(*map(Dim.same_as, output_shape, result)),
+    )
 
 
 def slice_(whole: Shape, offsets: Shape, sizes: Shape, strides: Shape, part: Shape) -> Iterator[Rule]:
     """For `extract_slice` the part is the result; for `insert_slice` it is the source."""
     yield "there is an offset, size and stride for each dim", len(whole) == len(offsets) == len(sizes) == len(strides)
-    yield (
-        "offsets and sizes are not negative",
-        _all(entry.is_dynamic | (entry.size >= 0) for entry in (*offsets, *sizes)),
-    )
+    for entry in (*offsets, *sizes):
+        yield "offsets and sizes are not negative", _any(entry.is_dynamic, entry.size >= 0)
     reductions = (
-        _all(part[kept.index(at)].same_as(size) if at in kept else size.is_exactly(1) for at, size in enumerate(sizes))
+        _all(
+            *(part[kept.index(at)].same_as(size) if at in kept else size.is_exactly(1) for at, size in enumerate(sizes))
+        )
         for kept in itertools.combinations(range(len(sizes)), len(part))
     )
-    yield "the type is the sizes, less some static unit dims", reduce(operator.or_, reductions, False)
+    yield "the type is the sizes, less some static unit dims", _any(*reductions)
     for extent, offset, size, stride in zip(whole, offsets, sizes, strides, strict=False):
-        unknown = extent.is_dynamic | offset.is_dynamic
-        yield "the offset is in range", unknown | (offset.size < extent.size)
+        unknown = _any(extent.is_dynamic, offset.is_dynamic)
+        yield "the offset is in range", _any(unknown, offset.size < extent.size)
         last = offset.size + (size.size - 1) * stride.size
-        yield "the last element is in range", unknown | size.is_dynamic | stride.is_dynamic | (last < extent.size)
+        yield "the last element is in range", _any(unknown, size.is_dynamic, stride.is_dynamic, last < extent.size)

@@ -12,8 +12,10 @@ from prover.interpreter.values import (
     Scalar,
     UndefinedError,
     element_of,
+    ravel,
     shape_of,
     show_shape,
+    unravel,
 )
 from prover.ir.types import ScalarType, TensorType, element_type
 from prover.refinement.inputs import Datum
@@ -21,7 +23,7 @@ from prover.refinement.replay import Failure
 from prover.refinement.results import Argument, Counterexample, Result, Shown, Verdict
 from prover.refinement.tasks import Grid, Outcome, Pair
 
-_ROWS, _COLUMNS = 6, 8
+_ROWS, _COLUMNS = 8, 8
 _MAX_LISTED_ELEMENTS = 256
 
 
@@ -117,22 +119,22 @@ def _grid(value: Concrete, type_: ScalarType, focus: Index) -> Grid:
     """Around `focus`, or at the start."""
     shape = shape_of(value)
     if 0 in shape:
-        return Grid(shape, (0,) * len(shape), ())
-    spans = [*[1] * len(shape), _ROWS, _COLUMNS][-len(shape) :] if shape else []
-    origin = tuple(
-        max(0, min(at - span // 2, size - span))
-        for at, span, size in zip(focus or (0,) * len(shape), spans, shape, strict=True)
-    )
-    ranges = [range(start, min(start + span, size)) for start, span, size in zip(origin, spans, shape, strict=True)]
+        return Grid(shape, (), ())
 
-    def cell(*index: int) -> str:
+    def window(at: int, span: int, size: int) -> range:
+        start = max(0, min(at - span // 2, size - span))
+        return range(start, min(start + span, size))
+
+    def cell(index: Index) -> str:
         try:
             return _text(element_of(value, index), type_)
         except (InconclusiveError, UndefinedError):
             return "..."
 
-    if len(shape) < 2:
-        return Grid(shape, origin, (tuple(map(cell, ranges[0])) if shape else (cell(),),))
-    return Grid(
-        shape, origin, tuple(tuple(cell(*origin[:-2], row, column) for column in ranges[-1]) for row in ranges[-2])
-    )
+    if not shape:
+        return Grid((), ((),), ((cell(()),),))
+    focus, outer = focus or (0,) * len(shape), shape[:-1]
+    rows = [unravel(row, outer) for row in window(ravel(focus[:-1], outer), _ROWS, math.prod(outer))]
+    columns = window(focus[-1], _COLUMNS, shape[-1])
+    cells = tuple(tuple(cell((*row, column)) for column in columns) for row in rows)
+    return Grid(shape, tuple((*row, columns[0]) for row in rows), cells)

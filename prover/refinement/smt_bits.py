@@ -136,6 +136,10 @@ class BitEncoding(Encoding):
         return self._floats.get((poly.atom, format_)) or f"({_to_float(format_)} {bits})"
 
     def _float_op(self, atom: Term, op: FloatOp) -> str | None:
+        formats = [type_.format for type_ in (*op.operands, op.result) if type_.kind == "float"]
+        if any(format_.exponent_bits > format_.fraction_bits + 1 for format_ in formats):
+            # z3 refuses to compute in such a format, f8E5M2 for one.
+            return None
         if atom.op == "from_integer":
             width = _width(atom.poly(0).interval())
             value = width and f"({_to_float(op.result.format)} RNE {self.bits(atom.poly(0), width + 1)})"

@@ -29,10 +29,11 @@ class Pair:
 
 @dataclass(frozen=True)
 class Grid:
-    """A small window on the last two dims of a value, as text."""
+    """A small window on a value, as text. A row runs along the last dim."""
 
     shape: tuple[int, ...]
-    origin: tuple[int, ...]
+    # The index of each row's first cell.
+    starts: tuple[tuple[int, ...], ...]
     rows: tuple[tuple[str, ...], ...]
 
 

@@ -83,7 +83,7 @@ class _LoopNest:
         """One iteration. An output that is not in `state` is read from its operand."""
         arguments = []
         for number, (argument, map_) in enumerate(zip(body.arguments, self.op.maps, strict=True)):
-            if argument not in body.used_values:
+            if argument not in body.live_values:
                 arguments.append(UNDETERMINED)
             elif number - len(self.op.inputs) in state:
                 arguments.append(state[number - len(self.op.inputs)])
@@ -97,7 +97,7 @@ class _LoopNest:
         """The running values count on the earlier iterations being defined. That is enough: some failure is first."""
         state = {}
         for output in self._overwritten():
-            if self.output_arguments[output] in self.op.body.used_values:
+            if self.output_arguments[output] in self.op.body.live_values:
                 index = [evaluate(expr, point, inner.facts) for expr in self.output_maps[output]]
                 state[output] = self._element(output, index, inner.facts, stop=point)
         return self._run(self.op.body, inner, point, state)
@@ -133,7 +133,7 @@ class _LoopNest:
         writers = find_writers(self.output_maps[output], index, self.sizes, facts)
 
         def initial(number: int) -> Element:
-            is_read = self.output_arguments[number] in self.op.body.used_values
+            is_read = self.output_arguments[number] in self.op.body.live_values
             return self.operands[len(self.op.inputs) + number].at(index, facts) if is_read else UNDETERMINED
 
         def last_write(known: Facts) -> Element:
