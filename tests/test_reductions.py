@@ -91,7 +91,8 @@ def test_a_packed_reduction_pads_with_the_neutral_value(verdict, padding, tile):
     pack = [
         f"%p = arith.constant {padding} : i32",
         f"%e = tensor.cast %d : {M} to {packed}",
-        f"%tiles = linalg.pack %x padding_value(%p : i32) inner_dims_pos = [0] inner_tiles = [{tile}] into %e : {V} -> {packed}",
+        "%tiles = linalg.pack %x padding_value(%p : i32) inner_dims_pos = [0]",
+        f"inner_tiles = [{tile}] into %e : {V} -> {packed}",
     ]
     before = function(signature, *pack, reduced("%r", "%x", V, "%acc", "addi"), "return %r")
     assert_verdict(
@@ -154,6 +155,8 @@ def test_an_output_that_the_body_ignores_is_undetermined_where_it_is_not_written
         signature, f"%e = tensor.empty() : {S}", generic("%r", *last, [f"%e: {S}"], "yield %in0"), "return %r"
     )
     assert_verdict("proved", onto_argument, onto_empty)
+    dead_use = generic("%r", *last, [f"%acc: {S}"], "%unused = arith.addi %out0, %out0 : i32", "yield %in0")
+    assert_verdict("proved", function(signature, dead_use, "return %r"), onto_argument)
     read = ["%z = arith.constant false", "%v = arith.select %z, %out0, %in0 : i32", "yield %v"]
     reading = function(signature, generic("%r", *last, [f"%acc: {S}"], *read), "return %r")
     assert assert_verdict("refuted", reading, onto_argument).counterexample.needs_empty is True

@@ -1,0 +1,61 @@
+import ast
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+# A package may import only those after it.
+LAYERS = ["cli", "refinement", "semantics", "interpreter", "ir", "algebra", "workers"]
+FORBIDDEN = {"semantics": {"interpreter"}, "interpreter": {"algebra", "workers"}}
+
+
+def imported_packages(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{path} has a relative import"
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for alias in node.names:
+                top, *rest = f"{prefix}{alias.name}".split(".")
+                assert top != "prover_encodings", f"{path} names the catalog"
+                if top == "prover":
+                    yield rest[0] if rest else "prover"
+
+
+def test_imports_point_down():
+    assert {path.parent.name for path in ROOT.glob("prover/*/__init__.py")} == set(LAYERS)
+    for position, layer in enumerate(LAYERS):
+        allowed = set(LAYERS[position:]) - FORBIDDEN.get(layer, set())
+        for path in (ROOT / "prover" / layer).rglob("*.py"):
+            assert set(imported_packages(path)) <= allowed, path
+
+
+def test_the_command_loads_no_heavy_library_itself():
+    code = "import sys, prover.cli.main; print(sorted({'z3', 'iree', 'numpy', 'rich'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_python_starts_with_the_checkout_on_its_path():
+    code = "import encodings.idna, prover; print(encodings.__file__)"
+    assert str(ROOT / "encodings") not in subprocess.check_output(
+        [sys.executable, "-c", code], env={"PYTHONPATH": str(ROOT)}, text=True
+    )
+
+
+def test_the_wheel_holds_every_module_and_runs_outside_the_checkout(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "tests"))
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, source],
+        check=True,
+        capture_output=True,
+    )
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(site)
+        names = set(wheel.namelist())
+    assert names >= {str(path.relative_to(ROOT)) for path in ROOT.glob("prover/**/*.py")} | {"prover/py.typed"}
+    assert {name.split("/")[0] for name in names if "dist-info" not in name} == {"prover", "prover_encodings"}
+    command = [sys.executable, "-m", "prover", "check", ROOT / "examples" / "collapse_of_expand.mlir"]
+    assert "proved" in subprocess.check_output(command, cwd=site, text=True)
