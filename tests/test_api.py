@@ -6,7 +6,7 @@ import pytest
 from support import function
 
 import prover
-from prover.workers.pool import Pool, WorkerError, WorkerTimeoutError
+from prover.workers.pool import Pool, WorkerDiedError, WorkerTimeoutError
 
 V = "tensor<?xf32>"
 SAME = function(f"(%x: {V}, %n: index) -> {V}", "return %x")
@@ -77,5 +77,5 @@ def test_a_worker_that_hangs_dies_or_raises_fails_only_its_own_task():
     assert fine.result() == 3
     pool.close()
     assert isinstance(hung.exception(), WorkerTimeoutError)
-    assert (type(died.exception()), "died" in str(died.exception())) == (WorkerError, True)
+    assert isinstance(died.exception(), WorkerDiedError)
     assert "ValueError" in str(raised.exception())

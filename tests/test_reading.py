@@ -70,6 +70,13 @@ def test_one_bad_chunk_does_not_sink_the_others():
     assert (results[2].location, "--mlir-print-op-generic" in results[2].reason) == ("<before>:9:1", True)
 
 
+def test_text_that_crashes_the_parser_costs_only_its_own_chunk():
+    op = f"%r = linalg.transpose ins(%x : {V}) outs(%x : {V}) permutation = [0,, 0 1]"
+    malformed = function(f"(%x: {V}) -> {V}", op, "return %r")
+    before, after = ("\n// -----\n".join(texts) for texts in ([malformed, SAME, SAME], [SAME, malformed, SAME]))
+    assert verdicts(before, after) == [(0, None, "error"), (1, None, "invalid"), (2, "f", "proved")]
+
+
 def test_one_file_holds_src_and_tgt():
     assert verdicts(named("@tgt", NEGATED) + named("@src", SAME)) == [(0, "src", "refuted")]
     assert verdicts(named("@src", SAME)) == [(0, "src", "error")]

@@ -1,6 +1,8 @@
 """IEEE 754 arithmetic on determined operands, computed exactly and rounded once."""
 
 import math
+import operator
+import struct
 from collections.abc import Callable
 from fractions import Fraction
 
@@ -17,6 +19,8 @@ from prover.ir.types import ScalarType, element_type, to_signed
 Number = Fraction | float
 
 _ERROR_ULPS = 4
+_BASIC: dict[str, Callable[[float, float], float]] = {"addf": operator.add, "subf": operator.sub, "mulf": operator.mul}
+_STRUCT_CODES = {"f16": ("e", "h"), "f32": ("f", "i"), "f64": ("d", "q")}
 _TO_INTEGRAL: dict[str, Rounding] = {
     "ceil": "upward",
     "floor": "downward",
@@ -179,12 +183,11 @@ def _with_error(bits: int, format_: FloatFormat, session: Session) -> int:
     return format_.with_sign(min(abs(position), format_.infinity), position < 0) if error else bits
 
 
-def _check_fastmath(op: ops.Elementwise, numbers: list[Number]) -> None:
-    """On extreme operands these flags permit results that are far apart, so a difference there shows nothing."""
+def _is_extreme(op: ops.Elementwise, numbers: list[Number]) -> bool:
+    """Whether fastmath flags permit results that are far apart on these operands."""
     tame = all(x == 0 or Fraction(1, 1 << 8) <= max(x, -x) <= 1 << 16 for x in numbers)
     hides_a_sign = "nsz" in op.flags and op.kind in ("divf", "copysign", "atan2", "powf", "rsqrt") and 0 in numbers
-    if not tame or hides_a_sign:
-        raise InconclusiveError("fastmath flags may permit the difference")
+    return not tame or hides_a_sign
 
 
 def _results(op: ops.Elementwise, operands: list[int], numbers: list[Number], session: Session) -> list[Scalar]:
@@ -209,7 +212,21 @@ def _results(op: ops.Elementwise, operands: list[int], numbers: list[Number], se
     return [None if number is None else _encode(number, target.format, op.rounding) for number in computed]
 
 
+def _in_hardware(op: ops.Elementwise, operands: list[int]) -> int | None:
+    """A short cut for long reductions. Rounding first to f64 does not change these results in a narrower format."""
+    name = element_type(op.results[0].type).name
+    if op.flags or op.kind not in _BASIC or name not in _STRUCT_CODES:
+        return None
+    as_float, as_bits = _STRUCT_CODES[name]
+    value = _BASIC[op.kind](*struct.unpack(f"2{as_float}", struct.pack(f"2{as_bits}", *operands)))
+    # Larger values may overflow f16, and NaN is not smaller either.
+    is_ordinary = abs(value) < (6e4 if name == "f16" else 1e38)
+    return int(struct.unpack(as_bits, struct.pack(as_float, value))[0]) if is_ordinary else None
+
+
 def float_op(op: ops.Elementwise, operands: list[int], session: Session) -> list[Scalar]:
+    if (quick := _in_hardware(op, operands)) is not None:
+        return [quick]
     types = [element_type(value.type) for value in (*op.operands, *op.results)]
     numbers = [
         _decode(bits, type_.format) if type_.kind == "float" else Fraction(bits)
@@ -223,6 +240,5 @@ def float_op(op: ops.Elementwise, operands: list[int], session: Session) -> list
     is_relaxed = bool(op.flags & catalog.RELAXING_FLAGS)
     if types[-1].kind != "float" or not (is_relaxed or op.kind in catalog.INEXACT_MATH):
         return results
-    if is_relaxed:
-        _check_fastmath(op, numbers)
+    session.saw_extreme_fastmath |= is_relaxed and _is_extreme(op, numbers)
     return [None if bits is None else _with_error(bits, types[-1].format, session) for bits in results]

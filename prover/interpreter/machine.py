@@ -36,6 +36,7 @@ class Session:
     complete: bool = True
     saw_empty: bool = False
     saw_inexact: bool = False
+    saw_extreme_fastmath: bool = False
     _mix: random.Random = field(init=False)
 
     def __post_init__(self) -> None:

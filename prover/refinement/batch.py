@@ -10,7 +10,7 @@ from pathlib import Path
 from prover.ir.source import Chunk, ReadError, split_chunks
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
-from prover.workers.pool import Pool, WorkerError, WorkerTimeoutError
+from prover.workers.pool import Pool, WorkerDiedError, WorkerError, WorkerTimeoutError
 
 # A worker that outlives its own time limit by this much is killed.
 _GRACE_SECONDS = 2.0
@@ -72,29 +72,29 @@ class Batch:
         except ReadError as error:
             self._work = [plain_outcome(0, None, Verdict.ERROR, error.message, error.location)]
             return
-        limit = max(self._options.timeout, _MIN_READ_SECONDS)
-        readings: list[Future[list[Pair | Outcome]]] = [
-            self._pool.submit("prover.refinement.pairing:read_pairs", (number, *sides), limit)
-            for number, sides in enumerate(chunks)
-        ]
+        readings = [self._read(number, *sides) for number, sides in enumerate(chunks)]
         for number, reading in enumerate(readings):
             on_progress(0, max(len(readings), len(self._work)))
             try:
                 found = reading.result()
             except WorkerError as error:
-                found = [
-                    plain_outcome(
-                        number,
-                        None,
-                        Verdict.ERROR,
-                        f"reading this chunk failed: {error}",
-                        chunks[number][0].place(1, 1),
-                    )
-                ]
+                found = [self._unreadable(number, *chunks[number], error)]
             self._work += [item if isinstance(item, Outcome) else (item, self._submit(item)) for item in found]
         if not self._work:
             reason = "no function to compare: BEFORE has none that is public or that AFTER also has"
             self._work = [plain_outcome(0, None, Verdict.ERROR, reason, chunks[0][0].file)]
+
+    def _read(self, number: int, before: Chunk, after: Chunk | None) -> Future[list[Pair | Outcome]]:
+        limit = max(self._options.timeout, _MIN_READ_SECONDS)
+        return self._pool.submit("prover.refinement.pairing:read_pairs", (number, before, after), limit)
+
+    def _unreadable(self, number: int, before: Chunk, after: Chunk | None, error: WorkerError) -> Outcome:
+        """MLIR's parser crashes on some malformed text. Reading BEFORE alone tells whose text it was."""
+        side, verdict, chunk = "BEFORE", Verdict.ERROR, before
+        if after and isinstance(error, WorkerDiedError) and not self._read(number, before, None).exception():
+            side, verdict, chunk = "AFTER", Verdict.INVALID, after
+        cause = "it crashes MLIR's parser; mlir-opt may show the place" if isinstance(error, WorkerDiedError) else error
+        return plain_outcome(number, None, verdict, f"this chunk of {side} cannot be read: {cause}", chunk.place(1, 1))
 
     def _read_sources(self) -> list[tuple[Chunk, Chunk | None]]:
         before = _chunks(self._before)
@@ -110,7 +110,7 @@ class Batch:
             self._options = replace(self._options, emit_smt=folder.resolve())
         return list(zip_longest(before, after or []))
 
-    def _submit(self, pair: Pair) -> "Future[Outcome]":
+    def _submit(self, pair: Pair) -> Future[Outcome]:
         return self._pool.submit(
             "prover.refinement.decide:decide", (pair, self._options), self._options.timeout + _GRACE_SECONDS
         )

@@ -28,6 +28,7 @@ from prover.refinement.inputs import Input
 _SKEWS = range(1, 9)
 _MAX_ELEMENTS = 256
 _STEPS_FOR_FURTHER_ELEMENTS = 5_000
+_STEPS_FOR_DISPLAY = 20_000
 _MAX_ITERATIONS = 100_000
 
 
@@ -86,6 +87,10 @@ class Replayer:
             found = self._difference(input_, wanted, results, probes, (first, second))
         except UndefinedError as error:
             found = Failure(input_, first.saw_empty, "defined", error)
+        if found and (first.saw_extreme_fastmath or second.saw_extreme_fastmath):
+            raise InconclusiveError("fastmath flags may permit the difference")
+        # What is computed from here on is only for display.
+        first.steps_left = second.steps_left = _STEPS_FOR_DISPLAY
         return found, first.saw_inexact or second.saw_inexact
 
     def _difference(

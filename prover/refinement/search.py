@@ -134,7 +134,9 @@ class Search:
     def _proves_defined(self, input_: Input) -> bool:
         """For a body with too many iterations to run."""
         arguments = [datum.for_semantics() for datum in input_]
-        requirements = run(self._problem.before, arguments, Reading(is_before=False), Facts()).requirements
+        requirements = run(
+            self._problem.before, arguments, Reading(False, self._problem.nonempty), Facts()
+        ).requirements
         prover = Prover(self._solver, thorough=False)
         proved = all(prover.prove(found.goal, found.facts) for found in definedness(requirements, ()))
         return proved and not prover.reordered_floats

@@ -76,7 +76,11 @@ class Query:
         tactic = _INTEGER_TACTIC.format(seed=seed) if is_integer else "default"
         self._run("\n".join(self._encoding.lines[self._lines_sent :]) + "(push)" + asserted)
         self._lines_sent = len(self._encoding.lines)
-        output = self._run(f"{limits}(check-sat-using {tactic})").strip()
+        try:
+            output = self._run(f"{limits}(check-sat-using {tactic})").strip()
+        except z3.Z3Exception:
+            # Some tactics report a limit, or a formula that they cannot take, as an error.
+            output = "unknown"
         self._run("(set-option :rlimit 0)(set-option :timeout 4294967295)")
         if output == "sat" and self._wanted:
             values = self._run("".join(f"(eval {text} :completion true)" for text in self._wanted.values()))

@@ -21,6 +21,10 @@ class WorkerError(Exception):
     """A task raised, or its process died."""
 
 
+class WorkerDiedError(WorkerError):
+    pass
+
+
 class WorkerTimeoutError(WorkerError):
     pass
 
@@ -64,7 +68,7 @@ class _Worker:
             self.kill()
             if self._timed_out:
                 raise WorkerTimeoutError(f"it took more than {seconds:g} s") from None
-            raise WorkerError(f"its process died with status {self._process.wait()}") from None
+            raise WorkerDiedError(f"its process died with status {self._process.wait()}") from None
         finally:
             alarm.cancel()
         if not succeeded:
