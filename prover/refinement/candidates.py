@@ -56,7 +56,7 @@ class Candidates:
         self._free = [
             Poly.of(term) for term in subterms(*sizes, *indices, closed=("fold", "read")) if term.op in ("var", "read")
         ]
-        self._sizes = [size for size in sizes if size.constant is None]
+        self._sizes = [size for size in dict.fromkeys(sizes) if size.constant is None]
         self._cost = sum((logic.ite(logic.nonnegative(v), v, v * -2) for v in (*self._free, *self._point)), ZERO)
         wanted: list[Node] = [*numbers, self._cost, *self._flags, *(read.poly(0) for read in self._reads)]
         wanted += [Poly.of(read) for read in self._reads if read.bounds]
@@ -66,20 +66,33 @@ class Candidates:
         return self._query.check(self._steps) == "unsat"
 
     def find(self, least_size: int, determined: bool = True, shrinks: bool = True) -> Candidate | None:
-        wishes = [logic.at_least(size, least_size) for size in self._sizes]
+        wishes = [logic.at_least(size, min(least_size, 1)) for size in self._sizes]
         wishes += map(logic.negate, self._flags) if determined else ()
+        if least_size > 1:
+            wishes += self._granted([logic.at_least(size, least_size) for size in self._sizes], wishes)
         for box in (*(least_size * box or box for box in _SMALL_BOXES), None):
             bounds = [logic.in_range(v + box, Poly.of(2 * box + 1)) for v in self._free] if box else []
             if self._query.check(self._steps, [*wishes, *bounds]) == "sat":
                 return self._read(self._shrunk([*wishes, *bounds]) if shrinks else self._query.model)
         return None
 
+    def _granted(self, wishes: list[Term], given: list[Term]) -> list[Term]:
+        """Some sizes cannot grow, and that must not keep the others small."""
+        if self._query.check(QUICK_STEPS, [*given, *wishes]) == "sat":
+            return wishes
+        if len(wishes) < 2:
+            return []
+        first = self._granted(wishes[: len(wishes) // 2], given)
+        return first + self._granted(wishes[len(wishes) // 2 :], given + first)
+
     def ladder(self, thorough: bool) -> Iterator[Candidate]:
         """Small and non-empty first. Where the solver sees only an abstraction, a fault may need more than size 1."""
         sizes = (1, 2, 3, *((5, 9) if thorough else ()), 0) if self._sizes else (1,)
         rungs = [*((size, True) for size in sizes), (1, False), (0, False)]
-        seen = []
+        seen: list[Candidate] = []
         for least_size, determined in rungs:
+            if least_size > 1 and not seen:
+                continue
             if (found := self.find(least_size, determined)) and found not in seen:
                 seen.append(found)
                 yield found

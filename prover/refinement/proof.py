@@ -24,6 +24,8 @@ _INDEX_OPS = {"var", "quotient", "ite", ">=0", "=0", "and", "or", "not"}
 # The integer solver knows all there is to know about these.
 _EXACT_OPS = {*_INDEX_OPS, *_READS, "wrap", "true", "false"}
 _MAX_READ_PAIRS = 24
+# In queries. One that uses up its steps takes about as long as this many that do not.
+_COST_OF_UNKNOWN = 20
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Prover:
         self._compared: set[tuple[Poly, Poly]] = set()
         self._steps = solver.thorough_steps if thorough else QUICK_STEPS
         self._cases_left = 20_000 if thorough else 200
+        self._queries_left = 20_000 if thorough else 60
         self._unrolling_left = 2048 if thorough else 64
 
     def prove(self, goal: Term, facts: Facts, tried: frozenset[Term] = frozenset()) -> bool:
@@ -94,8 +97,8 @@ class Prover:
                 return self.prove(unrolled, facts, tried)
         if cases := self._table_cases(terms, facts):
             return all(self.prove(goal, facts.assume(case), tried) for case in cases)
-        if not self.thorough and any(isinstance(term.data, FloatOp) for term in terms):
-            # Exact floats are slow, and a search with awkward values finds most faults sooner.
+        if not self.thorough:
+            # Exact bits are slow, and a search with awkward values finds most faults sooner.
             return self._give_up(goal, facts)
         if (narrowed := self._with_equal_operands(goal, terms, facts)) is not goal:
             return self.prove(narrowed, facts, tried)
@@ -158,7 +161,10 @@ class Prover:
         return answer
 
     def _check(self, query: Query, steps: int, theory: str, seed: int = 0) -> Answer:
+        if self._queries_left <= 0:
+            return "unknown"
         answer = query.check(steps, seed=seed)
+        self._queries_left -= _COST_OF_UNKNOWN if answer == "unknown" else 1
         if self.solver.emits:
             self.solver.emit(query.script, f"One step, {theory}; z3 answered {answer}. Only unsat is conclusive.")
         return answer

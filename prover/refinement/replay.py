@@ -53,6 +53,7 @@ class Replayer:
         self._proves_defined = proves_defined
         # Why a run that might have shown something did not count.
         self.doubt = ""
+        self.steps_spent = 0
 
     def run_before(self, input_: Input, probes: Sequence[Index] = (), skew: int = 0) -> tuple[list[Concrete], Session]:
         """Returns only if BEFORE is defined on the input, at every iteration of every body."""
@@ -89,6 +90,7 @@ class Replayer:
             found = Failure(input_, first.saw_empty, "defined", error)
         if found and (first.saw_extreme_fastmath or second.saw_extreme_fastmath):
             raise InconclusiveError("fastmath flags may permit the difference")
+        self.steps_spent += 2 * Session.steps_left - first.steps_left - second.steps_left
         # What is computed from here on is only for display.
         first.steps_left = second.steps_left = _STEPS_FOR_DISPLAY
         return found, first.saw_inexact or second.saw_inexact

@@ -23,6 +23,8 @@ from prover.semantics.function import run
 _MAX_REFINEMENTS = 24
 _MAX_STUCK_CASES = 4
 _MAX_TIDYING_RUNS = 48
+# For all the data that is tried at one set of sizes.
+_QUICK_REPLAY_STEPS, _THOROUGH_REPLAY_STEPS = 5_000, 100_000
 
 
 class Search:
@@ -61,7 +63,10 @@ class Search:
             for candidate in Candidates(self._problem, self._solver, facts, negated, obligation.point, steps).ladder(
                 thorough
             ):
+                last_step = self.replayer.steps_spent + (_THOROUGH_REPLAY_STEPS if thorough else _QUICK_REPLAY_STEPS)
                 for input_ in self._fillings(candidate, 40 if thorough else 6):
+                    if self.replayer.steps_spent > last_step:
+                        break
                     if found := self._failure(input_, [candidate.point], teaches=input_ is candidate.modelled):
                         return found
             if facts is (facts := self._with_lessons(facts)):
