@@ -100,6 +100,15 @@ def test_a_packed_reduction_pads_with_the_neutral_value(verdict, padding, tile):
     )
 
 
+@pytest.mark.parametrize(("verdict", "parts"), [("proved", ("%x", "%y")), ("refuted", ("%y", "%x"))])
+def test_a_reduction_of_a_concat_is_one_reduction_after_the_other(verdict, parts):
+    signature = f"(%x: {V}, %y: {V}, %acc: {S}) -> {S}"
+    joined = f"%both = tensor.concat dim(0) %x, %y : ({V}, {V}) -> {V}"
+    before = function(signature, joined, reduced("%r", "%both", V, "%acc", "subi"), "return %r")
+    first, second = reduced("%half", parts[0], V, "%acc", "subi"), reduced("%r", parts[1], V, "%half", "subi")
+    assert_verdict(verdict, before, function(signature, first, second, "return %r"))
+
+
 def argmax(source, type_, position, predicate):
     loops = "i, j" if type_ == M else "i"
     return generic(

@@ -1,4 +1,4 @@
-"""What can be said of one reduction by itself: its last step, its unrolled form, its nested loops as one."""
+"""What can be said of one reduction by itself: its last step, its unrolled form, its parts as one."""
 
 import itertools
 import math
@@ -110,6 +110,37 @@ def _flattened(prover: "Prover", outer: Fold, facts: Facts) -> Fold | None:
         return None
     flat_step = step_fold(inner, inner_point, total, facts)
     return close_fold([*outer.sizes, *inner.sizes], outer.start, [*point, *inner_point, *total], flat_step, facts)
+
+
+def join_folds(prover: "Prover", goal: Term, facts: Facts) -> Term:
+    """The goal with each reduction that starts where another ends made into one, with a longer outer loop."""
+    ends: dict[Term, Node] = {}
+    for second in folds_in(goal):
+        for first in folds_in(*second.start):
+            if (
+                list(second.start) == first.end
+                and len(first.sizes) == len(second.sizes)
+                and (joined := _joined(prover, first, second, facts))
+            ):
+                ends |= _ending_in(second, joined.end)
+    return Rewriter(facts, ends, deep=True).condition(goal) if ends else goal
+
+
+def _joined(prover: "Prover", first: Fold, second: Fold, facts: Facts) -> Fold | None:
+    (cut, *inner_sizes), (rest, *other_sizes) = first.sizes, second.sizes
+    fits = logic.all_of(logic.nonnegative(cut), logic.nonnegative(rest), *map(logic.equal, inner_sizes, other_sizes))
+    if first.signature.bounds != second.signature.bounds or not prover.attempt(fits, facts):
+        return None
+    sizes = [cut + rest, *inner_sizes]
+    point, state = any_point(sizes, facts)[0], any_state(first)
+    early, late = step_fold(first, point, state, facts), step_fold(second, [point[0] - cut, *point[1:]], state, facts)
+    is_early = logic.less(point[0], cut)
+    step = [
+        node
+        for (a, a_flag), (b, b_flag) in zip(slots(early), slots(late), strict=True)
+        for node in (logic.ite(is_early, a, b), logic.either(is_early, a_flag, b_flag))
+    ]
+    return close_fold(sizes, first.start, [*point, *state], step, facts)
 
 
 def unroll_folds(goal: Term, facts: Facts, budget: int) -> tuple[Term, int]:

@@ -29,9 +29,12 @@ def relate_folds(prover: "Prover", goal: Term, facts: Facts) -> Facts:
     in_goal = set(folds_in(goal))
     for before, after in itertools.product(befores, afters):
         may_match = before != after and before.signature.bounds == after.signature.bounds
-        if may_match and {before, after} & in_goal and _refines(prover, before, after, facts):
-            lemmas.append(state_refines(before.end, after.end))
-            matched |= {before, after}
+        if may_match and {before, after} & in_goal and (before, after) not in prover.relating:
+            prover.relating.add((before, after))
+            if _refines(prover, before, after, facts):
+                lemmas.append(state_refines(before.end, after.end))
+                matched |= {before, after}
+            prover.relating.remove((before, after))
     lemmas += [about_one_fold(prover, fold, facts) for fold in folds if fold in in_goal - matched]
     return facts.assume(logic.all_of(*lemmas))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from prover.algebra import logic
 from prover.algebra.facts import Facts
+from prover.algebra.folds import Fold
 from prover.algebra.functions import COMMUTATIVE
 from prover.algebra.logic import TRUE
 from prover.algebra.rewrite import Rewriter
@@ -43,6 +44,8 @@ class Prover:
         self.stuck: list[Stuck] = []
         # Set when a step took float addition or multiplication to be associative. There is then no proof.
         self.reordered_floats = False
+        # The pairs of folds that are being related. A step towards that must not start on the same pair again.
+        self.relating: set[tuple[Fold, Fold]] = set()
         self._compared: set[tuple[Poly, Poly]] = set()
         self._steps = solver.thorough_steps if thorough else QUICK_STEPS
         self._cases_left = 20_000 if thorough else 200
@@ -91,6 +94,8 @@ class Prover:
 
     def _prove_exactly(self, goal: Term, facts: Facts, terms: list[Term], tried: frozenset[Term]) -> bool:
         if any(term.op == "fold" for term in terms):
+            if (joined := fold_lemmas.join_folds(self, goal, facts)) is not goal and self.attempt(joined, facts):
+                return True
             unrolled, cost = fold_lemmas.unroll_folds(goal, facts, self._unrolling_left)
             if cost and not self.reordered_floats:
                 self._unrolling_left -= cost
