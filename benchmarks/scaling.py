@@ -98,6 +98,13 @@ def regroupings_of_rank_12_100_ops() -> tuple[Chain, Chain]:
     return chain, Chain(12)
 
 
+def free_sizes_of_rank_12_100_ops() -> tuple[Chain, Chain]:
+    chain = Chain(12, 600)
+    for step in range(50):
+        chain.collapse(12).expand(12, _numbers(12 * step, 12))
+    return chain, Chain(12, 600).collapse(12).expand(12, _numbers(588, 12))
+
+
 def slices_100_ops() -> tuple[Chain, Chain]:
     chain, folded, offsets = Chain(2, 400), Chain(2, 400), _numbers(0, 2)
     for step in range(100):
@@ -132,6 +139,7 @@ def main() -> int:
         regrouping_between_transposes_of_rank_12,
         reshapes_with_free_sizes_100_ops,
         regroupings_of_rank_12_100_ops,
+        free_sizes_of_rank_12_100_ops,
         slices_100_ops,
     ]
     print(f"Medians of {_RUNS} runs")

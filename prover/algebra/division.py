@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from prover.algebra.facts import Facts
 
 _MAX_DEPTH = 12
+_MAX_MERGED_ATOMS = 100
 
 
 def quotient(dividend: Poly, divisor: Poly, facts: "Facts") -> Poly:
@@ -107,7 +108,9 @@ def _by_factors(dividend: Poly, divisor: Poly, facts: "Facts", depth: int) -> Po
             inner_dividend, inner_divisor = atom.poly(0), atom.poly(1)
             if scale == ONE and facts.nonnegative(inner_divisor - 1):
                 merged = inner_dividend + rest * inner_divisor
-                return _divide(merged, inner_divisor * divisor, facts, depth // 2)
+                # Without a limit, a long chain of slices and reshapes would merge into one huge quotient.
+                if sum(map(len, merged.terms)) <= _MAX_MERGED_ATOMS:
+                    return _divide(merged, inner_divisor * divisor, facts, depth // 2)
     return Poly.of(_atom(dividend, divisor))
 
 

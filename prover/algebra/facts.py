@@ -14,6 +14,8 @@ from prover.algebra.rewrite import Rewriter
 from prover.algebra.terms import Monomial, Poly, Term, monomial_quotient
 
 _MAX_REDUCTIONS = 2000
+# A larger condition is left to the solver. Looking at it again with each new fact would take quadratic time.
+_MAX_PENDING_SUBJECTS = 64
 
 
 class Facts:
@@ -154,7 +156,8 @@ class Facts:
             if low == high and atom.op == "var" and atom not in self.solved:
                 again += self._solve(atom, Poly.of(int(low)))
         again += self._wake(condition, tightened)
-        if condition in self.conditions and condition.op in ("or", "not", "=0"):
+        is_small = len(condition.subjects) <= _MAX_PENDING_SUBJECTS
+        if condition in self.conditions and condition.op in ("or", "not", "=0") and is_small:
             self._pending[condition] = None
         return again
 
@@ -177,7 +180,7 @@ class Facts:
     def _wake(self, news: Term, tightened: list[Term]) -> list[Term]:
         """Takes out the pending conditions that the news simplifies, and returns their simpler forms."""
         woken = []
-        for pending in [other for other in self._pending if not other.variables.isdisjoint(news.variables)]:
+        for pending in [other for other in self._pending if not other.subjects.isdisjoint(news.subjects)]:
             if pending.op == "=0":
                 simpler = self._strengthen(pending) if tightened else pending
             else:

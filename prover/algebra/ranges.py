@@ -13,7 +13,7 @@ _STEPS = 30
 _STEPS_PER_ATOM = 6
 _MAX_STEPS = 200
 _PROJECTIONS = 4
-_MAX_TERMS = 200
+_ATOMS_PER_STEP = 64
 
 
 class Ranges:
@@ -91,13 +91,15 @@ class Ranges:
             return self._answers[poly]
         if poly in self._known.get(poly.atoms[-1], ()):
             return True
-        self._steps -= 1
-        return self._steps >= 0 and len(poly.terms) <= _MAX_TERMS and any(map(self._show, self._lower_bounds(poly)))
+        self._steps -= 1 + sum(map(len, poly.terms)) // _ATOMS_PER_STEP
+        return self._steps >= 0 and any(map(self._show, self._lower_bounds(poly)))
 
     def _lower_bounds(self, poly: Poly) -> Iterator[Poly]:
         """Polynomials with less of the newest atom. If any of them is not negative, neither is `poly`."""
         atom = poly.atoms[-1]
         factor, rest = poly.split(atom)
+        if atom.op == "var" and atom not in self._known and min(map(abs, self.of(atom))) >= HUGE:
+            return
         sign = 1 if self._show(factor) else -1 if self._show(-factor) else 0
         for known in self._about(atom):
             if self._steps < 0:

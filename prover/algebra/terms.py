@@ -25,7 +25,7 @@ class LimitError(Exception):
 class Term:
     """An integer atom if it has `bounds`, which hold on every input. Otherwise a condition or a fold."""
 
-    __slots__ = ("args", "bounds", "data", "height", "op", "serial", "variables")
+    __slots__ = ("_subjects", "args", "bounds", "data", "height", "op", "serial", "variables")
 
     def __init__(self, op: str, args: tuple["Node", ...], data: Any, bounds: Interval | None) -> None:
         self.op = op
@@ -38,6 +38,16 @@ class Term:
         )
         # How deeply folds nest inside.
         self.height: int = max((arg.height for arg in args), default=0)
+        self._subjects: frozenset[Term] | None = None
+
+    @property
+    def subjects(self) -> frozenset["Term"]:
+        """The atoms and flags that this is about. A read is about its value, and not about its offset."""
+        if self._subjects is None:
+            inner = [part for arg in self.args for part in (arg.atoms if isinstance(arg, Poly) else [arg])]
+            is_open = self.op in ("and", "or", "not", ">=0", "=0", "quotient")
+            self._subjects = frozenset((self,)).union(*(part.subjects for part in inner if is_open))
+        return self._subjects
 
     def poly(self, position: int) -> "Poly":
         arg = self.args[position]

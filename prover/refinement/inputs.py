@@ -14,7 +14,7 @@ from prover.algebra.words import Table
 from prover.interpreter import values as concrete
 from prover.interpreter.values import Scalar
 from prover.ir import ops
-from prover.ir.types import ScalarType, TensorType, Type, element_type, to_signed
+from prover.ir.types import ScalarType, TensorType, Type, element_type, static_shape, to_signed
 from prover.semantics import values as symbolic
 
 # A prime, so that strides seldom land on equal elements.
@@ -76,6 +76,13 @@ def counting(types: Sequence[Type], shapes: Sequence[tuple[int, ...]]) -> Input:
         data.append(Datum(type_, shape, tuple(number(first + at, element_type(type_)) for at in range(length))))
         first += length if length < _LONGEST_PATTERN else 1
     return tuple(data)
+
+
+def ones(types: Sequence[Type], index: int) -> Input:
+    """Every dynamic size and every element is 1, and every `index` is as given. Most programs are defined on it."""
+    shapes = [tuple(1 if size is None else size for size in static_shape(type_)) for type_ in types]
+    values = [index if element_type(type_).kind == "index" else number(1, element_type(type_)) for type_ in types]
+    return tuple(Datum(type_, shape, (value,)) for type_, shape, value in zip(types, shapes, values, strict=True))
 
 
 def awkward_values(type_: ScalarType, functions: Sequence[ops.Function]) -> list[int]:

@@ -11,7 +11,7 @@ from prover.algebra.terms import Poly
 from prover.interpreter.values import InconclusiveError, Index, Scalar, UndefinedError
 from prover.ir.types import element_type
 from prover.refinement.candidates import Candidate, Candidates
-from prover.refinement.inputs import Datum, Input, awkward_values, counting, number, scrambled
+from prover.refinement.inputs import Datum, Input, awkward_values, counting, number, ones, scrambled
 from prover.refinement.instances import instance
 from prover.refinement.obligations import Obligation, Problem, definedness
 from prover.refinement.proof import Prover, Stuck
@@ -36,13 +36,20 @@ class Search:
         self._lessons: list[UndefinedError] = []
 
     def before_is_defined_somewhere(self) -> bool | None:
+        types = [argument.type for argument in self._problem.before.body.arguments]
+        for index in (1, 0):
+            if self._is_defined(ones(types, index)):
+                return True
         facts = self._problem.facts
         for _ in range(_MAX_REFINEMENTS):
             candidates = Candidates(self._problem, self._solver, facts, logic.TRUE, (), self._solver.thorough_steps)
             found_any = False
             for candidate in (found for size in (1, 0) if (found := candidates.find(size, shrinks=False))):
                 found_any = True
-                if any(self._is_defined(input_, candidate) for input_ in self._fillings(candidate, 4)):
+                if any(
+                    self._is_defined(input_, teaches=input_ is candidate.modelled)
+                    for input_ in self._fillings(candidate, 4)
+                ):
                     return True
             if not found_any:
                 return False if facts.impossible or candidates.impossible() else None
@@ -108,11 +115,11 @@ class Search:
         functions = (self._problem.before, self._problem.after)
         return [awkward_values(element_type(argument.type), functions) for argument in functions[0].body.arguments]
 
-    def _is_defined(self, input_: Input, candidate: Candidate) -> bool:
+    def _is_defined(self, input_: Input, teaches: bool = False) -> bool:
         try:
             self.replayer.run_before(input_)
         except UndefinedError as error:
-            self._lessons += [error] if input_ is candidate.modelled else []
+            self._lessons += [error] if teaches else []
             return False
         except InconclusiveError as error:
             self.replayer.doubt = f"a candidate did not count, because {error}"

@@ -16,12 +16,16 @@ from prover.semantics.frame import Frame
 from prover.semantics.values import Element, as_boolean, as_condition
 
 _MAX_EXPANDED_POWER = 8
+_INDEX_LIKE = ("var", "quotient", ">=0", "and")
 
 
 def _cases(condition: Term, facts: Facts, then: Callable[[Facts], Poly], otherwise: Callable[[Facts], Poly]) -> Poly:
     condition = facts.decide(condition)
     if condition is TRUE or condition is FALSE:
         return then(facts) if condition is TRUE else otherwise(facts)
+    if any(subject.op not in _INDEX_LIKE for subject in condition.subjects):
+        # Knowing the sign of an element's value would simplify nothing.
+        return logic.ite(condition, then(facts), otherwise(facts))
     return logic.ite(condition, then(facts.assume(condition)), otherwise(facts.assume(logic.negate(condition))))
 
 

@@ -1,13 +1,37 @@
 """Ops that keep the row-major order of elements, and those that ask about a shape."""
 
+from collections.abc import Iterable
+from itertools import pairwise
+
 from prover.algebra import logic
 from prover.algebra.division import delinearize, linearize
 from prover.algebra.facts import Facts
-from prover.algebra.terms import ZERO, Poly, product
+from prover.algebra.terms import Poly, product
 from prover.ir import ops
 from prover.ir.types import static_shape
 from prover.semantics.frame import Frame, meaning
 from prover.semantics.values import Element, Index, Symbolic, Tensor, pick
+
+
+class _Reshaped(Tensor):
+    """Reads the tensor that a chain of reshapes starts from directly, however long the chain is.
+
+    A cut `(i, j)` says that the source's dims before `i` hold as many elements as this tensor's dims before `j`.
+    """
+
+    def __init__(self, source: Symbolic, shape: Index, cuts: Iterable[tuple[int, int]]) -> None:
+        super().__init__(shape, self._read)
+        self.source: Symbolic = source
+        self.cuts: list[tuple[int, int]] = list(cuts)
+        if isinstance(source, _Reshaped):
+            own_dims = dict(self.cuts)
+            self.source, self.cuts = source.source, [(i, own_dims[j]) for i, j in source.cuts if j in own_dims]
+
+    def _read(self, index: Index, facts: Facts) -> Element:
+        digits = []
+        for (i, j), (i_end, j_end) in pairwise([(0, 0), *self.cuts, (len(self.source.shape), len(self.shape))]):
+            digits += delinearize(linearize(index[j:j_end], self.shape[j:j_end]), self.source.shape[i:i_end], facts)
+        return self.source.at(digits, facts)
 
 
 def _require_one_element(sizes: Index, frame: Frame) -> None:
@@ -23,12 +47,7 @@ def expand(op: ops.Expand, frame: Frame) -> list[Symbolic]:
         frame.require(
             logic.equal(product(sizes[dim] for dim in group), size), "each group multiplies to the source size"
         )
-
-    def element(index: Index, facts: Facts) -> Element:
-        offsets = [linearize([index[dim] for dim in group], [sizes[dim] for dim in group]) for group in op.groups]
-        return source.at(offsets, facts)
-
-    return [Tensor(sizes, element)]
+    return [_Reshaped(source, sizes, [(dim, group[0]) for dim, group in enumerate(op.groups) if dim])]
 
 
 @meaning.register
@@ -36,13 +55,8 @@ def collapse(op: ops.Collapse, frame: Frame) -> list[Symbolic]:
     source = frame[op.source]
     if not op.groups:
         _require_one_element(source.shape, frame)
-    groups = [[source.shape[dim] for dim in group] for group in op.groups]
-
-    def element(index: Index, facts: Facts) -> Element:
-        digits = [digit for at, sizes in zip(index, groups, strict=True) for digit in delinearize(at, sizes, facts)]
-        return source.at(digits if groups else [ZERO] * len(source.shape), facts)
-
-    return [Tensor([product(sizes) for sizes in groups], element)]
+    sizes = [product(source.shape[dim] for dim in group) for group in op.groups]
+    return [_Reshaped(source, sizes, [(group[0], dim) for dim, group in enumerate(op.groups) if dim])]
 
 
 @meaning.register
@@ -52,11 +66,7 @@ def reshape(op: ops.Reshape, frame: Frame) -> list[Symbolic]:
     sizes = [frame.determined(shape.at([Poly.of(dim)], frame.facts), "a size") for dim in range(rank)]
     frame.require(logic.all_of(*map(logic.nonnegative, sizes)), "a size is not negative")
     frame.require(logic.equal(product(sizes), product(source.shape)), "the element count stays the same")
-
-    def element(index: Index, facts: Facts) -> Element:
-        return source.at(delinearize(linearize(index, sizes), source.shape, facts), facts)
-
-    return [Tensor(sizes, element)]
+    return [_Reshaped(source, sizes, [])]
 
 
 @meaning.register
