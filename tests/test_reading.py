@@ -48,6 +48,23 @@ def test_other_ops_do_not_stop_the_functions_around_them():
     assert (results[0].reason, results[0].location) == ("my.op is not modelled", "<before>:2:6")
 
 
+def test_a_transform_script_that_the_bundled_parser_lacks_is_passed_over():
+    script = """module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
+    transform.include @helper failures(propagate) (%root) : (!transform.any_op) -> ()
+    transform.yield
+  }
+  transform.named_sequence @helper(%root: !transform.any_op {transform.readonly}) {
+    transform.of_a_later_release %root : !transform.any_op
+    transform.yield
+  }
+}
+"""
+    (result,) = prover.check(script + SAME, script + NEGATED)
+    assert (result.verdict, result.location) == ("refuted", "<after>:12:6")
+    assert verdicts(script + SAME.replace("return %x", "return %y"), SAME) == [(0, None, "error")]
+
+
 def test_a_private_function_may_go_but_a_public_one_may_not():
     helper, declaration = named("private @g", SAME), "func.func private @h(i32)"
     assert verdicts(f"{SAME}\n{helper}\n{declaration}", SAME) == [(0, "f", "proved")]

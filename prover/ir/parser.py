@@ -14,7 +14,10 @@ BUNDLED = f"the MLIR of IREE {VERSION.partition('rc')[0]}"
 _PARSES_PER_CONTEXT = 2000
 _EXCERPT_WIDTH = 160
 
-# The only changes ever made to the text.
+# From its first line to the closing brace at the same indentation.
+_SCRIPT = re.compile(r'^([ \t]*)"?transform\.named_sequence\b.*\n(?:.*\n)*?\1\}.*', re.MULTILINE)
+
+# The only changes ever made to the text of a function.
 _RESPELLINGS: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
     # MLIR 19 and 20 have these two in the tensor dialect.
     (re.compile(r'(=\s*"?|^\s*"?)tensor(\.(?:un)?pack(?:\s+%|"\s*\())', re.MULTILINE), r"\1linalg\2"),
@@ -60,10 +63,23 @@ class Parser:
         if isinstance(content, str):
             for pattern, replacement in _RESPELLINGS:
                 content = pattern.sub(replacement, content)
-        try:
-            return mlir.Module.parse(content, self._context)
-        except mlir.MLIRError as error:
-            raise _explain(chunk, error.error_diagnostics) from None
+        while True:
+            try:
+                return mlir.Module.parse(content, self._context)
+            except mlir.MLIRError as error:
+                diagnostics = error.error_diagnostics
+                at = position(diagnostics[0].location) if diagnostics else None
+                if isinstance(content, bytes) or not at or content == (content := _without_script(content, at[0])):
+                    raise _explain(chunk, diagnostics) from None
+
+
+def _without_script(text: str, line: int) -> str:
+    """Blanks the transform script around a line. Scripts are never checked, and their ops change with each release."""
+    for script in _SCRIPT.finditer(text):
+        first, breaks = text.count("\n", 0, script.start()) + 1, script[0].count("\n")
+        if first <= line <= first + breaks and not re.search(r"\.func\s+(\w+\s+)?@|\.func\"\(", script[0]):
+            return text[: script.start()] + "\n" * breaks + text[script.end() :]
+    return text
 
 
 def position(location: Any) -> tuple[int, int] | None:
