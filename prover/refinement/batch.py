@@ -123,9 +123,7 @@ class Batch:
             return decision.result()
         except WorkerTimeoutError:
             reason = f"the time limit of {self._options.timeout:g} s was reached; try a larger --timeout"
-            outcome = plain_outcome(pair.chunk, pair.name, Verdict.UNKNOWN, reason, pair.before.location)
+            outcome = plain_outcome(pair.chunk, pair.name, Verdict.UNKNOWN, reason, pair.location)
             return Outcome(replace(outcome.result, seconds=self._options.timeout + _GRACE_SECONDS))
         except WorkerError as error:
-            return plain_outcome(
-                pair.chunk, pair.name, Verdict.ERROR, f"the check failed: {error}", pair.before.location
-            )
+            return plain_outcome(pair.chunk, pair.name, Verdict.ERROR, f"the check failed: {error}", pair.location)

@@ -45,15 +45,15 @@ def decide(pair: Pair, options: Options) -> Outcome:
     except UnsupportedError as error:
         outcome = plain_outcome(pair.chunk, pair.name, Verdict.UNSUPPORTED, error.what, error.location)
     except LimitError as error:
-        outcome = plain_outcome(pair.chunk, pair.name, Verdict.UNKNOWN, f"{error}; {_ADVICE}", pair.before.location)
+        outcome = plain_outcome(pair.chunk, pair.name, Verdict.UNKNOWN, f"{error}; {_ADVICE}", pair.location)
     except RecursionError:
         reason = "the chain of ops is too long; split the rewrite into smaller steps"
-        outcome = plain_outcome(pair.chunk, pair.name, Verdict.UNKNOWN, reason, pair.before.location)
+        outcome = plain_outcome(pair.chunk, pair.name, Verdict.UNKNOWN, reason, pair.location)
     return replace(outcome, result=replace(outcome.result, seconds=time.perf_counter() - started))
 
 
 def _decide(pair: Pair, nonempty: bool, solver: Solver) -> Outcome:
-    def outcome(verdict: Verdict, reason: str, location: str = pair.before.location) -> Outcome:
+    def outcome(verdict: Verdict, reason: str, location: str = pair.location) -> Outcome:
         return plain_outcome(pair.chunk, pair.name, verdict, reason, location)
 
     found, search = _refinement(pair, nonempty, solver)

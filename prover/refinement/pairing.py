@@ -1,5 +1,7 @@
 """Reads one chunk of each side, and pairs up their functions."""
 
+import pickle
+
 from prover.ir.ops import UnsupportedError
 from prover.ir.reader import Definition, read_functions
 from prover.ir.source import Chunk, ReadError
@@ -56,4 +58,4 @@ def _pair(number: int, position: int, name: str, before: Definition, after: Defi
         return plain_outcome(number, name, Verdict.UNSUPPORTED, before.content.what, before.content.location)
     if isinstance(after.content, UnsupportedError):
         return plain_outcome(number, name, Verdict.UNSUPPORTED, after.content.what, after.content.location)
-    return Pair(number, position, name, before.content, after.content)
+    return Pair(number, position, name, before.location, pickle.dumps((before.content, after.content)))

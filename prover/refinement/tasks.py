@@ -1,6 +1,8 @@
 """What goes to a worker process, and what comes back. Importing this loads neither MLIR nor z3."""
 
+import pickle
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from prover.ir.ops import Function
@@ -23,8 +25,21 @@ class Pair:
     # Among the functions of its chunk.
     position: int
     name: str
-    before: Function
-    after: Function
+    location: str
+    # Both functions, pickled. Only workers open them, for only they have the stack that deep nesting takes.
+    sealed: bytes
+
+    @cached_property
+    def _functions(self) -> list[Function]:
+        return list(pickle.loads(self.sealed))
+
+    @property
+    def before(self) -> Function:
+        return self._functions[0]
+
+    @property
+    def after(self) -> Function:
+        return self._functions[1]
 
 
 @dataclass(frozen=True)
