@@ -89,7 +89,8 @@ class Program:
         return self.tensor(
             output.shape,
             f"linalg.generic {{indexing_maps = [{maps_text}], iterator_types = [{kinds}]}} "
-            f"ins({joined(x.name for x in inputs)} : {joined(x.type for x in inputs)}) outs({output.name} : RESULT) {{\n"
+            f"ins({joined(x.name for x in inputs)} : {joined(x.type for x in inputs)}) "
+            f"outs({output.name} : RESULT) {{\n"
             f"^bb0({joined(f'%e{number}: {self.element}' for number in range(len(operands)))}):\n"
             + "\n".join(body)
             + f"\nlinalg.yield %r : {self.element}\n}} -> RESULT",
@@ -174,7 +175,8 @@ class Program:
         padding = self.scalar()
         return self.tensor(
             shape,
-            f"tensor.pad {value.name} low[{joined(low for low, _ in pads)}] high[{joined(high for _, high in pads)}] {{\n"
+            f"tensor.pad {value.name} low[{joined(low for low, _ in pads)}] "
+            f"high[{joined(high for _, high in pads)}] {{\n"
             f"^bb0({joined(f'%p{dim}: index' for dim in range(value.rank))}):\n"
             f"tensor.yield {padding} : {self.element}\n}} : {value.type} to RESULT",
         )
@@ -234,5 +236,6 @@ class Program:
         dest = self.tensor(
             shape, f"tensor.empty({joined([self.parameter('index') for size in shape if size is None])}) : RESULT"
         )
-        layout = f"outer_dims_perm = {order} inner_dims_pos = [{dim}] inner_tiles = [{tile or self.dim(value, value.rank - 1)}]"
+        tile = tile or self.dim(value, value.rank - 1)
+        layout = f"outer_dims_perm = {order} inner_dims_pos = [{dim}] inner_tiles = [{tile}]"
         return self.tensor(shape, f"linalg.unpack {value.name} {layout} into {dest.name} : {value.type} -> RESULT")

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import cvc5
@@ -185,7 +186,10 @@ def test_a_limit_gives_unknown_and_says_what_to_try():
 def test_ctrl_c_keeps_the_results_so_far_and_leaves_no_process(tmp_path):
     paths = files(tmp_path, (SAME, DOUBLED), FERMAT, (SAME, SAME))
     command = [*COMMAND, *paths, "--json", "--timeout", "10000", "--jobs", "2"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    # A test run in the background inherits an ignored SIGINT.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=listen)
+    try:
         first = process.stdout.readline()
         workers = [
             int(pid)
@@ -194,6 +198,8 @@ def test_ctrl_c_keeps_the_results_so_far_and_leaves_no_process(tmp_path):
         ]
         process.send_signal(signal.SIGINT)
         rest, errors = process.communicate(timeout=60)
+    finally:
+        process.kill()
     assert (process.returncode, json.loads(first)["verdict"]) == (130, "refuted")
     assert [json.loads(line)["chunk"] for line in rest.splitlines()] in ([], [2])
     assert errors.startswith("interrupted")

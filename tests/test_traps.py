@@ -92,7 +92,8 @@ def test_the_range_of_an_inserted_part_stays_in_that_part():
 
 def reciprocal(name, source, style):
     if style == "elementwise":
-        return f"{name}_n = tensor.dim {source}, %c0 : {V}\n{name}_1 = tensor.splat %one[{name}_n] : {V}\n{name} = arith.divsi {name}_1, {source} : {V}"
+        ones = f"%size = tensor.dim {source}, %c0 : {V}\n%ones = tensor.splat %one[%size] : {V}"
+        return f"{ones}\n{name} = arith.divsi %ones, {source} : {V}"
     body = ["%q = arith.divsi %one, %in0 : i32", "yield %q"]
     return generic(name, "(i) -> (i); (i) -> (i)", [f"{source}: {V}"], [f"{source}: {V}"], *body)
 

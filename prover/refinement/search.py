@@ -2,12 +2,13 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
 from prover.algebra import logic
 from prover.algebra.facts import Facts
-from prover.algebra.terms import Poly
+from prover.algebra.terms import LimitError, Poly
 from prover.interpreter.values import InconclusiveError, Index, Scalar, UndefinedError
 from prover.ir.types import element_type
 from prover.refinement.candidates import Candidate, Candidates
@@ -60,7 +61,9 @@ class Search:
     def counterexample(self, obligation: Obligation, stuck: Sequence[Stuck], thorough: bool) -> Failure | None:
         for case in list(dict.fromkeys([*stuck[-_MAX_STUCK_CASES:], Stuck(obligation.goal, obligation.facts)])):
             if found := self._refute(case, obligation, thorough):
-                return self._tidied(found, [found.index, *(found.undefined.points if found.undefined else ())])
+                with suppress(LimitError):
+                    found = self._tidied(found, [found.index, *(found.undefined.points if found.undefined else ())])
+                return found
         return None
 
     def _refute(self, case: Stuck, obligation: Obligation, thorough: bool) -> Failure | None:
