@@ -1,7 +1,7 @@
 """Wrong rewrites that a careless encoding proves. Each has a right twin, so that refusing everything does not pass."""
 
 import pytest
-from support import assert_verdict, function, generic
+from support import assert_verdict, check_one, function, generic
 
 V, M = "tensor<?xi32>", "tensor<?x?xi32>"
 C0, C1 = "%c0 = arith.constant 0 : index", "%c1 = arith.constant 1 : index"
@@ -192,3 +192,44 @@ def test_a_scalar_select_picks_a_whole_tensor():
     assert_verdict("proved", function(signature, branch, "return %r"), select)
     assert_verdict("refuted", select, function(signature, branch, "return %r"))
     assert_verdict("refuted", select, function(signature, "return %x"))
+
+
+def test_the_range_of_a_reduction_holds_outside_its_branch_too():
+    def program(otherwise):
+        step = ["%yes = arith.constant true", "%v = arith.select %yes, %narrow, %out0 : i8", "yield %v"]
+        return function(
+            "(%x: i32, %m: tensor<?xi1>) -> i8",
+            "%hundred = arith.constant 100 : i32\n%thousand = arith.constant 1000 : i32",
+            "%is_small = arith.cmpi ult, %x, %hundred : i32",
+            "%r = scf.if %is_small -> i8 {",
+            "%narrow = arith.trunci %x : i32 to i8\n%start = tensor.from_elements %narrow : tensor<i8>",
+            generic("%end", "(i) -> (i); (i) -> ()", ["%m: tensor<?xi1>"], ["%start: tensor<i8>"], *step),
+            "%e = tensor.extract %end[] : tensor<i8>\nscf.yield %e : i8 } else {",
+            f"%k = arith.constant {otherwise} : i8\n%zero = arith.constant 0 : i8",
+            "%is_large = arith.cmpi sgt, %x, %thousand : i32",
+            "%s = arith.select %is_large, %k, %zero : i8\nscf.yield %s : i8 }",
+            "return %r",
+        )
+
+    assert_verdict("refuted", program(1), program(2))
+    assert_verdict("proved", program(1), program(1))
+
+
+def test_one_reduction_that_may_be_regrouped_does_not_make_two_exact_ones_equal():
+    def total(name, read, flags=""):
+        maps, step = f"(i, j) -> ({read}); (i, j) -> ()", f"%s = arith.addf %in0, %out0 {flags} : f32"
+        loop = generic(f"{name}_all", maps, ["%x: tensor<?x?xf32>"], ["%acc: tensor<f32>"], step, "yield %s")
+        return f"{loop}\n{name} = tensor.extract {name}_all[] : tensor<f32>"
+
+    signature = "(%x: tensor<?x?xf32>, %acc: tensor<f32>) -> f32"
+    before = function(signature, total("%r", "i, j", "fastmath<reassoc>"), "return %r")
+    after = function(
+        signature,
+        total("%rows", "i, j"),
+        total("%columns", "j, i"),
+        "%same = arith.cmpf ueq, %rows, %columns : f32\n%other = arith.constant 42.0 : f32",
+        "%r = arith.select %same, %rows, %other : f32",
+        "return %r",
+    )
+    assert check_one(before, after).verdict in ("refuted", "unknown")
+    assert_verdict("proved", before, function(signature, total("%r", "j, i"), "return %r"))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from prover.algebra.intervals import NATURAL, Interval
 from prover.algebra.terms import Node, Poly, Term, make
+from prover.algebra.words import wrap
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,11 @@ class Signature:
 
 def make_fold(signature: Signature, args: Sequence[Node]) -> Term:
     """`args` are the sizes of the loops, the start state, and the next state in terms of the bound variables."""
+    # A value may be in range only in the branch that it comes from, but the bounds of a fold must hold everywhere.
+    args = list(args)
+    for position, (_, high) in zip(range(signature.loop_count, len(args), 2), signature.bounds * 2, strict=True):
+        if isinstance(value := args[position], Poly) and isinstance(high, int):
+            args[position] = wrap(value, high.bit_length() + 1)
     fold = make("fold", *args, data=signature)
     fold.variables -= frozenset(signature.bound_variables())
     fold.height = max(fold.height, signature.level)

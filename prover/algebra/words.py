@@ -16,7 +16,7 @@ _MAX_DEGREE = 8
 BITWISE: dict[str, Callable[[int, int], int]] = {"bvand": operator.and_, "bvor": operator.or_, "bvxor": operator.xor}
 
 
-def wrap(poly: Poly, width: int, facts: "Facts") -> Poly:
+def wrap(poly: Poly, width: int, facts: "Facts | None" = None) -> Poly:
     """The signed `width`-bit number that is congruent to `poly`. Inner wraps are dropped, so ring laws apply."""
     low, high = signed_range(width)
     inner = {atom: atom.poly(0) for atom in poly.atoms if atom.op == "wrap" and atom.data >= width}
@@ -25,7 +25,7 @@ def wrap(poly: Poly, width: int, facts: "Facts") -> Poly:
     half = 1 << (width - 1)
     reduced = {monomial: (c + half) % (2 * half) - half for monomial, c in poly.terms.items()}
     poly = Poly({monomial: c for monomial, c in reduced.items() if c})
-    least, most = facts.interval(poly)
+    least, most = facts.interval(poly) if facts else poly.interval()
     return poly if low <= least and most <= high else Poly.of(make("wrap", poly, data=width, bounds=(low, high)))
 
 

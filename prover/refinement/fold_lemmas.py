@@ -51,7 +51,7 @@ def any_point(sizes: Sequence[Poly], facts: Facts) -> tuple[list[Poly], Facts]:
     return point, facts.assume(logic.in_box(point, sizes))
 
 
-def _ending_in(fold: Fold, state: State) -> dict[Term, Node]:
+def ending_in(fold: Fold, state: State) -> dict[Term, Node]:
     return {end.atoms[0] if isinstance(end, Poly) else end: node for end, node in zip(fold.end, state, strict=True)}
 
 
@@ -76,7 +76,7 @@ def flatten_folds(prover: "Prover", goal: Term, facts: Facts) -> Term:
     ends: dict[Term, Node] = {}
     for outer in folds_in(goal):
         if flat := _flattened(prover, outer, facts):
-            ends |= _ending_in(outer, flat.end)
+            ends |= ending_in(outer, flat.end)
     return Rewriter(facts, ends, deep=True).condition(goal) if ends else goal
 
 
@@ -99,7 +99,7 @@ def _flattened(prover: "Prover", outer: Fold, facts: Facts) -> Fold | None:
         return None
 
     def combine(partial: State, known: Facts) -> list[Node]:
-        return list(map(Rewriter(known, _ending_in(inner, partial), deep=True).node, step))
+        return list(map(Rewriter(known, ending_in(inner, partial), deep=True).node, step))
 
     # By induction on the inner loops, combining with their end is the same as running them on the total.
     if not prover.attempt(same_state(combine(inner.start, known), total), known):
@@ -122,7 +122,7 @@ def join_folds(prover: "Prover", goal: Term, facts: Facts) -> Term:
                 and len(first.sizes) == len(second.sizes)
                 and (joined := _joined(prover, first, second, facts))
             ):
-                ends |= _ending_in(second, joined.end)
+                ends |= ending_in(second, joined.end)
     return Rewriter(facts, ends, deep=True).condition(goal) if ends else goal
 
 
@@ -154,5 +154,5 @@ def unroll_folds(goal: Term, facts: Facts, budget: int) -> tuple[Term, int]:
             state = fold.start
             for point in itertools.product(*map(range, sizes)):
                 state = tuple(step_fold(fold, [Poly.of(at) for at in point], state, facts))
-            ends |= _ending_in(fold, state)
+            ends |= ending_in(fold, state)
     return Rewriter(facts, ends, deep=True).condition(goal), spent

@@ -8,9 +8,19 @@ from prover.algebra import logic
 from prover.algebra.division import delinearize, linearize
 from prover.algebra.facts import Facts
 from prover.algebra.folds import Fold
+from prover.algebra.functions import ASSOCIATIVE
 from prover.algebra.rewrite import Rewriter, step_fold
 from prover.algebra.terms import Node, Poly, Term, fresh_condition, product, subterms
-from prover.refinement.fold_lemmas import State, about_one_fold, any_point, any_state, folds_in, slots, state_refines
+from prover.refinement.fold_lemmas import (
+    State,
+    about_one_fold,
+    any_point,
+    any_state,
+    ending_in,
+    folds_in,
+    slots,
+    state_refines,
+)
 
 if TYPE_CHECKING:
     from prover.refinement.proof import Prover
@@ -18,25 +28,45 @@ if TYPE_CHECKING:
 _MAX_ORDERS = 24
 
 
+def with_orders_chosen(prover: "Prover", goal: Term, facts: Facts) -> Term:
+    """Gives one reduction of BEFORE that may be regrouped at will the value of one of AFTER's that it permits.
+
+    That is a choice and not a fact, so the reduction is replaced: it must not be tied to a second one as well.
+    """
+    for before, after in itertools.permutations(folds_in(goal), 2):
+        if _may_regroup(before) and not _may_regroup(after) and _related(prover, before, after, facts):
+            chosen = _refined_by(after.end)
+            return Rewriter(facts, ending_in(before, chosen), deep=True).condition(goal)
+    return goal
+
+
+def _may_regroup(fold: Fold) -> bool:
+    return any(term.op in ASSOCIATIVE for term in subterms(fold.term, closed=()))
+
+
 def relate_folds(prover: "Prover", goal: Term, facts: Facts) -> Facts:
     """The facts, and whatever could be proved about the folds in them and in the goal."""
-    folds = folds_in(goal, *facts.conditions)
+    folds = [fold for fold in folds_in(goal, *facts.conditions) if not _may_regroup(fold)]
     # The goal is helped by BEFORE being undetermined, and by AFTER being determined.
     helped, hindered = _folds_by_polarity(goal)
     befores = [fold for fold in folds if fold.term in helped or fold.term not in hindered]
     afters = [fold for fold in folds if fold.term in hindered or fold.term not in helped]
-    lemmas, matched = [], set()
-    in_goal = set(folds_in(goal))
+    lemmas, matched, in_goal = [], set(), set(folds_in(goal))
     for before, after in itertools.product(befores, afters):
-        may_match = before != after and before.signature.bounds == after.signature.bounds
-        if may_match and {before, after} & in_goal and (before, after) not in prover.relating:
-            prover.relating.add((before, after))
-            if _refines(prover, before, after, facts):
-                lemmas.append(state_refines(before.end, after.end))
-                matched |= {before, after}
-            prover.relating.remove((before, after))
+        if before != after and {before, after} & in_goal and _related(prover, before, after, facts):
+            lemmas.append(state_refines(before.end, after.end))
+            matched |= {before, after}
     lemmas += [about_one_fold(prover, fold, facts) for fold in folds if fold in in_goal - matched]
     return facts.assume(logic.all_of(*lemmas))
+
+
+def _related(prover: "Prover", before: Fold, after: Fold, facts: Facts) -> bool:
+    if before.signature.bounds != after.signature.bounds or (before, after) in prover.relating:
+        return False
+    prover.relating.add((before, after))
+    holds = _refines(prover, before, after, facts)
+    prover.relating.remove((before, after))
+    return holds
 
 
 def _folds_by_polarity(claim: Term) -> tuple[set[Term], set[Term]]:
@@ -53,15 +83,17 @@ def _folds_by_polarity(claim: Term) -> tuple[set[Term], set[Term]]:
     return found[True], found[False]
 
 
+def _refined_by(state: State) -> list[Node]:
+    """Any state that `state` refines. Where a value is undetermined it has no effect, so both may share one."""
+    return [node for value, flag in slots(state) for node in (value, logic.any_of(flag, fresh_condition("acc")))]
+
+
 def _refines(prover: "Prover", before: Fold, after: Fold, facts: Facts) -> bool:
     are_sizes = logic.all_of(*map(logic.nonnegative, (*before.sizes, *after.sizes)))
     if not prover.prove(logic.all_of(are_sizes, state_refines(before.start, after.start)), facts):
         return False
     after_state = any_state(after)
-    # Where BEFORE's accumulator is undetermined its value has no effect, so both may share one.
-    before_state = [
-        node for value, flag in slots(after_state) for node in (value, logic.any_of(flag, fresh_condition("acc")))
-    ]
+    before_state = _refined_by(after_state)
     if not prover.prove(logic.equal(product(before.sizes), product(after.sizes)), facts):
         return _refines_but_for_idle_steps(prover, (before, after), (before_state, after_state), facts)
     claims = [

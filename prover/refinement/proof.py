@@ -71,6 +71,8 @@ class Prover:
             return self._split(goal, facts, guard, tried)
         if has_folds and (flat := fold_lemmas.flatten_folds(self, goal, facts)) is not goal:
             return self.prove(flat, facts, tried)
+        if has_folds and (ordered := induction.with_orders_chosen(self, goal, facts)) is not goal:
+            return self.prove(ordered, facts, tried)
         known = induction.relate_folds(self, goal, facts) if has_folds else facts
         answer = self._ask_integers(goal, known)
         if answer == "unsat":

@@ -109,11 +109,9 @@ class IntegerEncoding(Encoding):
             return f"(div {' '.join(map(self.node, atom.args))})"
         if atom.op == "merge_nans":
             format_ = atom.data.result.format
-            nan = Poly.of(arithmetic_nan(format_.width))
+            nan, bits = Poly.of(arithmetic_nan(format_.width)), words.wrap(atom.poly(0), format_.width)
             self.axiom(self.condition(is_nan(nan, format_)))
-            return (
-                f"(ite {self.condition(is_nan(atom.poly(0), format_))} {self.integer(nan)} {self.node(atom.args[0])})"
-            )
+            return f"(ite {self.condition(is_nan(bits, format_))} {self.integer(nan)} {self.integer(bits)})"
         return None
 
     def _constrained(self, atom: Term) -> str:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from prover.algebra import logic
-from prover.algebra.facts import Facts
 from prover.algebra.functions import HasShortcuts, apply
 from prover.algebra.intervals import signed_range
 from prover.algebra.terms import Poly, Term
@@ -64,7 +63,7 @@ class FloatOp(HasShortcuts):
     def _unnegated(self, bits: Poly) -> Poly | None:
         atom, format_ = bits.atom, self.result.format
         if atom and (atom.op, atom.data) == ("wrap", format_.width) and atom.poly(0).offset == -format_.sign_bit:
-            return wrap(atom.poly(0) + format_.sign_bit, format_.width, Facts())
+            return wrap(atom.poly(0) + format_.sign_bit, format_.width)
         return None
 
     def _fold(self, op: str, bits: list[int]) -> int | None:
