@@ -109,6 +109,46 @@ def test_a_reduction_of_a_concat_is_one_reduction_after_the_other(verdict, parts
     assert_verdict(verdict, before, function(signature, first, second, "return %r"))
 
 
+@pytest.mark.parametrize(("verdict", "combiner"), [("proved", "addi"), ("refuted", "subi")])
+def test_a_start_value_may_be_added_afterwards_to_a_sum(verdict, combiner):
+    zero, add = f"%zero = arith.constant dense<0> : {S}", f"%r = arith.addi %part, %acc : {S}"
+    after = function(
+        f"(%x: {V}, %acc: {S}) -> {S}", zero, reduced("%part", "%x", V, "%zero", combiner), add, "return %r"
+    )
+    assert_verdict(verdict, total("i32", combiner, 1), after)
+
+
+@pytest.mark.parametrize(("verdict", "combiner"), [("proved", "addi"), ("refuted", "subi")])
+def test_a_reduction_run_backwards(verdict, combiner):
+    after = function(
+        f"(%x: {V}, %acc: {S}) -> {S}",
+        C0,
+        f"%n = tensor.dim %x, %c0 : {V}",
+        "%last = affine.max affine_map<(n) -> (n - 1, 0)>(%n)",
+        f"%back = tensor.extract_slice %x[%last] [%n] [-1] : {V} to {V}",
+        reduced("%r", "%back", V, "%acc", combiner),
+        "return %r",
+    )
+    assert_verdict(verdict, total("i32", combiner, 1), after)
+
+
+@pytest.mark.parametrize(("verdict", "padding"), [("proved", 0), ("refuted", 1)])
+def test_each_reduced_dim_may_be_padded_with_the_neutral_value(verdict, padding):
+    body = "^bb0(%i: index, %j: index): tensor.yield %p : i32"
+    pad = f"%p = arith.constant {padding} : i32\n%y = tensor.pad %x low[0, 0] high[1, 2] {{ {body} }} : {M} to {M}"
+    after = function(f"(%x: {M}, %acc: {S}) -> {S}", pad, reduced("%r", "%y", M, "%acc", "addi"), "return %r")
+    assert_verdict(verdict, total("i32", "addi"), after)
+
+
+def test_a_reduction_sinks_into_a_branch():
+    signature, head = f"(%c: i1, %x: {V}, %y: {V}, %acc: {S}) -> {S}", "scf.if %c"
+    pick = f"%z = {head} -> {V} {{ scf.yield %x : {V} }} else {{ scf.yield %y : {V} }}"
+    arms = [f"{{ {reduced('%t', source, V, '%acc', 'addi')}\nscf.yield %t : {S} }}" for source in ("%x", "%y")]
+    before = function(signature, pick, reduced("%r", "%z", V, "%acc", "addi"), "return %r")
+    for verdict, order in (("proved", arms), ("refuted", arms[::-1])):
+        assert_verdict(verdict, before, function(signature, f"%r = {head} -> {S} {' else '.join(order)}", "return %r"))
+
+
 def argmax(source, type_, position, predicate):
     loops = "i, j" if type_ == M else "i"
     return generic(

@@ -78,7 +78,7 @@ class Candidates:
 
     def _granted(self, wishes: list[Term], given: list[Term]) -> list[Term]:
         """Some sizes cannot grow, and that must not keep the others small."""
-        if self._query.check(QUICK_STEPS, [*given, *wishes]) == "sat":
+        if self._query.check(QUICK_STEPS, [*given, *wishes], is_optional=True) == "sat":
             return wishes
         if len(wishes) < 2:
             return []
@@ -102,7 +102,7 @@ class Candidates:
         while too_low + 1 < best[self._cost]:
             # Doubling from below finds a small model quickly, even when the first one is astronomical.
             limit = min((too_low + best[self._cost]) // 2, 4 * too_low + 64)
-            if self._query.check(QUICK_STEPS, [*wishes, logic.less(self._cost, limit + 1)]) == "sat":
+            if self._query.check(QUICK_STEPS, [*wishes, logic.less(self._cost, limit + 1)], is_optional=True) == "sat":
                 best = self._query.model
             else:
                 too_low = limit

@@ -113,18 +113,21 @@ def _refines(prover: "Prover", before: Fold, after: Fold, facts: Facts) -> bool:
 
 
 def _refines_but_for_idle_steps(prover: "Prover", folds: Sequence[Fold], states: Sequence[State], facts: Facts) -> bool:
-    """One fold runs on past the end of the other, but changes nothing there, as over padding with a neutral value."""
+    """One fold has all the iterations of the other and more, which change nothing, as over neutral padding."""
     for longer, shorter in ((0, 1), (1, 0)):
-        trips = [product(fold.sizes) for fold in folds]
-        if prover.attempt(logic.at_least(trips[longer], trips[shorter]), facts):
-            point, known = any_point(folds[longer].sizes, facts)
-            position = linearize(point, folds[longer].sizes)
-            is_shared = logic.less(position, trips[shorter])
+        long_sizes, short_sizes = folds[longer].sizes, folds[shorter].sizes
+        point, known = any_point(long_sizes, facts)
+        # Either each loop runs on past the end of its twin, or the whole nest does.
+        by_loop = len(long_sizes) == len(short_sizes)
+        position = point if by_loop else [linearize(point, long_sizes)]
+        ends, short_ends = (sizes if by_loop else [product(sizes)] for sizes in (long_sizes, short_sizes))
+        if prover.attempt(logic.all_of(*map(logic.at_least, ends, short_ends)), facts):
+            is_shared = logic.all_of(*map(logic.less, position, short_ends))
             for case in (is_shared, logic.negate(is_shared)):
                 here, following = known.assume(case), list(states)
                 following[longer] = step_fold(folds[longer], point, states[longer], here)
                 if case is is_shared:
-                    other = delinearize(position, folds[shorter].sizes, here)
+                    other = point if by_loop else delinearize(position[0], short_sizes, here)
                     following[shorter] = step_fold(folds[shorter], other, states[shorter], here)
                 if not prover.prove(state_refines(*following), here):
                     return False
@@ -148,6 +151,9 @@ def _alignments(before: Fold, after: Fold, facts: Facts) -> Iterator[tuple[list[
         if is_plausible and tuple(other) not in seen and len(seen) < _MAX_ORDERS:
             seen.add(tuple(other))
             yield (point, other, known) if before_is_finer else (other, point, known)
+    backwards = product(fine.sizes) - 1 - linearize(point, fine.sizes)
+    other = delinearize(backwards, coarse.sizes, known)
+    yield (point, other, known) if before_is_finer else (other, point, known)
 
 
 def _order_is_irrelevant(prover: "Prover", folds: Sequence[Fold], facts: Facts) -> bool:

@@ -96,8 +96,9 @@ class Prover:
 
     def _prove_exactly(self, goal: Term, facts: Facts, terms: list[Term], tried: frozenset[Term]) -> bool:
         if any(term.op == "fold" for term in terms):
-            if (joined := fold_lemmas.join_folds(self, goal, facts)) is not goal and self.attempt(joined, facts):
-                return True
+            for restated in (fold_lemmas.join_folds(self, goal, facts), fold_lemmas.start_sums_at_zero(goal, facts)):
+                if restated is not goal and self.attempt(restated, facts):
+                    return True
             unrolled, cost = fold_lemmas.unroll_folds(goal, facts, self._unrolling_left)
             if cost and not self.reordered_floats:
                 self._unrolling_left -= cost
@@ -106,6 +107,9 @@ class Prover:
             return all(self.prove(goal, facts.assume(case), tried) for case in cases)
         if not self.thorough:
             # Exact bits are slow, and a search with awkward values finds most faults sooner.
+            return self._give_up(goal, facts)
+        if not _is_linear(terms) and all(term.op in _EXACT_OPS and term.op != "wrap" for term in terms):
+            # The trouble is products of sizes, and in 64 bits those are harder still.
             return self._give_up(goal, facts)
         if (narrowed := self._with_equal_operands(goal, terms, facts)) is not goal:
             return self.prove(narrowed, facts, tried)
@@ -207,7 +211,15 @@ def _is_about_indices(condition: Term) -> bool:
 
 def _guards(terms: list[Term]) -> Iterator[Term]:
     """The conditions that choose between arms of a pad, concat, insert or branch, outermost first."""
-    return (term.term(0) for term in reversed(terms) if term.op == "ite" and _is_about_indices(term.term(0)))
+    choices = [term for term in reversed(terms) if term.op == "ite"]
+    yield from (choice.term(0) for choice in choices if _is_about_indices(choice.term(0)))
+    # A choice by data is worth a split only if it hides which reduction counts.
+    hiding = [choice.term(0) for choice in choices if choice.height]
+    for fold in (term for term in terms if term.op == "fold"):
+        inside = (term.term(0) for term in subterms(*fold.args) if term.op == "ite")
+        # A fact about a bound variable would be taken to hold at every iteration.
+        hiding += [condition for condition in inside if condition.variables <= fold.variables]
+    yield from (condition for condition in hiding if not condition.height)
 
 
 def _is_linear(terms: Sequence[Term]) -> bool:

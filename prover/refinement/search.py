@@ -33,6 +33,7 @@ class Search:
         self._problem, self._solver = problem, solver
         self.replayer = Replayer(problem.before, problem.after, problem.nonempty, self._proves_defined)
         self._random = random.Random(0)
+        self._tried_blindly = False
         # Where BEFORE turned out undefined on the solver's own values.
         self._lessons: list[UndefinedError] = []
 
@@ -59,7 +60,12 @@ class Search:
         return None
 
     def counterexample(self, obligation: Obligation, stuck: Sequence[Stuck], thorough: bool) -> Failure | None:
-        for case in list(dict.fromkeys([*stuck[-_MAX_STUCK_CASES:], Stuck(obligation.goal, obligation.facts)])):
+        cases = [*stuck[-_MAX_STUCK_CASES:], Stuck(obligation.goal, obligation.facts)]
+        if not self._tried_blindly:
+            # The goal may be too hard for the solver even where almost any defined input would break it.
+            cases.append(Stuck(logic.FALSE, self._problem.facts))
+        for case in dict.fromkeys(cases):
+            self._tried_blindly |= case.facts is self._problem.facts and case.goal is logic.FALSE
             if found := self._refute(case, obligation, thorough):
                 with suppress(LimitError):
                     found = self._tidied(found, [found.index, *(found.undefined.points if found.undefined else ())])

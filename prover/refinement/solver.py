@@ -18,7 +18,9 @@ Model = dict[Node, int]
 QUICK_STEPS = 150_000
 _THOROUGH_STEPS_PER_SECOND = 150_000
 _MAX_STEPS = 1 << 31
-_INTEGER_TACTIC = "(then simplify propagate-values (using-params smt :random_seed {seed}))"
+_INTEGER_TACTIC = "(then simplify propagate-values (using-params smt :random_seed {seed} :arith.nl.nra {nra}))"
+# Far more than the quick steps take. z3 does not count all of its work, and one query must not eat the whole limit.
+_QUICK_MILLISECONDS = 2000
 
 
 class Solver:
@@ -26,7 +28,7 @@ class Solver:
 
     def __init__(self, timeout: float, emit_prefix: Path | None = None) -> None:
         self.timeout = timeout
-        self.thorough_steps = min(max(QUICK_STEPS, int(timeout * _THOROUGH_STEPS_PER_SECOND)), _MAX_STEPS)
+        self.thorough_steps = min(max(2 * QUICK_STEPS, int(timeout * _THOROUGH_STEPS_PER_SECOND)), _MAX_STEPS)
         self.topic = ""
         self._deadline = time.monotonic() + timeout
         self._emit_prefix = emit_prefix
@@ -69,13 +71,16 @@ class Query:
     def script(self) -> str:
         return "\n".join(self._encoding.lines)
 
-    def check(self, steps: int, further: Sequence[Term] = (), seed: int = 0) -> Answer:
+    def check(self, steps: int, further: Sequence[Term] = (), seed: int = 0, is_optional: bool = False) -> Answer:
+        """An optional query goes without z3's solver for real polynomials, which is where it most often runs away."""
         asserted = "".join(f"(assert {self._encoding.condition(term)})" for term in further)
-        limits = f"(set-option :timeout {self._solver.milliseconds_left()})(set-option :rlimit {steps})"
-        is_integer = isinstance(self._encoding, IntegerEncoding)
-        tactic = _INTEGER_TACTIC.format(seed=seed) if is_integer else "default"
         self._run("\n".join(self._encoding.lines[self._lines_sent :]) + "(push)" + asserted)
         self._lines_sent = len(self._encoding.lines)
+        milliseconds = self._solver.milliseconds_left()
+        milliseconds = min(milliseconds, _QUICK_MILLISECONDS) if steps <= QUICK_STEPS else milliseconds
+        limits = f"(set-option :timeout {milliseconds})(set-option :rlimit {steps})"
+        tactic = _INTEGER_TACTIC.format(seed=seed, nra=str(not is_optional).lower())
+        tactic = tactic if isinstance(self._encoding, IntegerEncoding) else "default"
         try:
             output = self._run(f"{limits}(check-sat-using {tactic})").strip()
         except z3.Z3Exception:
