@@ -25,6 +25,7 @@ _INDEX_OPS = {"var", "quotient", "ite", ">=0", "=0", "and", "or", "not"}
 # The integer solver knows all there is to know about these.
 _EXACT_OPS = {*_INDEX_OPS, *_READS, "wrap", "true", "false"}
 _MAX_READ_PAIRS = 24
+_MAX_INDEX_CHOICES = 4
 # In queries. One that uses up its steps takes about as long as this many that do not.
 _COST_OF_UNKNOWN = 20
 
@@ -67,7 +68,9 @@ class Prover:
             return self.prove(grouped, facts, tried)
         guard = next((guard for guard in _guards(terms) if guard not in tried), None) if self._cases_left > 0 else None
         has_folds = any(term.op == "fold" for term in terms)
-        if guard and (has_folds or not _is_linear(terms)):
+        # The solver is quicker with the many minima and maxima of a tile than a split on each would be.
+        is_crowded = sum(term.op == "ite" and _is_about_indices(term) for term in terms) > _MAX_INDEX_CHOICES
+        if guard and (has_folds or not (_is_linear(terms) or is_crowded)):
             return self._split(goal, facts, guard, tried)
         if has_folds and (flat := fold_lemmas.flatten_folds(self, goal, facts)) is not goal:
             return self.prove(flat, facts, tried)
