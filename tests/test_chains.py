@@ -10,7 +10,7 @@ from chains import Undefined, counting_array, folded, mutated, random_chain
 from support import check_one, read_function
 
 from prover.interpreter.function import run
-from prover.interpreter.machine import Session
+from prover.interpreter.machine import Monitor
 from prover.interpreter.values import Tensor, UndefinedError, every_index
 
 BATCHES = int(os.environ.get("CHAIN_BATCHES", "6"))
@@ -27,7 +27,7 @@ def by_numpy(chain, array, numbers):
 def by_interpreter(function, chain, array, numbers):
     arguments = [Tensor(array.shape, array.item), *(numbers[name] for name in chain.names)]
     try:
-        (result,) = run(function, arguments, Session())
+        (result,) = run(function, arguments, Monitor())
     except UndefinedError:
         return None
     return result.shape, [result[index] for index in every_index(result.shape)]

@@ -9,7 +9,7 @@ from prover.algebra import logic
 from prover.algebra.facts import Facts
 from prover.algebra.terms import Poly
 from prover.interpreter.function import run as interpret
-from prover.interpreter.machine import Session
+from prover.interpreter.machine import Monitor
 from prover.interpreter.values import AnyNaN, InconclusiveError, UndefinedError
 from prover.ir import catalog
 from prover.ir.types import to_signed
@@ -85,9 +85,9 @@ OPS = [
 
 def claim_that_both_agree(function, values, symbolic):
     """None where the interpreter has no single answer."""
-    is_defined, session = quantifier_free(symbolic.requirements), Session()
+    is_defined, monitor = quantifier_free(symbolic.requirements), Monitor()
     try:
-        expected = interpret(function, values, session)
+        expected = interpret(function, values, monitor)
     except UndefinedError:
         return logic.negate(is_defined)
     except InconclusiveError:
@@ -105,7 +105,7 @@ def claim_that_both_agree(function, values, symbolic):
             ]
         else:
             claims += [logic.negate(result.undetermined), logic.equal(result.value, value)]
-    return None if session.saw_inexact else logic.all_of(*claims)
+    return None if monitor.saw_inexact else logic.all_of(*claims)
 
 
 @pytest.mark.parametrize(("op", "operand", "results"), OPS, ids=[op for op, _, _ in OPS])

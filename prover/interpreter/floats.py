@@ -9,7 +9,7 @@ from fractions import Fraction
 import numpy
 
 from prover.interpreter.integers import RELATIONS
-from prover.interpreter.machine import Session
+from prover.interpreter.machine import Monitor
 from prover.interpreter.values import AnyNaN, InconclusiveError, Scalar
 from prover.ir import catalog, ops
 from prover.ir.floats import FloatFormat, Rounding, round_to_integer
@@ -95,13 +95,13 @@ def _square_root(a: Number, format_: FloatFormat) -> Number:
     return (root + Fraction(root * root != square, 2)) / scale
 
 
-def _extreme(kind: str, a: Number, b: Number, session: Session) -> Number:
+def _extreme(kind: str, a: Number, b: Number, monitor: Monitor) -> Number:
     numbers = [x for x in (a, b) if not math.isnan(_stand_in(x))]
     if not numbers or (len(numbers) == 1 and not kind.endswith("numf")):
         return math.nan
     ordered = sorted(numbers, key=lambda x: (x, not _is_negative(x)))
     is_open = kind.endswith("numf") and a == b == 0
-    return ordered[0 if (session.error_direction() < 0 if is_open else kind.startswith("min")) else -1]
+    return ordered[0 if (monitor.error_direction() < 0 if is_open else kind.startswith("min")) else -1]
 
 
 def _compare(predicate: str, a: Number, b: Number) -> bool:
@@ -123,7 +123,7 @@ def _approximate(kind: str, numbers: list[Number]) -> float:
         raise InconclusiveError(f"math.{kind} is only replayed within the range of f64") from None
 
 
-def _compute(kind: str, numbers: list[Number], format_: FloatFormat, session: Session) -> Number | None:
+def _compute(kind: str, numbers: list[Number], format_: FloatFormat, monitor: Monitor) -> Number | None:
     a, b = numbers[0], numbers[-1]
     match kind:
         case "addf" | "subf":
@@ -139,9 +139,9 @@ def _compute(kind: str, numbers: list[Number], format_: FloatFormat, session: Se
         case "extf" | "truncf":
             return a
         case "minimumf" | "maximumf" | "minnumf" | "maxnumf":
-            return _extreme(kind, a, b, session)
+            return _extreme(kind, a, b, monitor)
         case "clampf":
-            clamped = _extreme("maximumf", _extreme("minimumf", a, b, session), numbers[1], session)
+            clamped = _extreme("maximumf", _extreme("minimumf", a, b, monitor), numbers[1], monitor)
             return None if _compare("ogt", numbers[1], b) else clamped
         case _ if kind in _TO_INTEGRAL:
             if not isinstance(a, Fraction):
@@ -173,12 +173,12 @@ def require_known_bits(bits: int) -> None:
         raise InconclusiveError("the bits of a computed NaN are not specified")
 
 
-def _with_error(bits: int, format_: FloatFormat, session: Session) -> int:
+def _with_error(bits: int, format_: FloatFormat, monitor: Monitor) -> int:
     """Moves a result by the few last places that an inexact op may be off by."""
     if format_.is_nan(bits):
         return bits
     # Inexact ops are computed in f64.
-    error = session.error_direction() * _ERROR_ULPS << max(0, format_.fraction_bits - 50)
+    error = monitor.error_direction() * _ERROR_ULPS << max(0, format_.fraction_bits - 50)
     position = (-format_.magnitude(bits) if bits < 0 else bits) + error
     return format_.with_sign(min(abs(position), format_.infinity), position < 0) if error else bits
 
@@ -190,7 +190,7 @@ def _is_extreme(op: ops.Elementwise, numbers: list[Number]) -> bool:
     return not tame or hides_a_sign
 
 
-def _results(op: ops.Elementwise, operands: list[int], numbers: list[Number], session: Session) -> list[Scalar]:
+def _results(op: ops.Elementwise, operands: list[int], numbers: list[Number], monitor: Monitor) -> list[Scalar]:
     source, target = element_type(op.operands[0].type), element_type(op.results[0].type)
     match op.kind:
         case "sitofp" | "uitofp":
@@ -208,7 +208,7 @@ def _results(op: ops.Elementwise, operands: list[int], numbers: list[Number], se
             classes = {"isnan": size > format_.infinity, "isinf": size == format_.infinity, "isnormal": is_normal}
             return [-classes.get(op.kind, size < format_.infinity)]
     kinds = ("sin", "cos") if op.kind == "sincos" else (op.kind,)
-    computed = (_compute(kind, numbers, target.format, session) for kind in kinds)
+    computed = (_compute(kind, numbers, target.format, monitor) for kind in kinds)
     return [None if number is None else _encode(number, target.format, op.rounding) for number in computed]
 
 
@@ -224,7 +224,7 @@ def _in_hardware(op: ops.Elementwise, operands: list[int]) -> int | None:
     return int(struct.unpack(as_bits, struct.pack(as_float, value))[0]) if is_ordinary else None
 
 
-def float_op(op: ops.Elementwise, operands: list[int], session: Session) -> list[Scalar]:
+def float_op(op: ops.Elementwise, operands: list[int], monitor: Monitor) -> list[Scalar]:
     if (quick := _in_hardware(op, operands)) is not None:
         return [quick]
     types = [element_type(value.type) for value in (*op.operands, *op.results)]
@@ -232,7 +232,7 @@ def float_op(op: ops.Elementwise, operands: list[int], session: Session) -> list
         _decode(bits, type_.format) if type_.kind == "float" else Fraction(bits)
         for bits, type_ in zip(operands, types, strict=False)
     ]
-    results = _results(op, operands, numbers, session)
+    results = _results(op, operands, numbers, monitor)
     for bits, type_ in zip((*operands, *results), types, strict=True):
         if bits is not None and type_.kind == "float" and not type_.format.is_finite(bits):  # noqa: SIM102
             if ("nnan" if type_.format.is_nan(bits) else "ninf") in op.flags:
@@ -240,5 +240,5 @@ def float_op(op: ops.Elementwise, operands: list[int], session: Session) -> list
     is_relaxed = bool(op.flags & catalog.RELAXING_FLAGS)
     if types[-1].kind != "float" or not (is_relaxed or op.kind in catalog.INEXACT_MATH):
         return results
-    session.saw_extreme_fastmath |= is_relaxed and _is_extreme(op, numbers)
-    return [None if bits is None else _with_error(bits, types[-1].format, session) for bits in results]
+    monitor.saw_extreme_fastmath |= is_relaxed and _is_extreme(op, numbers)
+    return [None if bits is None else _with_error(bits, types[-1].format, monitor) for bits in results]

@@ -6,18 +6,18 @@ from functools import cache
 from prover.interpreter import affine, structured, tensors  # noqa: F401
 from prover.interpreter.floats import float_op, require_known_bits
 from prover.interpreter.integers import check_defined, integer_op
-from prover.interpreter.machine import Scope, Session, determined, execute, require
+from prover.interpreter.machine import Monitor, Scope, determined, execute, require
 from prover.interpreter.values import Concrete, Index, Scalar, Tensor, element_of, show_shape
 from prover.ir import catalog, ops
 from prover.ir.types import element_type
 
 
-def run(function: ops.Function, arguments: Sequence[Concrete], session: Session) -> list[Concrete]:
-    """Raises `UndefinedError` or `InconclusiveError`. So may reading a result, if the session is not `complete`."""
-    return Scope(session).run(function.body, arguments)
+def run(function: ops.Function, arguments: Sequence[Concrete], monitor: Monitor) -> list[Concrete]:
+    """Raises `UndefinedError` or `InconclusiveError`. So may reading a result, if the monitor is not `complete`."""
+    return Scope(monitor).run(function.body, arguments)
 
 
-def _scalar(op: ops.Elementwise, operands: list[Scalar], session: Session) -> list[Scalar]:
+def _scalar(op: ops.Elementwise, operands: list[Scalar], monitor: Monitor) -> list[Scalar]:
     if op.kind == "select":
         return [None if operands[0] is None else operands[1] if operands[0] else operands[2]]
     if op.kind in catalog.PARTIAL:
@@ -30,7 +30,7 @@ def _scalar(op: ops.Elementwise, operands: list[Scalar], session: Session) -> li
         if source != target:
             require_known_bits(known[0])
         return operands
-    return float_op(op, known, session) if "float" in (source.kind, target.kind) else integer_op(op, known)
+    return float_op(op, known, monitor) if "float" in (source.kind, target.kind) else integer_op(op, known)
 
 
 @execute.register
@@ -39,8 +39,8 @@ def elementwise(op: ops.Elementwise, scope: Scope) -> Sequence[Concrete]:
     shapes = list(dict.fromkeys(operand.shape for operand in operands if isinstance(operand, Tensor)))
 
     def compute(index: Index) -> list[Scalar]:
-        scope.session.spend()
-        return _scalar(op, [element_of(operand, index) for operand in operands], scope.session)
+        scope.monitor.spend()
+        return _scalar(op, [element_of(operand, index) for operand in operands], scope.monitor)
 
     if not shapes:
         return compute(())

@@ -23,7 +23,7 @@ from prover.ir.types import INDEX, TensorType, to_signed
 
 
 @dataclass
-class Session:
+class Monitor:
     """The limits of one run, and what it came across."""
 
     steps_left: int = 400_000
@@ -64,8 +64,8 @@ def execute(op: ops.Op, scope: "Scope") -> Sequence[Concrete]:
 
 
 class Scope:
-    def __init__(self, session: Session, outer: "Scope | None" = None, loop_point: Index = ()) -> None:
-        self.session = session
+    def __init__(self, monitor: Monitor, outer: "Scope | None" = None, loop_point: Index = ()) -> None:
+        self.monitor = monitor
         self.loop_point = loop_point
         self._outer = outer
         self._values: dict[ops.Value, Concrete] = {}
@@ -73,8 +73,8 @@ class Scope:
     def run(
         self, block: ops.Block, arguments: Sequence[Concrete] = (), loop_point: Index | None = None
     ) -> list[Concrete]:
-        inner = Scope(self.session, self, self.loop_point if loop_point is None else loop_point)
-        self.session.spend(1 + len(block.ops))
+        inner = Scope(self.monitor, self, self.loop_point if loop_point is None else loop_point)
+        self.monitor.spend(1 + len(block.ops))
         for argument, content in zip(block.arguments, arguments, strict=True):
             inner._bind(argument, content)
         for op in block.ops:
@@ -88,7 +88,7 @@ class Scope:
         return [_scalar(content) for content in self.run(block, arguments, loop_point)]
 
     def check_everywhere(self, sizes: Sequence[int], visit: Callable[[Index], object]) -> None:
-        for point in self.session.points_to_check(sizes):
+        for point in self.monitor.points_to_check(sizes):
             try:
                 visit(point)
             except UndefinedError as error:
@@ -96,7 +96,7 @@ class Scope:
                 raise
 
     def _bind(self, value: ops.Value, content: Concrete) -> None:
-        self.session.saw_empty |= isinstance(content, Tensor) and 0 in content.shape
+        self.monitor.saw_empty |= isinstance(content, Tensor) and 0 in content.shape
         self._values[value] = content
 
     def __getitem__(self, value: ops.Value) -> Concrete:

@@ -65,9 +65,9 @@ class _LoopNest:
     def check_body(self) -> None:
         outputs = range(len(self.op.outputs))
         reads_outputs = any(self._is_read(output, self.op.body) for output in outputs)
-        if reads_outputs and math.prod(self.sizes) > self.scope.session.max_iterations:
+        if reads_outputs and math.prod(self.sizes) > self.scope.monitor.max_iterations:
             # A single iteration cannot be tried, for it needs all the earlier ones.
-            self.scope.session.complete = False
+            self.scope.monitor.complete = False
             return
         written: Written = {}
         self.scope.check_everywhere(self.sizes, lambda point: self._iterate(self.op.body, outputs, point, written))

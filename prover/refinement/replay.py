@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from prover.interpreter.function import run
-from prover.interpreter.machine import Session
+from prover.interpreter.machine import Monitor
 from prover.interpreter.values import (
     AnyNaN,
     Concrete,
@@ -55,18 +55,18 @@ class Replayer:
         self.doubt = ""
         self.steps_spent = 0
 
-    def run_before(self, input_: Input, probes: Sequence[Index] = (), skew: int = 0) -> tuple[list[Concrete], Session]:
+    def run_before(self, input_: Input, probes: Sequence[Index] = (), skew: int = 0) -> tuple[list[Concrete], Monitor]:
         """Returns only if BEFORE is defined on the input, at every iteration of every body."""
-        arguments, session = [datum.for_interpreter() for datum in input_], Session(probes=probes, skew=skew)
-        results = run(self._before, arguments, session)
-        if not session.complete and not self._proves_defined(input_):
-            session = Session(max_iterations=_MAX_ITERATIONS, skew=skew)
-            results = run(self._before, arguments, session)
-            if not session.complete:
+        arguments, monitor = [datum.for_interpreter() for datum in input_], Monitor(probes=probes, skew=skew)
+        results = run(self._before, arguments, monitor)
+        if not monitor.complete and not self._proves_defined(input_):
+            monitor = Monitor(max_iterations=_MAX_ITERATIONS, skew=skew)
+            results = run(self._before, arguments, monitor)
+            if not monitor.complete:
                 raise TooLargeError("BEFORE has too many iterations to check")
-        if self._nonempty and session.saw_empty:
+        if self._nonempty and monitor.saw_empty:
             raise InconclusiveError("the input is empty")
-        return results, session
+        return results, monitor
 
     def failure(self, input_: Input, probes: Sequence[Index]) -> Failure | None:
         """Raises `UndefinedError` if BEFORE is undefined. `probes` are the elements and iterations to look at first."""
@@ -82,7 +82,7 @@ class Replayer:
 
     def _compare(self, input_: Input, probes: Sequence[Index], skew: int) -> tuple[Failure | None, bool]:
         wanted, first = self.run_before(input_, probes, skew)
-        second = Session(probes=probes, skew=skew)
+        second = Monitor(probes=probes, skew=skew)
         try:
             results = run(self._after, [datum.for_interpreter() for datum in input_], second)
             found = self._difference(input_, wanted, results, probes, (first, second))
@@ -90,7 +90,7 @@ class Replayer:
             found = Failure(input_, first.saw_empty, "defined", error)
         if found and (first.saw_extreme_fastmath or second.saw_extreme_fastmath):
             raise InconclusiveError("fastmath flags may permit the difference")
-        self.steps_spent += 2 * Session.steps_left - first.steps_left - second.steps_left
+        self.steps_spent += 2 * Monitor.steps_left - first.steps_left - second.steps_left
         # What is computed from here on is only for display.
         first.steps_left = second.steps_left = _STEPS_FOR_DISPLAY
         return found, first.saw_inexact or second.saw_inexact
@@ -101,16 +101,16 @@ class Replayer:
         wanted: list[Concrete],
         results: list[Concrete],
         probes: Sequence[Index],
-        sessions: Sequence[Session],
+        monitors: Sequence[Monitor],
     ) -> Failure | None:
-        is_empty, pairs = sessions[0].saw_empty, list(enumerate(zip(wanted, results, strict=True)))
+        is_empty, pairs = monitors[0].saw_empty, list(enumerate(zip(wanted, results, strict=True)))
         for number, (before, after) in pairs:
             if shape_of(before) != shape_of(after):
                 return Failure(input_, is_empty, "shape", None, number, (), before, after)
         for number, (before, after) in pairs:
-            stop = sum(session.steps_left for session in sessions) - _STEPS_FOR_FURTHER_ELEMENTS
+            stop = sum(monitor.steps_left for monitor in monitors) - _STEPS_FOR_FURTHER_ELEMENTS
             for count, index in enumerate(_indices_to_compare(shape_of(before), probes)):
-                if count > 1 and sum(session.steps_left for session in sessions) < stop:
+                if count > 1 and sum(monitor.steps_left for monitor in monitors) < stop:
                     break
                 if not _refines(element_of(before, index), element_of(after, index), self._type(number)):
                     return Failure(input_, is_empty, "element", None, number, index, before, after)

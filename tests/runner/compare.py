@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from support import read_function
 
 from prover.interpreter.function import run
-from prover.interpreter.machine import Session
+from prover.interpreter.machine import Monitor
 from prover.interpreter.values import AnyNaN, InconclusiveError, Tensor, UndefinedError, element_of, shape_of
 from runner import values
 
@@ -47,9 +47,9 @@ class Tally:
 
     def add(self, program, expected):
         function, compared = read_function(program.text()), []
-        session = Session(steps_left=10**8, max_iterations=10**6)
+        monitor = Monitor(steps_left=10**8, max_iterations=10**6)
         try:
-            results = run(function, [_concrete(argument) for argument in program.arguments], session)
+            results = run(function, [_concrete(argument) for argument in program.arguments], monitor)
             faults = list(self._differences(program, results, expected, compared))
         except (UndefinedError, InconclusiveError) as error:
             faults = [f"the interpreter stopped: {error!r}"]
