@@ -1,4 +1,4 @@
-"""Runs `mlir-prover check` as users do, and measures the whole process tree. Needs Linux, for /proc."""
+"""Runs `mlir-prover` as users do, and measures the whole process tree. Needs Linux, for /proc."""
 
 import compileall
 import json
@@ -36,14 +36,20 @@ def _record_peaks(pid: int, peaks: dict[int, int]) -> None:
 
 
 def run_check(pairs: Sequence[tuple[str, str]], *flags: str) -> Run:
-    compileall.compile_dir(Path(prover.__file__).parent, quiet=1)
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
+    with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, name) for name in ("before.mlir", "after.mlir")]
         for side, path in enumerate(paths):
             path.write_text("\n// -----\n".join(pair[side] for pair in pairs))
+        return run_command("check", "--json", *flags, *paths)
+
+
+def run_command(*arguments: str | Path) -> Run:
+    """The command must print JSON Lines, or nothing."""
+    compileall.compile_dir(Path(prover.__file__).parent, quiet=1)
+    with tempfile.TemporaryFile() as output:
         peaks: dict[int, int] = {}
         started = time.perf_counter()
-        process = subprocess.Popen([sys.executable, "-m", "prover", "check", "--json", *flags, *paths], stdout=output)
+        process = subprocess.Popen([sys.executable, "-m", "prover", *arguments], stdout=output)
         while process.poll() is None:
             _record_peaks(process.pid, peaks)
             time.sleep(_SAMPLE_SECONDS)

@@ -7,7 +7,19 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 # A package may import only those after it.
-LAYERS = ["cli", "refinement", "semantics", "interpreter", "ir", "algebra", "workers"]
+LAYERS = [
+    "cli",
+    "regressions",
+    "compilers",
+    "engine",
+    "folders",
+    "refinement",
+    "semantics",
+    "interpreter",
+    "ir",
+    "algebra",
+    "workers",
+]
 FORBIDDEN = {"semantics": {"interpreter"}, "interpreter": {"algebra", "workers"}}
 
 

@@ -5,30 +5,19 @@ from pathlib import Path
 
 import click
 
+from prover.cli.options import INTERRUPTED, jobs_option, json_option, nonempty_option, source, timeout_option
 from prover.cli.report import JsonReport, TerminalReport, exit_status
-from prover.refinement.batch import Batch, Source, Text
-from prover.refinement.tasks import DEFAULT_TIMEOUT, MAX_TIMEOUT, Options
-
-_INTERRUPTED = 130
-
-
-def _source(name: str) -> Source:
-    return Text("<stdin>", sys.stdin.buffer.read()) if name == "-" else Path(name)
+from prover.refinement.batch import Batch
+from prover.refinement.tasks import Options
 
 
 @click.command(epilog="Exit status: 0 proved; 1 refuted or invalid; 2 error; 3 vacuous, unknown or unsupported.")
 @click.argument("before")
 @click.argument("after", required=False)
-@click.option(
-    "--json", "as_json", is_flag=True, help="Print one JSON object per function, and nothing else, on stdout."
-)
-@click.option(
-    "--timeout", type=float, default=DEFAULT_TIMEOUT, show_default=True, metavar="SECONDS", help="For each function."
-)
-@click.option(
-    "--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Worker processes, at most.  [default: all cores]"
-)
-@click.option("--assume-nonempty", is_flag=True, help="Rule out inputs on which a tensor of BEFORE has a size of 0.")
+@json_option
+@timeout_option
+@jobs_option
+@nonempty_option
 @click.option(
     "--emit-smt", type=click.Path(path_type=Path), metavar="DIR", help="Write the proof's queries there, as SMT-LIB."
 )
@@ -48,12 +37,10 @@ def check(
     """
     if before == after == "-":
         raise click.UsageError("only one of BEFORE and AFTER can be stdin")
-    if not 0 < timeout <= MAX_TIMEOUT:
-        raise click.BadParameter(f"it must be above 0 and at most {MAX_TIMEOUT:.0f}", param_hint="--timeout")
     report, batch = JsonReport() if as_json else TerminalReport(), None
     try:
         options = Options(timeout, assume_nonempty, emit_smt)
-        batch = Batch(_source(before), None if after is None else _source(after), options, jobs)
+        batch = Batch(source(before), None if after is None else source(after), options, jobs)
         with report.progress() as on_progress:
             for outcome in batch.outcomes(on_progress):
                 report.add(outcome)
@@ -63,6 +50,6 @@ def check(
             report.add(outcome)
         report.finish()
         click.echo("interrupted" + f"; not checked: {undecided}" * bool(undecided), err=True)
-        sys.exit(_INTERRUPTED)
+        sys.exit(INTERRUPTED)
     report.finish()
     sys.exit(exit_status(report.verdicts))

@@ -1,14 +1,27 @@
 """The `mlir-prover` command."""
 
+from importlib import import_module
+from importlib.util import find_spec
+
 import click
 
-from prover.cli.check import check
+# Each is a function of that name, in a module of that name.
+_COMMANDS = [
+    name for name in ("check", "audit", "opt", "validate", "hunt", "replay") if find_spec(f"prover.cli.{name}")
+]
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    """Imports only the command that runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"prover.cli.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="mlir-prover")
 def main() -> None:
     """Prove MLIR tensor rewrites for all sizes, or get a small counterexample."""
-
-
-main.add_command(check)

@@ -16,7 +16,14 @@ from prover.refinement.tasks import Outcome
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-_STATUS = {Verdict.PROVED: 0, Verdict.REFUTED: 1, Verdict.INVALID: 1, Verdict.ERROR: 2}
+_STATUS = {
+    Verdict.PROVED: 0,
+    Verdict.UNCHANGED: 0,
+    Verdict.REFUTED: 1,
+    Verdict.INVALID: 1,
+    Verdict.CRASHED: 1,
+    Verdict.ERROR: 2,
+}
 _COLORS = {0: "green", 1: "red", 2: "red", 3: "yellow"}
 
 
@@ -24,19 +31,22 @@ def exit_status(verdicts: Iterable[Verdict]) -> int:
     return min({_STATUS.get(verdict, 3) for verdict in verdicts} - {0}, default=0)
 
 
-def _printable(line: str) -> str:
+def printable(line: str) -> str:
     """Text from users' files must not steer the terminal."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)
 
 
-def _lines(outcome: Outcome) -> list[str]:
+def styled(verdict: Verdict) -> str:
+    return click.style(verdict.value, fg=_COLORS[_STATUS.get(verdict, 3)], bold=True)
+
+
+def outcome_lines(outcome: Outcome) -> list[str]:
     result = outcome.result
-    verdict = click.style(result.verdict.value, fg=_COLORS[_STATUS.get(result.verdict, 3)], bold=True)
     place = f"{result.location}: " if result.location else ""
     subject = f" @{result.function}" if result.function is not None else ""
     details = [*outcome.excerpt.splitlines(), *describe(outcome)]
-    headline = _printable(place) + verdict + _printable(f"{subject}: {result.reason}")
-    return [headline, *(f"  {_printable(line)}".rstrip() for line in details)]
+    headline = printable(place) + styled(result.verdict) + printable(f"{subject}: {result.reason}")
+    return [headline, *(f"  {printable(line)}".rstrip() for line in details)]
 
 
 class Report:
@@ -47,7 +57,7 @@ class Report:
     def add(self, outcome: Outcome) -> None:
         self.verdicts[outcome.result.verdict] += 1
         if outcome.result.verdict is Verdict.ERROR:
-            self._echo("\n".join(_lines(outcome)), err=True)
+            self._echo("\n".join(outcome_lines(outcome)), err=True)
 
     def finish(self) -> None:
         pass
@@ -90,7 +100,7 @@ class TerminalReport(Report):
     def add(self, outcome: Outcome) -> None:
         super().add(outcome)
         if outcome.result.verdict is not Verdict.ERROR:
-            self._echo("\n".join(_lines(outcome)))
+            self._echo("\n".join(outcome_lines(outcome)))
 
     def finish(self) -> None:
         if self.verdicts.total() > 1:

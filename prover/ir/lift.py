@@ -77,17 +77,17 @@ class Lifter:
             return ops.Block((), (), ())
         block = blocks[0]
         arguments = tuple(
-            self._define(argument, location, names[number] if names else "")
+            self.define(argument, location, names[number] if names else "")
             for number, argument in enumerate(block.arguments)
         )
         *body, last = (view.operation for view in block.operations)
-        lifted = tuple(self._op(op) for op in body)
+        lifted = tuple(self.op(op) for op in body)
         if last.name not in _TERMINATORS or len(blocks) > 1:
             what = "a region of several blocks" if last.name in _TERMINATORS else last.name
             raise UnsupportedError(f"{what} is not modelled", place(self._chunk, last.location))
         return ops.Block(arguments, lifted, self._operands(last, location))
 
-    def _define(self, value: Any, location: str, name: str = "", is_constant: bool = False) -> Value:
+    def define(self, value: Any, location: str, name: str = "", is_constant: bool = False) -> Value:
         self._values[value] = lifted = Value(lift_type(value.type, location), name, is_constant)
         return lifted
 
@@ -97,11 +97,11 @@ class Lifter:
         except KeyError:
             raise UnsupportedError("a value from outside the function is not modelled", location) from None
 
-    def _op(self, op: Any) -> ops.Op:
+    def op(self, op: Any) -> ops.Op:
         name, location = op.name, place(self._chunk, op.location)
         operands = self._operands(op, location)
         is_constant = name in _FOLDED and all(operand.is_constant for operand in operands)
-        results = tuple(self._define(result, location, is_constant=is_constant) for result in op.results)
+        results = tuple(self.define(result, location, is_constant=is_constant) for result in op.results)
         head, attributes = (name, location, results), Attributes(op)
         lifted: ops.Op | None
         if name in catalog.ELEMENTWISE_KINDS:

@@ -26,7 +26,7 @@ class Text:
 Source = Path | Text
 
 
-def _chunks(source: Source) -> list[Chunk]:
+def read_chunks(source: Source) -> list[Chunk]:
     if isinstance(source, Text):
         return split_chunks(source.name, source.content)
     try:
@@ -97,8 +97,8 @@ class Batch:
         return plain_outcome(number, None, verdict, f"this chunk of {side} cannot be read: {cause}", chunk.place(1, 1))
 
     def _read_sources(self) -> list[tuple[Chunk, Chunk | None]]:
-        before = _chunks(self._before)
-        after = _chunks(self._after) if self._after else None
+        before = read_chunks(self._before)
+        after = read_chunks(self._after) if self._after else None
         if after and len(before) != len(after):
             counts = f"{before[0].file} has {len(before)} and {after[0].file} has {len(after)}"
             raise ReadError(f"the files differ in their number of `// -----` chunks: {counts}")

@@ -26,11 +26,12 @@ class Obligation:
 
 
 class Problem:
-    def __init__(self, before: Function, after: Function, reading: Reading) -> None:
+    def __init__(self, before: Function, after: Function, reading: Reading, given: Facts | None = None) -> None:
+        """`given` holds of the symbols that the ops of an audit bring along."""
         self.before, self.after = before, after
         self.nonempty = reading.nonempty
         self.arguments = arbitrary_arguments([argument.type for argument in before.body.arguments])
-        self._before = run(before, self.arguments, reading, Facts())
+        self._before = run(before, self.arguments, reading, given or Facts())
         self.bodies = [found for found in self._before.requirements if isinstance(found, Everywhere)]
         # True of every input on which BEFORE is defined.
         self.facts = with_corners(self.bodies, self._before.facts)

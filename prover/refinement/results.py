@@ -10,8 +10,10 @@ Shown = int | float | str | None
 
 class Verdict(StrEnum):
     PROVED = "proved"
+    UNCHANGED = "unchanged"
     REFUTED = "refuted"
     INVALID = "invalid"
+    CRASHED = "crashed"
     ERROR = "error"
     VACUOUS = "vacuous"
     UNKNOWN = "unknown"

@@ -1,0 +1,39 @@
+"""The options and arguments that several commands share."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from prover.refinement.batch import Source, Text
+from prover.refinement.tasks import DEFAULT_TIMEOUT, MAX_TIMEOUT
+
+INTERRUPTED = 130
+
+
+def source(name: str) -> Source:
+    return Text("<stdin>", sys.stdin.buffer.read()) if name == "-" else Path(name)
+
+
+def _checked_timeout(context: click.Context, option: click.Parameter, seconds: float) -> float:
+    if not 0 < seconds <= MAX_TIMEOUT:
+        raise click.BadParameter(f"it must be above 0 and at most {MAX_TIMEOUT:.0f}")
+    return seconds
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines, and nothing else, on stdout.")
+timeout_option = click.option(
+    "--timeout",
+    type=float,
+    default=DEFAULT_TIMEOUT,
+    show_default=True,
+    metavar="SECONDS",
+    callback=_checked_timeout,
+    help="For each proof.",
+)
+jobs_option = click.option(
+    "--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Worker processes, at most.  [default: all cores]"
+)
+nonempty_option = click.option(
+    "--assume-nonempty", is_flag=True, help="Rule out inputs on which a tensor of BEFORE has a size of 0."
+)

@@ -1,0 +1,1 @@
+"""Real compilers: running them, validating what they did, and generating programs for them."""

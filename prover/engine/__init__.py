@@ -1,0 +1,1 @@
+"""Rewrites MLIR in place, and only where the rewrite is proved."""

@@ -1,0 +1,1 @@
+"""Findings on disk: their format, lit tests, reproducers, replay, and the pytest plugin."""
