@@ -305,8 +305,10 @@ def subterms(*roots: Node, closed: Iterable[str] = ("fold",)) -> list[Term]:
 
 @contextmanager
 def term_scope() -> Iterator[None]:
-    """Forgets the terms built inside, so that one check neither slows nor steers the next."""
+    """Keeps the terms built inside apart from all others, so that one check neither slows nor steers the next."""
+    global _interned
+    outer, _interned = _interned, {}
     try:
         yield
     finally:
-        _interned.clear()
+        _interned = outer
