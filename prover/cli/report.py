@@ -40,6 +40,10 @@ def styled(verdict: Verdict) -> str:
     return click.style(verdict.value, fg=_COLORS[_STATUS.get(verdict, 3)], bold=True)
 
 
+def tally(verdicts: Counter[Verdict]) -> str:
+    return ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in Verdict if verdicts[verdict])
+
+
 def outcome_lines(outcome: Outcome) -> list[str]:
     result = outcome.result
     place = f"{result.location}: " if result.location else ""
@@ -104,6 +108,4 @@ class TerminalReport(Report):
 
     def finish(self) -> None:
         if self.verdicts.total() > 1:
-            self._echo(
-                ", ".join(f"{self.verdicts[verdict]} {verdict}" for verdict in Verdict if self.verdicts[verdict])
-            )
+            self._echo(tally(self.verdicts))

@@ -6,6 +6,7 @@ Workers are fresh interpreters, not forks: the caller may have threads, and need
 import atexit
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -80,6 +81,10 @@ class _Worker:
         self.kill()
 
     def kill(self) -> None:
+        """With any compiler that it has started. Until a process is waited for, its id names no other group."""
+        if self._process.returncode is None and hasattr(os, "killpg"):
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()
 
     def dispose(self) -> None:
@@ -113,6 +118,7 @@ class Pool:
     """Starts workers only as tasks wait for them, up to `size`."""
 
     def __init__(self, size: int) -> None:
+        self.size = size
         self._threads = ThreadPoolExecutor(size)
         self._busy: set[_Worker] = set()
         self._closed = False

@@ -3,6 +3,7 @@
 import os
 import pickle
 import pkgutil
+import signal
 import sys
 import threading
 import traceback
@@ -20,6 +21,9 @@ def serve() -> None:
     loop.start()
     while loop.is_alive() and os.getppid() == parent:
         loop.join(1.0)
+    if hasattr(os, "killpg") and os.getpgrp() == os.getpid():
+        # A compiler that a task has started must not outlive it.
+        os.killpg(0, signal.SIGKILL)
     os._exit(0)
 
 

@@ -1,0 +1,49 @@
+"""What `validate` and `hunt` share: the compiler on the command line, and how a trial is shown."""
+
+import os
+import textwrap
+
+import click
+
+from prover.cli.report import outcome_lines, printable
+from prover.compilers.printed import Printed
+from prover.compilers.trials import Trial
+
+
+class CommandWithFlags(click.Command):
+    """What follows `--` is for the compiler. The command gets it as `flags`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        at = args.index("--") if "--" in args else len(args)
+        try:
+            rest = super().parse_args(ctx, args[:at])
+        except click.NoSuchOption as error:
+            raise click.UsageError(f"{error.format_message()} Flags for the compiler go after `--`.", ctx) from None
+        ctx.params["flags"] = tuple(args[at + 1 :])
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- FLAGS]"]
+
+
+def _anchored(context: click.Context, option: click.Parameter, executable: str | None) -> str | None:
+    """A worker may have another working directory."""
+    if executable == "":
+        raise click.BadParameter("it is empty")
+    return os.path.abspath(executable) if executable and os.sep in executable else executable
+
+
+opt_option = click.option(
+    "--opt", "executable", metavar="EXE", callback=_anchored, help="The compiler.  [default: the bundled iree-opt]"
+)
+
+
+def program_lines(title: str, module: str | None, function: str | None) -> list[str]:
+    text = Printed.of(module or "").functions().get(function or "", module or "")
+    lines = textwrap.dedent(text).strip().splitlines()
+    return [f"  {title}:", *(f"    {printable(line)}" for line in lines)] if lines else []
+
+
+def trial_lines(trial: Trial) -> list[str]:
+    after = program_lines("after", trial.after, trial.result.function) if trial.is_finding else []
+    return [*outcome_lines(trial.outcome), *after]

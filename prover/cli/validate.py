@@ -1,0 +1,173 @@
+"""`mlir-prover validate`."""
+
+import json
+import sys
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+import click
+
+from prover.cli.cluster import Failure, scheduler_option, workers
+from prover.cli.compiling import CommandWithFlags, opt_option, trial_lines
+from prover.cli.options import INTERRUPTED, jobs_option, json_option, nonempty_option, source, timeout_option
+from prover.cli.report import Report, exit_status, printable, tally
+from prover.compilers.baseline import Baseline, BaselineError
+from prover.compilers.compiler import Compiler, CompilerError
+from prover.compilers.failures import REJECTED
+from prover.compilers.jobs import Job, Planner, Problem
+from prover.compilers.trials import Trial
+from prover.compilers.validation import Validation
+from prover.refinement.results import Verdict
+from prover.refinement.tasks import Options, plain_outcome
+from prover.workers.opening import Workers
+
+
+class _Report(Report):
+    """Its `verdicts` leave out those that the baseline knows."""
+
+    def __init__(self, as_json: bool, baseline: Baseline | None) -> None:
+        super().__init__()
+        self._as_json, self._baseline = as_json, baseline
+        self._heading: Job | None = None
+        self.known = 0
+
+    def start(self, job: Job) -> None:
+        for flag in job.ignored:
+            self._echo(printable(f"{job.file}: note: {flag} is not a pass, so it is not passed on"), err=True)
+
+    def add_problem(self, problem: Problem) -> None:
+        if self._baseline:
+            self._baseline.note_error(problem.file)
+        headline, _, rest = problem.message.partition("\n")
+        outcome = plain_outcome(0, None, Verdict.ERROR, headline, problem.location, rest)
+        self.add(outcome)
+        self._add_json(Trial(outcome, Compiler(), ""), problem.file, known=False)
+
+    def add_trial(self, job: Job, trial: Trial) -> None:
+        known = bool(self._baseline and self._baseline.knows(job, trial))
+        self.known += known
+        if not known:
+            self.add(trial.outcome)
+        self._add_json(trial, job.file, known)
+        if not self._as_json and not known and trial.result.verdict not in (Verdict.UNCHANGED, Verdict.ERROR):
+            if self._heading is not job:
+                self._heading = job
+                self._echo(click.style(printable(f"{job.file}: {job.compiler}"), bold=True))
+            self._echo("\n".join(trial_lines(trial)))
+
+    def _add_json(self, trial: Trial, file: str, known: bool) -> None:
+        if self._as_json:
+            self._echo(json.dumps(trial.to_json() | {"file": file, "known": known}))
+
+    def finish(self) -> None:
+        counts = [tally(self.verdicts), f"{self.known} known from the baseline" * bool(self.known)]
+        if not self._as_json and any(counts):
+            self._echo(", ".join(filter(None, counts)))
+
+
+def _started(
+    pool: Workers, plans: Iterator[Job | Problem], options: Options
+) -> Iterator[Problem | tuple[Job, Validation]]:
+    """A few jobs are started ahead of the one that is being reported."""
+    ahead: deque[Problem | tuple[Job, Validation]] = deque()
+    for plan in plans:
+        if isinstance(plan, Job):
+            ahead.append((plan, Validation(pool, plan.compiler, list(enumerate(plan.chunks)), options)))
+        else:
+            ahead.append(plan)
+        if len(ahead) > pool.size:
+            yield ahead.popleft()
+    yield from ahead
+
+
+def _report_job(report: _Report, job: Job, validation: Validation) -> None:
+    report.start(job)
+    trials = validation.trials()
+    # If every chunk fails alike, the cause is in the flags, as with a transform library that is missing.
+    alike: list[Trial] = []
+    for trial in trials:
+        is_failed_pass = trial.result.verdict is Verdict.ERROR and not trial.result.reason.startswith(REJECTED)
+        if not is_failed_pass or (alike and trial.result.reason != alike[0].result.reason):
+            for one in chain(alike, [trial], trials):
+                report.add_trial(job, one)
+            return
+        alike.append(trial)
+    if alike:
+        report.add_trial(job, alike[0])
+
+
+def _validate_all(pool: Workers, planner: Planner, files: Sequence[str], options: Options, report: _Report) -> None:
+    plans = (plan for file in files for plan in planner.plan(source(file)))
+    with report.progress() as on_progress:
+        for item in _started(pool, plans, options):
+            file = item.file if isinstance(item, Problem) else item[0].file
+            on_progress(next((at for at, name in enumerate(files) if str(Path(name)) == file), 0), len(files))
+            if isinstance(item, Problem):
+                report.add_problem(item)
+            else:
+                _report_job(report, *item)
+    if not report.verdicts.total() + report.known:
+        report.add_problem(Problem(files[0], "there is no function to compare", files[0]))
+
+
+@click.command(
+    cls=CommandWithFlags,
+    epilog="Exit status: 0 proved or unchanged; 1 refuted, invalid or crashed; 2 error; "
+    "3 vacuous, unknown or unsupported.",
+)
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@opt_option
+@click.option(
+    "--baseline",
+    "baseline_path",
+    type=click.Path(path_type=Path, dir_okay=False),
+    metavar="FILE",
+    help="Fail only on results that are not in this file. It is written if it does not exist.",
+)
+@click.option("--update-baseline", is_flag=True, help="Accept this run's results into the baseline.")
+@json_option
+@timeout_option
+@jobs_option
+@scheduler_option
+@nonempty_option
+def validate(
+    files: tuple[str, ...],
+    flags: tuple[str, ...],
+    executable: str | None,
+    baseline_path: Path | None,
+    update_baseline: bool,
+    as_json: bool,
+    timeout: float,
+    jobs: int | None,
+    scheduler: str | None,
+    assume_nonempty: bool,
+) -> None:
+    """Run a compiler on each FILE, and check what it did to each function.
+
+    Without FLAGS, the passes come from the file's RUN lines. A FILE of `-` is stdin. --timeout also limits each run
+    of the compiler.
+    """
+    if update_baseline and baseline_path is None:
+        raise click.UsageError("--update-baseline needs --baseline FILE")
+    try:
+        baseline = Baseline(baseline_path) if baseline_path else None
+        report = _Report(as_json, baseline)
+        try:
+            with workers(jobs, scheduler) as pool:
+                planner = Planner(pool, executable, flags, timeout)
+                _validate_all(pool, planner, files, Options(timeout, assume_nonempty), report)
+        except KeyboardInterrupt:
+            report.finish()
+            click.echo("interrupted", err=True)
+            sys.exit(INTERRUPTED)
+        report.finish()
+        if baseline and (update_baseline or not baseline.exists):
+            click.echo(printable(f"{baseline.path}: written; known results: {baseline.write()}"), err=True)
+        elif baseline and baseline.gone:
+            advice = f"known results that no longer occur: {len(baseline.gone)}; --update-baseline drops them"
+            click.echo(printable(f"{baseline.path}: {advice}"), err=True)
+    except (BaselineError, CompilerError) as error:
+        raise Failure(error) from None
+    sys.exit(exit_status(verdict for verdict in report.verdicts if verdict is Verdict.ERROR or not update_baseline))

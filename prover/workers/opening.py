@@ -1,0 +1,32 @@
+"""Opens a pool on this machine or on a cluster. Tasks cannot tell the two apart."""
+
+import os
+from concurrent.futures import Future
+from importlib.util import find_spec
+from typing import Any, Protocol
+
+from prover.workers.pool import Pool
+
+
+class ClusterError(Exception):
+    """The cluster cannot be used. Unlike a `WorkerError`, this says nothing about any one task."""
+
+
+class Workers(Protocol):
+    # How many tasks run at once.
+    size: int
+
+    def submit(self, function: str, arguments: tuple[object, ...], seconds: float) -> Future[Any]: ...
+
+    def close(self) -> None: ...
+
+
+def open_pool(jobs: int | None = None, scheduler: str | None = None) -> Workers:
+    """Without `jobs`, it uses all cores: those of this machine, or those of the Dask scheduler at that address."""
+    if scheduler is None:
+        return Pool(jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1))
+    if find_spec("distributed") is None:
+        raise ClusterError("a scheduler needs Dask: install mlir-prover with its `cluster` extra")
+    from prover.workers.cluster import ClusterPool
+
+    return ClusterPool(scheduler, jobs)
