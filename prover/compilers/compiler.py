@@ -101,6 +101,10 @@ def complaint(compiler: Compiler, seconds: float) -> str | None:
     return run.stderr.strip() or f"{compiler} exits with status {run.status} on an empty input"
 
 
+def accepts(compiler: Compiler, program: str, seconds: float) -> bool:
+    return compiler.without_passes().run(program, seconds).succeeded
+
+
 @cache
 def _bundled() -> str:
     """The binary itself: the script of that name starts Python first."""

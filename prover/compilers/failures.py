@@ -45,7 +45,7 @@ def first_error(run: Run) -> str:
 
 
 def is_from_verifier(run: Run) -> bool:
-    return run.status == 1 and "' op " in first_error(run)
+    return run.status == 1 and "note: see current operation" in run.stderr
 
 
 def diagnose(compiler: Compiler, failures: Sequence[tuple[Program, Run]], seconds: float) -> list[Trial]:

@@ -1,8 +1,9 @@
 """Spreads the chunks of a job over workers, with a hard time limit on each proof, and reports in input order."""
 
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, TypeVar
 
 from prover.compilers.compiler import Compiler
 from prover.compilers.trials import Pending, Trial, digest
@@ -19,14 +20,18 @@ _GRACE_SECONDS = 2.0
 # The compiler has its own limit on each run, so only a fault of ours reaches this one.
 _RUNS_PER_CHUNK, _SPARE_SECONDS = 8, 60.0
 
+T = TypeVar("T")
 Numbered = Sequence[tuple[int, Chunk]]
 
 
 class Validation:
     """Compiling starts at once, so that several of these keep the workers busy."""
 
-    def __init__(self, pool: Workers, compiler: Compiler, chunks: Numbered, options: Options) -> None:
-        self._pool, self._compiler, self._options = pool, compiler, options
+    def __init__(
+        self, pool: Workers, compiler: Compiler, chunks: Numbered, options: Options, deadline: float | None = None
+    ) -> None:
+        """Past the deadline, on the monotonic clock, `trials` raises `TimeoutError`."""
+        self._pool, self._compiler, self._options, self._deadline = pool, compiler, options, deadline
         batches = (chunks[at : at + _CHUNKS_PER_PROCESS] for at in range(0, len(chunks), _CHUNKS_PER_PROCESS))
         self._batches = [(batch, self._prepare(batch)) for batch in batches]
 
@@ -40,6 +45,9 @@ class Validation:
             trial = case.decided(self._outcome(case, decision)) if isinstance(case, Pending) else case
             yield self._explained(trial) if trial.is_finding else trial
 
+    def _awaited(self, future: Future[T]) -> T:
+        return future.result(None if self._deadline is None else max(0.0, self._deadline - time.monotonic()))
+
     def _submit(self, function: str, arguments: tuple[object, ...], chunks: int) -> Future[Any]:
         seconds = _SPARE_SECONDS + _RUNS_PER_CHUNK * chunks * self._options.timeout
         return self._pool.submit(f"prover.compilers.examine:{function}", (*arguments, self._options), seconds)
@@ -49,7 +57,7 @@ class Validation:
 
     def _prepared(self, batch: Numbered, future: Future[list[Trial | Pending]]) -> list[Trial | Pending]:
         try:
-            return future.result()
+            return self._awaited(future)
         except WorkerError as error:
             if len(batch) > 1:
                 singles = [([one], self._prepare([one])) for one in batch]
@@ -72,7 +80,7 @@ class Validation:
     def _outcome(self, case: Pending, decision: Future[Outcome] | None) -> Outcome:
         assert decision
         try:
-            return decision.result()
+            return self._awaited(decision)
         except WorkerTimeoutError:
             verdict, reason = Verdict.UNKNOWN, f"the time limit of {self._options.timeout:g} s was reached; {_ADVICE}"
         except WorkerError as error:
@@ -81,7 +89,7 @@ class Validation:
 
     def _explained(self, finding: Trial) -> Trial:
         try:
-            explained: list[Trial] = self._submit("explain", ([finding],), 1).result()
+            explained: list[Trial] = self._awaited(self._submit("explain", ([finding],), 1))
         except WorkerError:
             # The finding stands, even without the name of its pass.
             return finding

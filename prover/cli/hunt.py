@@ -1,0 +1,167 @@
+"""`mlir-prover hunt`."""
+
+import json
+import sys
+import time
+from collections import Counter
+
+import click
+
+from prover.cli.cluster import Failure, scheduler_option, workers
+from prover.cli.compiling import CommandWithFlags, opt_option, program_lines, trial_lines
+from prover.cli.options import INTERRUPTED, jobs_option, json_option, nonempty_option, timeout_option
+from prover.cli.report import Report, exit_status, printable, styled, tally
+from prover.compilers.compiler import Compiler, CompilerError
+from prover.compilers.families import FAMILIES
+from prover.compilers.flags import from_user
+from prover.compilers.groups import Group
+from prover.compilers.hunting import Coverage, Hunt
+from prover.compilers.jobs import require
+from prover.compilers.trials import Trial
+from prover.refinement.results import Verdict
+from prover.refinement.tasks import MAX_TIMEOUT, Options
+
+_MAX_RANK = 6
+
+
+class _HuntCommand(CommandWithFlags):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """`--family a b` is short for `--family a --family b`."""
+        at = args.index("--") if "--" in args else len(args)
+        spelled: list[str] = []
+        for word in args[:at]:
+            spelled += ["--family", word] if spelled[-2:-1] == ["--family"] and not word.startswith("-") else [word]
+        return super().parse_args(ctx, [*spelled, *args[at:]])
+
+
+class _Report(Report):
+    def __init__(self, as_json: bool) -> None:
+        super().__init__()
+        self._as_json = as_json
+
+    def add_trial(self, family: str, trial: Trial) -> None:
+        if self._as_json and trial.is_finding:
+            programs = {"family": family, "group": trial.group, "before": trial.before, "after": trial.after}
+            self._echo(json.dumps(trial.to_json() | programs))
+
+    def summarize(self, hunt: Hunt, max_rank: int, seconds: float, cut_by: str) -> None:
+        groups = hunt.groups.all()
+        for group in groups:
+            if not self._as_json or not group.smallest.is_finding:
+                self._say(*_details(group), "")
+        self._say(*map(_headline, groups), *[""] * bool(groups))
+        self._say(*(line for coverage in hunt.coverage for line in _coverage_lines(coverage, max_rank, cut_by)))
+        programs = sum(coverage.programs for coverage in hunt.coverage)
+        findings = [group.count for group in groups if group.smallest.is_finding]
+        self._say(f"programs: {programs} in {seconds:.1f} s; findings: {sum(findings)}; likely causes: {len(findings)}")
+
+    def _say(self, *lines: str) -> None:
+        for line in lines:
+            self._echo(line, err=self._as_json)
+
+
+def _headline(group: Group) -> str:
+    return f"{group.count:>6} {styled(group.smallest.result.verdict)} {printable(group.name)}"
+
+
+def _details(group: Group) -> list[str]:
+    trial = group.smallest.with_result(location=None)
+    headline, *rest = trial_lines(trial)
+    return [_headline(group).lstrip(), *program_lines("smallest program", trial.before, None), f"  {headline}", *rest]
+
+
+def _coverage_lines(coverage: Coverage, max_rank: int, cut_by: str) -> list[str]:
+    counts = [tally(coverage.verdicts), f"{coverage.rejected} not accepted by the compiler" * bool(coverage.rejected)]
+    if coverage.is_complete:
+        extent = f"all {coverage.programs} programs"
+    elif coverage.programs:
+        extent = (
+            f"all programs below size {coverage.size}, and {coverage.of_that_size} of that size; {cut_by} cut the rest"
+        )
+    else:
+        extent = f"no program; {cut_by} cut them all"
+    return [f"{coverage.family}, to rank {max_rank}: {extent}", *[f"  {', '.join(filter(None, counts))}"] * any(counts)]
+
+
+def _checked_budget(context: click.Context, option: click.Parameter, seconds: float) -> float:
+    if not seconds > 0:
+        raise click.BadParameter("it must be above 0")
+    return min(seconds, MAX_TIMEOUT)
+
+
+@click.command(
+    cls=_HuntCommand,
+    epilog="Exit status: 0 nothing found; 1 a finding; 2 error; 3 some program unknown or unsupported.",
+)
+@click.option(
+    "--family",
+    "families",
+    type=click.Choice(list(FAMILIES)),
+    multiple=True,
+    metavar="F...",
+    help=f"Any of {', '.join(FAMILIES)}.  [default: all]",
+)
+@opt_option
+@click.option("--max-rank", type=click.IntRange(1, _MAX_RANK), default=4, show_default=True, help="Of any tensor.")
+@click.option(
+    "--budget",
+    type=float,
+    default=60,
+    show_default=True,
+    callback=_checked_budget,
+    metavar="SECONDS",
+    help="For the whole hunt; `inf` for none.",
+)
+@click.option("--seed", type=int, default=0, show_default=True, help="Orders the programs of one size.")
+@json_option
+@timeout_option
+@jobs_option
+@scheduler_option
+@nonempty_option
+def hunt(
+    families: tuple[str, ...],
+    flags: tuple[str, ...],
+    executable: str | None,
+    max_rank: int,
+    budget: float,
+    seed: int,
+    as_json: bool,
+    timeout: float,
+    jobs: int | None,
+    scheduler: str | None,
+    assume_nonempty: bool,
+) -> None:
+    """Generate small programs, smallest first, and check what a compiler's passes do to each.
+
+    FLAGS name the passes, as in `mlir-prover hunt -- --canonicalize`.
+    """
+    compiler, report = Compiler(executable, from_user(flags)), _Report(as_json)
+    if not flags:
+        raise click.UsageError("name the passes after `--`, as in `mlir-prover hunt -- --canonicalize`")
+    run, started, is_interrupted = None, time.monotonic(), False
+    try:
+        with workers(jobs, scheduler) as pool, report.progress() as on_progress:
+            require(pool, compiler, timeout)
+            names = list(dict.fromkeys(families or FAMILIES))
+            run = Hunt(pool, compiler, names, max_rank, seed, Options(timeout, assume_nonempty))
+            for family, trial in run.trials(budget):
+                if trial:
+                    report.add_trial(family, trial)
+                on_progress(int(time.monotonic() - started), int(budget))
+    except CompilerError as error:
+        raise Failure(error) from None
+    except KeyboardInterrupt:
+        is_interrupted = True
+    except Failure:
+        if run:
+            report.summarize(run, max_rank, time.monotonic() - started, "the loss of the cluster")
+        raise
+    if run:
+        report.summarize(run, max_rank, time.monotonic() - started, "Ctrl-C" if is_interrupted else "the budget")
+    if is_interrupted or not run:
+        sys.exit(INTERRUPTED)
+    verdicts = sum((coverage.verdicts for coverage in run.coverage), Counter[Verdict]())
+    if not verdicts:
+        raise Failure("no program was checked; try a larger --budget or --max-rank")
+    # A generated program that is undefined everywhere says nothing against the compiler.
+    sys.exit(exit_status(set(verdicts) - {Verdict.VACUOUS}))
