@@ -11,7 +11,7 @@ Shape = tuple[Size, ...]
 ELEMENT = "i32"
 SIZES: Costed[Size] = ((None, 0), (1, 1), (2, 1), (0, 2), (3, 2), (4, 2))
 # How a size, offset or stride that is not a literal is given.
-FORMS: Costed[str] = (("argument", 0), ("dim", 2), ("constant", 1))
+FORMS: Costed[str] = (("argument", 0), ("constant", 1), ("dim", 2))
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Scope:
 class Tensor:
     name: str
     shape: Shape
+    # Of a collapsed tensor: the sizes that went into each dim.
+    parts: tuple[Shape, ...] = ()
 
     @property
     def rank(self) -> int:
@@ -104,11 +106,15 @@ class Builder:
         return [(size, cost) for size, cost in self.scope.sizes if size is not None]
 
     def shape(self, least_rank: int = 0) -> Shape:
-        return tuple(self.size() for _ in range(self.draw.count(least_rank, self.scope.max_rank)))
+        """Dims are cheap, for many faults need three of them but little else."""
+        rank = self.draw.pick([(rank, rank // 2) for rank in range(least_rank, self.scope.max_rank + 1)])
+        return tuple(self.size() for _ in range(rank))
 
     def dynamic(self, constants: Costed[int] | None = None) -> str:
         """An index that the types do not show: an argument, a dim of the first input, or a constant."""
-        form = self.draw.pick(self.scope.forms)
+        return self._index(self.draw.pick(self.scope.forms), constants)
+
+    def _index(self, form: str, constants: Costed[int] | None) -> str:
         if form == "argument":
             return self.argument("index", "n")
         if form == "constant":
@@ -117,9 +123,11 @@ class Builder:
         return self.dim(*self.draw.pick(dims))
 
     def entry(self, literals: Costed[int], dynamic_cost: int = 1) -> int | str:
-        """An entry of a list such as a slice's offsets."""
-        literal = self.draw.pick([*literals, (None, dynamic_cost)])
-        return self.dynamic(literals) if literal is None else literal
+        """An entry of a list such as a slice's offsets. There a constant is as common as an argument."""
+        forms = [(form, dynamic_cost + (form == "dim")) for form, _ in self.scope.forms]
+        picked = self.draw.pick([*literals, *forms])
+        assert isinstance(picked, int | str)
+        return picked if isinstance(picked, int) else self._index(picked, literals)
 
     def empty(self, sizes: Sequence[int | str]) -> Tensor:
         operands = ", ".join(size for size in sizes if isinstance(size, str))

@@ -14,6 +14,7 @@ Step = Callable[[Builder, Tensor], Tensor]
 _STEP_COST = 2
 _RESHAPES = (tensor.collapse, tensor.expand)
 _SLICES = (tensor.extract_slice, tensor.insert_slice)
+_RARER = (tensor.insert_into, tensor.round_trip)
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Family:
         return smallest_first(lambda draw: self._program(draw, scope), seed)
 
     def _program(self, draw: Draw, scope: Scope) -> str:
-        options = [*((step, 0) for step in self.core), *((step, 1) for step in self.neighbours)]
+        options = [(step, int(step in self.neighbours or step in _RARER)) for step in (*self.core, *self.neighbours)]
         steps = [draw.pick(options) for _ in range(draw.count(*self.lengths, cost=_STEP_COST))]
         if set(steps).isdisjoint(self.core):
             raise DeadEnd
@@ -72,7 +73,9 @@ def _results(build: Builder, tensors: list[Tensor]) -> list[tuple[str, str]]:
 
 
 FAMILIES = {
-    "reshape-pairs": Family(_RESHAPES, lengths=(2, 2), has_varied_ends=False),
+    "reshape-pairs": Family(
+        _RESHAPES, lengths=(2, 2), has_varied_ends=False, sizes=((None, 0), (0, 1), (1, 1), (2, 1), (3, 2), (4, 2))
+    ),
     "reshape-chains": Family((*_RESHAPES, tensor.cast), (tensor.reshape,), lengths=(1, 4)),
     "slices": Family((*_SLICES, tensor.insert_into, tensor.round_trip), (*_RESHAPES, tensor.cast)),
     "fusion": Family(

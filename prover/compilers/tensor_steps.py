@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 from functools import cache
 
 from prover.compilers.builder import ELEMENT, Builder, Shape, Size, Tensor, listed, static, type_of
@@ -9,7 +10,7 @@ from prover.compilers.enumeration import Costed
 from prover.folders.choices import DeadEnd, groupings
 
 _OFFSETS = ((0, 0), (1, 1), (2, 2))
-_SLICE_SIZES = ((1, 0), (2, 1), (0, 2), (3, 2), (4, 2))
+_SLICE_SIZES = ((1, 0), (2, 0), (0, 2), (3, 2), (4, 2))
 _STRIDES = ((1, 0), (2, 2))
 _PADDINGS = ((0, 0), (1, 1), (2, 2))
 
@@ -19,8 +20,9 @@ def collapse(build: Builder, source: Tensor) -> Tensor:
     groups = build.draw.pick(
         lambda: [(groups, 0) for rank in range(least, source.rank) for groups in groupings(source.rank, rank)]
     )
-    shape = [_product(tuple(source.shape[dim] for dim in group)) for group in groups]
-    return build.tensor(f"tensor.collapse_shape {source.name} {listed(map(list, groups))} : {source.type} into", shape)
+    parts = tuple(tuple(source.shape[dim] for dim in group) for group in groups)
+    op = f"tensor.collapse_shape {source.name} {listed(map(list, groups))} : {source.type} into"
+    return replace(build.tensor(op, list(map(_product, parts))), parts=parts)
 
 
 def _product(sizes: Shape) -> Size:
@@ -31,20 +33,21 @@ def expand(build: Builder, source: Tensor) -> Tensor:
     rank = source.rank + 1 + build.draw.count(0, build.scope.max_rank - source.rank - 1)
     groups = build.draw.pick(lambda: [(groups, 0) for groups in groupings(rank, source.rank)])
     shape: list[Size] = [] if groups else [1] * rank
-    for size, group in zip(source.shape, groups, strict=True):
-        shape += [size] if len(group) == 1 else build.draw.pick(_splits(size, len(group), tuple(build.scope.sizes)))
+    for dim, (size, group) in enumerate(zip(source.shape, groups, strict=True)):
+        earlier = source.parts[dim] if source.parts else None
+        shape += [size] if len(group) == 1 else build.draw.pick(_splits(size, len(group), build.scope.sizes, earlier))
     sizes = listed(build.dynamic() if size is None else size for size in shape)
     op = f"tensor.expand_shape {source.name} {listed(map(list, groups))} output_shape {sizes} : {source.type} into"
     return build.tensor(op, shape)
 
 
 @cache
-def _splits(size: Size, parts: int, sizes: Costed[Size]) -> Costed[Shape]:
-    """The plainest way to split a size is free."""
+def _splits(size: Size, parts: int, sizes: Costed[Size], earlier: Shape | None) -> Costed[Shape]:
+    """The plainest way to split a size is free, and so is the way back from a collapse."""
     ways = (tuple(zip(*picked, strict=True)) for picked in itertools.product(sizes, repeat=parts))
     splits = [(shape, sum(costs)) for shape, costs in ways if _product(shape) == size]
     least = min((cost for _, cost in splits), default=0)
-    return [(shape, cost - least) for shape, cost in splits]
+    return [(shape, 0 if shape == earlier else cost - least) for shape, cost in splits]
 
 
 def cast(build: Builder, source: Tensor) -> Tensor:
