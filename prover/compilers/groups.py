@@ -1,75 +1,78 @@
 """Sorts the trials of a hunt by likely cause."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from prover.compilers.trials import Trial
 from prover.refinement.results import Verdict
 
-_OP = re.compile(r'= "?(?:tensor|linalg)\.(\w+)')
+_OP = re.compile(r'= "?(?:tensor|linalg)\.(?!index\b)(\w+)')
 # What differs between two programs that show one fault.
 _PARTICULARS = re.compile(r"'?tensor<[^>]*>'?|\[[^\]]*\]|(?<![\w.])-?[\d?]+(?:x[\d?]+)*|%[\w#]+")
+_WRONG = {"shape": "a wrong shape", "element": "a wrong value"}
+_GRAVEST_FIRST = [Verdict.REFUTED, Verdict.CRASHED, Verdict.INVALID, *Verdict]
+
+
+@dataclass(frozen=True)
+class _Signs:
+    """What a trial shows of its cause."""
+
+    symptom: str
+    needs_empty: bool
+    ops: tuple[str, ...]
+    ops_after: tuple[str, ...]
+
+    @staticmethod
+    def of(trial: Trial) -> "_Signs":
+        found = trial.result.counterexample
+        reason = re.sub(r";.*| at iteration \[.*?\]|the compiler's verifier rejects AFTER: ", "", trial.result.reason)
+        symptom = _WRONG.get(found.obligation if found else "", _PARTICULARS.sub("_", reason))
+        before, after = (tuple(_OP.findall(text or "")) for text in (trial.before, trial.after))
+        return _Signs(symptom, bool(found and found.needs_empty), before, after)
+
+    def explains(self, later: "_Signs") -> bool:
+        """Programs come smallest first, so the ops that a later one has besides these are likely to be bystanders."""
+        rest = iter(later.ops)
+        if not all(op in rest for op in self.ops):
+            return False
+        if self.needs_empty != later.needs_empty:
+            # The same rewrite, of a program whose types allow only empty tensors.
+            return replace(self, needs_empty=True) == later
+        # A wrong shape makes the ops that follow go wrong in any way.
+        return self.symptom == later.symptom or (self.symptom == _WRONG["shape"] and self.ops != later.ops)
 
 
 @dataclass
 class Group:
-    symptom: str
-    # Those of its smallest program.
-    ops: Counter[str]
+    name: str
     smallest: Trial
     size: int
-    count: int = 1
-    name: str = ""
-
-
-def _symptom(trial: Trial) -> str:
-    result, found = trial.result, trial.result.counterexample
-    reason = re.sub(r"; first wrong in .*| at iteration \[.*?\]", "", result.reason)
-    if found and found.obligation != "defined":
-        what = {"shape": "a wrong shape", "element": "a wrong value"}[found.obligation]
-    else:
-        what = _PARTICULARS.sub("_", reason)
-    if result.verdict is Verdict.UNKNOWN:
-        what = what.partition(";")[0]
-    return what + ", on empty tensors only" * bool(found and found.needs_empty)
-
-
-def _ops(program: str) -> Counter[str]:
-    return Counter(op for op in _OP.findall(program) if op != "index")
+    signs: _Signs = field(repr=False)
+    count: int = 0
 
 
 class Groups:
-    """A trial joins a group that has its symptom and pass, if it has all the ops of that group's smallest program.
-
-    Trials come smallest first, so what else a program holds is likely to be a bystander.
-    """
-
     def __init__(self) -> None:
-        self._groups: dict[tuple[object, ...], list[Group]] = {}
+        self._groups: dict[tuple[Verdict, str | None], list[Group]] = {}
 
     def add(self, trial: Trial, size: int) -> Group:
-        symptom, ops = _symptom(trial), _ops(trial.before)
-        alike = self._groups.setdefault((trial.result.verdict, trial.culprit, symptom), [])
-        if group := next((group for group in alike if group.ops <= ops), None):
-            group.count += 1
-            if (size, len(trial.before)) < (group.size, len(group.smallest.before)) and ops == group.ops:
-                group.smallest, group.size = trial, size
-            return group
-        chain = " + ".join(ops.elements())
-        name = ": ".join(filter(None, (trial.culprit, chain, symptom)))
-        alike.append(Group(symptom, ops, trial, size, name=name))
-        return alike[-1]
+        signs, alike = _Signs.of(trial), self._groups.setdefault((trial.result.verdict, trial.culprit), [])
+        fitting = (group for group in alike if group.signs.explains(signs))
+        group = max(fitting, key=lambda group: group.signs.symptom == signs.symptom, default=None)
+        if group is None:
+            name = ": ".join(filter(None, (trial.culprit, " + ".join(signs.ops), signs.symptom)))
+            alike.append(group := Group(name + ", on empty tensors only" * signs.needs_empty, trial, size, signs))
+        elif signs == group.signs and (size, len(trial.before)) < (group.size, len(group.smallest.before)):
+            group.smallest, group.size = trial, size
+        group.count += 1
+        return group
 
     def all(self) -> list[Group]:
-        """The gravest first."""
-        order = [Verdict.REFUTED, Verdict.CRASHED, Verdict.INVALID, *Verdict]
-        groups = [group for alike in self._groups.values() for group in alike]
         return sorted(
-            groups,
+            (group for alike in self._groups.values() for group in alike),
             key=lambda group: (
-                order.index(group.smallest.result.verdict),
-                "empty tensors" in group.symptom,
+                _GRAVEST_FIRST.index(group.smallest.result.verdict),
+                group.signs.needs_empty,
                 group.size,
             ),
         )
