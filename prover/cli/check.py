@@ -7,11 +7,15 @@ import click
 
 from prover.cli.options import INTERRUPTED, jobs_option, json_option, nonempty_option, source, timeout_option
 from prover.cli.report import JsonReport, TerminalReport, exit_status
+from prover.cli.saving import CommandWithPassFlags, Saving, save_option
 from prover.refinement.batch import Batch
 from prover.refinement.tasks import Options
 
 
-@click.command(epilog="Exit status: 0 proved; 1 refuted or invalid; 2 error; 3 vacuous, unknown or unsupported.")
+@click.command(
+    cls=CommandWithPassFlags,
+    epilog="Exit status: 0 proved; 1 refuted or invalid; 2 error; 3 vacuous, unknown or unsupported.",
+)
 @click.argument("before")
 @click.argument("after", required=False)
 @json_option
@@ -21,6 +25,7 @@ from prover.refinement.tasks import Options
 @click.option(
     "--emit-smt", type=click.Path(path_type=Path), metavar="DIR", help="Write the proof's queries there, as SMT-LIB."
 )
+@save_option
 def check(
     before: str,
     after: str | None,
@@ -29,21 +34,24 @@ def check(
     jobs: int | None,
     assume_nonempty: bool,
     emit_smt: Path | None,
+    save: Path | None,
+    flags: tuple[str, ...],
 ) -> None:
     """Prove or refute that AFTER is a legal rewrite of BEFORE.
 
     Functions pair up by name, within chunks split by `// -----`. With one file, @src is compared with @tgt.
-    Either file may be `-`, for stdin.
+    Either file may be `-`, for stdin. With --save, FLAGS name the pass that the stored lit test runs.
     """
     if before == after == "-":
         raise click.UsageError("only one of BEFORE and AFTER can be stdin")
     report, batch = JsonReport() if as_json else TerminalReport(), None
+    options, saving = Options(timeout, assume_nonempty, emit_smt), Saving(save)
     try:
-        options = Options(timeout, assume_nonempty, emit_smt)
         batch = Batch(source(before), None if after is None else source(after), options, jobs)
         with report.progress() as on_progress:
             for outcome in batch.outcomes(on_progress):
                 report.add(outcome)
+                saving.add_check(outcome.result, batch.chunks, flags)
     except KeyboardInterrupt:
         decided, undecided = batch.interrupt() if batch else ([], 0)
         for outcome in decided:
@@ -52,4 +60,4 @@ def check(
         click.echo("interrupted" + f"; not checked: {undecided}" * bool(undecided), err=True)
         sys.exit(INTERRUPTED)
     report.finish()
-    sys.exit(exit_status(report.verdicts))
+    sys.exit(exit_status([*report.verdicts, *saving.finish(options, jobs)]))

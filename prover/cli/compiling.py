@@ -26,7 +26,7 @@ class CommandWithFlags(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- FLAGS]"]
 
 
-def _anchored(context: click.Context, option: click.Parameter, executable: str | None) -> str | None:
+def anchored(context: click.Context, option: click.Parameter, executable: str | None) -> str | None:
     """A worker may have another working directory."""
     if executable == "":
         raise click.BadParameter("it is empty")
@@ -34,7 +34,7 @@ def _anchored(context: click.Context, option: click.Parameter, executable: str |
 
 
 opt_option = click.option(
-    "--opt", "executable", metavar="EXE", callback=_anchored, help="The compiler.  [default: the bundled iree-opt]"
+    "--opt", "executable", metavar="EXE", callback=anchored, help="The compiler.  [default: the bundled iree-opt]"
 )
 
 

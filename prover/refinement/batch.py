@@ -43,6 +43,7 @@ class Batch:
         )
         self._work: list[Outcome | tuple[Pair, Future[Outcome]]] = []
         self._reported = 0
+        self.chunks: list[tuple[Chunk, Chunk | None]] = []
 
     def outcomes(self, on_progress: Callable[[int, int], object] = lambda done, total: None) -> Iterator[Outcome]:
         try:
@@ -68,7 +69,7 @@ class Batch:
 
     def _start(self, on_progress: Callable[[int, int], object]) -> None:
         try:
-            chunks = self._read_sources()
+            self.chunks = chunks = self._read_sources()
         except ReadError as error:
             self._work = [plain_outcome(0, None, Verdict.ERROR, error.message, error.location)]
             return

@@ -1,0 +1,91 @@
+"""`mlir-prover replay`."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from prover.cli.cluster import Failure, workers
+from prover.cli.compiling import CommandWithFlags, anchored
+from prover.cli.options import INTERRUPTED, json_option, nonempty_option, timeout_option
+from prover.cli.report import Report, exit_status, outcome_lines, tally
+from prover.compilers.compiler import Compiler, CompilerError
+from prover.compilers.flags import from_user
+from prover.refinement.results import Verdict
+from prover.refinement.tasks import Options, Outcome, plain_outcome
+from prover.regressions.replay import Replay
+from prover.regressions.store import finding_folders
+
+
+class _Report(Report):
+    def __init__(self, as_json: bool) -> None:
+        super().__init__()
+        self._as_json = as_json
+        self.passed_over = 0
+
+    def add_folder(self, path: Path, outcome: Outcome) -> None:
+        self.add(outcome)
+        if self._as_json:
+            self._echo(json.dumps(outcome.result.to_json() | {"path": str(path)}))
+        elif outcome.result.verdict is not Verdict.ERROR:
+            self._echo("\n".join(outcome_lines(outcome)))
+
+    def finish(self) -> None:
+        if not self._as_json and self.verdicts.total() > 1:
+            self._echo(tally(self.verdicts))
+        if self.passed_over:
+            self._echo(f"passed over, as they have no flags for --opt or no rule in --rules: {self.passed_over}", True)
+
+
+def _replay_all(run: Replay, roots: Sequence[Path], report: _Report) -> None:
+    for root in roots:
+        paths = list(finding_folders(root))
+        if not paths:
+            report.add_folder(root, plain_outcome(0, None, Verdict.ERROR, "no finding is stored here", str(root)))
+        for path in paths:
+            if replayed := run.folder(path):
+                report.add_folder(path, replayed.outcome)
+            else:
+                report.passed_over += 1
+
+
+@click.command(
+    cls=CommandWithFlags,
+    epilog="Exit status: 0 fixed; 1 refuted, invalid or crashed; 2 error; 3 vacuous, unknown or unsupported.",
+)
+@click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--opt", "executable", metavar="EXE", callback=anchored, help="Ask whether this compiler is fixed.")
+@json_option
+@timeout_option
+@nonempty_option
+def replay(
+    folders: tuple[Path, ...],
+    flags: tuple[str, ...],
+    executable: str | None,
+    as_json: bool,
+    timeout: float,
+    assume_nonempty: bool,
+) -> None:
+    """Run stored counterexamples again, in the interpreter and with no solver.
+
+    DIR is a folder that --save wrote, or holds such folders at any depth. With --opt or --rules, that compiler or
+    folder runs on each before.mlir, and what it gives is checked anew. FLAGS take the place of the stored ones.
+    """
+    if flags and not executable:
+        raise click.UsageError("the flags after `--` are for the compiler that --opt names")
+    compiler, report = Compiler(executable, from_user(flags)) if executable else None, _Report(as_json)
+    try:
+        with workers(1, None) as pool:
+            _replay_all(Replay(pool, Options(timeout, assume_nonempty), compiler), folders, report)
+    except CompilerError as error:
+        raise Failure(error) from None
+    except KeyboardInterrupt:
+        report.finish()
+        click.echo("interrupted", err=True)
+        sys.exit(INTERRUPTED)
+    report.finish()
+    if not report.verdicts:
+        raise Failure("nothing was replayed")
+    sys.exit(exit_status(report.verdicts))

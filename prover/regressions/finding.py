@@ -1,0 +1,157 @@
+"""A finding of any command, and its form in `finding.json`."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from prover.compilers.trials import digest
+from prover.refinement.results import Argument, Counterexample, Result, Verdict
+
+FORMAT_VERSION = 1
+FAULTS = (Verdict.REFUTED, Verdict.INVALID, Verdict.CRASHED)
+
+
+class CannotSaveError(OSError):
+    """A worker passes the message of an `OSError` on as it is."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """What made the rewrite. These are only names: nothing is ever loaded or run because a stored one says so."""
+
+    folder: str | None = None
+    lemma: str | None = None
+    # The file that defines the folder or lemma, if the catalog does not.
+    rules: str | None = None
+    compiler: str | None = None
+    # Those of the compiler, or those that the user gave for the pass under test.
+    flags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    verdict: Verdict
+    reason: str
+    origin: Origin = Origin()
+    before: str | None = None
+    after: str | None = None
+    # None where a whole module failed.
+    function: str | None = None
+    counterexample: Counterexample | None = None
+    # The iteration of a body at which AFTER is undefined.
+    iteration: tuple[int, ...] | None = None
+    # What each side returns on the counterexample, as JSON.
+    results: dict[str, Any] | None = None
+    # What breaks a lemma, as JSON.
+    picks: Any = None
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the fault alone. Another input, message or compiler version does not make another finding."""
+        origin, programs = self.origin, (text and digest(text) for text in (self.before, self.after))
+        parts = [self.verdict, self.function, origin.folder, origin.lemma, origin.flags, *programs, self.picks]
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+    def to_json(self) -> dict[str, Any]:
+        result = Result(chunk=0, function=None, verdict=self.verdict, reason="", counterexample=self.counterexample)
+        fields = {
+            "format_version": FORMAT_VERSION,
+            "id": self.fingerprint,
+            "verdict": self.verdict.value,
+            "reason": self.reason,
+            "function": self.function,
+            "folder": self.origin.folder,
+            "lemma": self.origin.lemma,
+            "rules": self.origin.rules,
+            "compiler": self.origin.compiler,
+            "flags": list(self.origin.flags) or None,
+            "counterexample": result.to_json()["counterexample"],
+            "iteration": self.iteration and list(self.iteration),
+            "results": self.results,
+            "picks": self.picks,
+        }
+        return {name: content for name, content in fields.items() if content is not None}
+
+
+def finding_of(result: Result, origin: Origin, before: str, after: str | None) -> Finding:
+    iteration = re.match(r"AFTER is undefined at iteration \[([\d, ]+)\]", result.reason)
+    return Finding(
+        verdict=result.verdict,
+        reason=result.reason,
+        origin=origin,
+        before=before,
+        after=after,
+        function=result.function,
+        counterexample=result.counterexample,
+        iteration=tuple(map(int, iteration[1].split(","))) if iteration else None,
+    )
+
+
+def from_json(fields: object) -> Finding:
+    """Without the programs. Raises `ValueError`, whose message says what is wrong."""
+    version = _field(fields, "format_version", int)
+    if version > FORMAT_VERSION:
+        raise ValueError(f"it has format version {version}, and this release reads up to {FORMAT_VERSION}; upgrade it")
+    if version < 1:
+        raise ValueError(f"there is no format version {version}")
+    if (verdict := _field(fields, "verdict", str)) not in FAULTS:
+        raise ValueError(f"`verdict` must be one of {', '.join(FAULTS)}")
+    names = {name: _field(fields, name, str | None) for name in ("folder", "lemma", "rules", "compiler")}
+    has_input = verdict == Verdict.REFUTED and names["lemma"] is None
+    return Finding(
+        verdict=Verdict(verdict),
+        reason=_field(fields, "reason", str),
+        origin=Origin(**names, flags=_items(fields, "flags", str, is_optional=True) or ()),
+        function=_field(fields, "function", str if has_input else str | None),
+        counterexample=_counterexample(_field(fields, "counterexample", dict)) if has_input else None,
+        iteration=_items(fields, "iteration", int, is_optional=True),
+        results=_field(fields, "results", dict) if has_input else None,
+        picks=_field(fields, "picks", object),
+    )
+
+
+def _field(fields: object, name: str, kind: Any) -> Any:
+    if not isinstance(fields, dict):
+        raise ValueError(f"an object with `{name}` is expected")
+    if not isinstance(fields.get(name), kind):
+        raise ValueError(f"`{name}` {'has the wrong type' if name in fields else 'is missing'}")
+    return fields.get(name)
+
+
+def _items(fields: object, name: str, kind: Any, is_optional: bool = False) -> Any:
+    items = _field(fields, name, list | None if is_optional else list)
+    if not all(isinstance(item, kind) for item in items or ()):
+        raise ValueError(f"`{name}` has an entry of the wrong type")
+    return None if items is None else tuple(items)
+
+
+def _counterexample(fields: dict[str, Any]) -> Counterexample:
+    if (obligation := fields.get("obligation")) not in ("defined", "shape", "element"):
+        raise ValueError("`obligation` must be one of defined, shape, element")
+    return Counterexample(
+        arguments=tuple(map(_argument, _items(fields, "arguments", dict))),
+        needs_empty=_field(fields, "needs_empty", bool | None),
+        obligation=obligation,
+        result=_field(fields, "result", int | None),
+        index=_items(fields, "index", int, is_optional=True),
+    )
+
+
+def _argument(fields: dict[str, Any]) -> Argument:
+    shown, name, type_ = int | float | str | None, _field(fields, "name", str), _field(fields, "type", str)
+    if "shape" not in fields:
+        if "value" not in fields:
+            raise ValueError(f"{name} has neither `shape` nor `value`")
+        return Argument(name=name, type=type_, value=_field(fields, "value", shown))
+    overrides = _items(fields, "overrides", list)
+    if not all(len(pair) == 2 and isinstance(pair[0], int) and isinstance(pair[1], shown) for pair in overrides):
+        raise ValueError("`overrides` must hold pairs of an offset and a value")
+    return Argument(
+        name=name,
+        type=type_,
+        shape=_items(fields, "shape", int),
+        elements=_items(fields, "elements", shown),
+        overrides=tuple(map(tuple, overrides)),
+    )
