@@ -4,6 +4,7 @@ import json
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 
 import click
 
@@ -11,6 +12,7 @@ from prover.cli.cluster import Failure, scheduler_option, workers
 from prover.cli.compiling import CommandWithFlags, opt_option, program_lines, trial_lines
 from prover.cli.options import INTERRUPTED, jobs_option, json_option, nonempty_option, timeout_option
 from prover.cli.report import Report, exit_status, printable, styled, tally
+from prover.cli.saving import Saving, save_option
 from prover.compilers.compiler import Compiler, CompilerError
 from prover.compilers.families import FAMILIES
 from prover.compilers.flags import from_user
@@ -118,6 +120,7 @@ def _checked_budget(context: click.Context, option: click.Parameter, seconds: fl
 @jobs_option
 @scheduler_option
 @nonempty_option
+@save_option
 def hunt(
     families: tuple[str, ...],
     flags: tuple[str, ...],
@@ -130,6 +133,7 @@ def hunt(
     jobs: int | None,
     scheduler: str | None,
     assume_nonempty: bool,
+    save: Path | None,
 ) -> None:
     """Generate small programs, smallest first, and check what a compiler's passes do to each.
 
@@ -139,14 +143,16 @@ def hunt(
     if not flags:
         raise click.UsageError("name the passes after `--`, as in `mlir-prover hunt -- --canonicalize`")
     run, started, is_interrupted = None, time.monotonic(), False
+    options, saving = Options(timeout, assume_nonempty), Saving(save)
     try:
         with workers(jobs, scheduler) as pool, report.progress() as on_progress:
             require(pool, compiler, timeout)
             names = list(dict.fromkeys(families or FAMILIES))
-            run = Hunt(pool, compiler, names, max_rank, seed, Options(timeout, assume_nonempty))
+            run = Hunt(pool, compiler, names, max_rank, seed, options)
             for family, trial in run.trials(budget):
                 if trial:
                     report.add_trial(family, trial)
+                    saving.add_trial(trial, is_generated=True)
                 on_progress(int(time.monotonic() - started), int(budget))
     except CompilerError as error:
         raise Failure(error) from None
@@ -158,6 +164,7 @@ def hunt(
         raise
     if run:
         report.summarize(run, max_rank, time.monotonic() - started, "Ctrl-C" if is_interrupted else "the budget")
+    saving.finish(options, jobs, scheduler)
     if is_interrupted or not run:
         sys.exit(INTERRUPTED)
     verdicts = sum((coverage.verdicts for coverage in run.coverage), Counter[Verdict]())

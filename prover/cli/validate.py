@@ -13,6 +13,7 @@ from prover.cli.cluster import Failure, scheduler_option, workers
 from prover.cli.compiling import CommandWithFlags, opt_option, trial_lines
 from prover.cli.options import INTERRUPTED, jobs_option, json_option, nonempty_option, source, timeout_option
 from prover.cli.report import Report, exit_status, printable, tally
+from prover.cli.saving import Saving, save_option
 from prover.compilers.baseline import Baseline, BaselineError
 from prover.compilers.compiler import Compiler, CompilerError
 from prover.compilers.failures import REJECTED
@@ -27,9 +28,9 @@ from prover.workers.opening import Workers
 class _Report(Report):
     """Its `verdicts` leave out those that the baseline knows."""
 
-    def __init__(self, as_json: bool, baseline: Baseline | None) -> None:
+    def __init__(self, as_json: bool, baseline: Baseline | None, saving: Saving) -> None:
         super().__init__()
-        self._as_json, self._baseline = as_json, baseline
+        self._as_json, self._baseline, self._saving = as_json, baseline, saving
         self._heading: Job | None = None
         self.known = 0
 
@@ -48,6 +49,7 @@ class _Report(Report):
     def add_trial(self, job: Job, trial: Trial) -> None:
         known = bool(self._baseline and self._baseline.knows(job, trial))
         self.known += known
+        self._saving.add_trial(trial)
         if not known:
             self.add(trial.outcome)
         self._add_json(trial, job.file, known)
@@ -132,6 +134,7 @@ def _validate_all(pool: Workers, planner: Planner, files: Sequence[str], options
 @jobs_option
 @scheduler_option
 @nonempty_option
+@save_option
 def validate(
     files: tuple[str, ...],
     flags: tuple[str, ...],
@@ -143,6 +146,7 @@ def validate(
     jobs: int | None,
     scheduler: str | None,
     assume_nonempty: bool,
+    save: Path | None,
 ) -> None:
     """Run a compiler on each FILE, and check what it did to each function.
 
@@ -151,13 +155,14 @@ def validate(
     """
     if update_baseline and baseline_path is None:
         raise click.UsageError("--update-baseline needs --baseline FILE")
+    options, saving = Options(timeout, assume_nonempty), Saving(save)
     try:
         baseline = Baseline(baseline_path) if baseline_path else None
-        report = _Report(as_json, baseline)
+        report = _Report(as_json, baseline, saving)
         try:
             with workers(jobs, scheduler) as pool:
                 planner = Planner(pool, executable, flags, timeout)
-                _validate_all(pool, planner, files, Options(timeout, assume_nonempty), report)
+                _validate_all(pool, planner, files, options, report)
         except KeyboardInterrupt:
             report.finish()
             click.echo("interrupted", err=True)
@@ -170,4 +175,5 @@ def validate(
             click.echo(printable(f"{baseline.path}: {advice}"), err=True)
     except (BaselineError, CompilerError) as error:
         raise Failure(error) from None
+    report.verdicts.update(saving.finish(options, jobs, scheduler))
     sys.exit(exit_status(verdict for verdict in report.verdicts if verdict is Verdict.ERROR or not update_baseline))
