@@ -26,9 +26,13 @@ class Family:
     # Whether the source may be other than an argument, and the result other than the last tensor.
     has_varied_ends: bool = True
     sizes: Costed[Size] = SIZES
+    # Below this rank no core step is possible, which a search would take for ever to find out.
+    least_rank: int = 1
 
     def programs(self, scope: Scope, seed: int = 0) -> Iterator[tuple[int, str]]:
         """Each program after its size, smallest first."""
+        if scope.max_rank < self.least_rank:
+            return iter(())
         scope = replace(scope, sizes=self.sizes) if scope.sizes is SIZES else scope
         return smallest_first(lambda draw: self._program(draw, scope), seed)
 
@@ -93,5 +97,6 @@ FAMILIES = {
     "pack": Family(
         (linalg.pack, linalg.unpack, linalg.pack_and_unpack),
         (*_RESHAPES, tensor.cast, tensor.pad, tensor.extract_slice, linalg.transpose, linalg.generic),
+        least_rank=2,
     ),
 }
