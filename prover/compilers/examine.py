@@ -7,6 +7,7 @@ from prover.compilers.batching import run_each
 from prover.compilers.comparing import Case, compare, reprinted
 from prover.compilers.compiler import Compiler
 from prover.compilers.failures import REJECTED, Program, diagnose, first_error
+from prover.compilers.merging import compile_merged
 from prover.compilers.printed import Printed, canonical, module_of, own_name, place_of
 from prover.compilers.tracing import Step, blamed, trace_each
 from prover.compilers.trials import OUTPUT, Pending, Trial, digest
@@ -26,8 +27,34 @@ def validate_program(compiler: Compiler, text: str, options: Options | None = No
 
 
 def examine(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], options: Options) -> list[Trial]:
-    cases = prepare(compiler, chunks, options)
-    trials = [case.decided(decide(case.pair, options)) if isinstance(case, Pending) else case for case in cases]
+    return _explained(_decided(prepare(compiler, chunks, options), options), options)
+
+
+def examine_generated(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], options: Options) -> list[Trial]:
+    """As `examine`, but quicker, for chunks that are each one function `@f`."""
+    programs = {number: Program(number, chunk) for number, chunk in chunks}
+    outputs = compile_merged(compiler, {number: one.text for number, one in programs.items()}, options.timeout)
+    cases = [
+        case for at, output in outputs.items() for case in compare(compiler, programs[at], output, options.timeout)
+    ]
+    trials = _decided(cases, options)
+    # A finding counts only if the compiler does the same to that program alone.
+    findings = [trial.result.chunk for trial in trials if trial.is_finding]
+    for at, run in zip(
+        findings, run_each(compiler, [programs[at].text for at in findings], options.timeout), strict=True
+    ):
+        if run.stdout.strip() != outputs.get(at, "").strip():
+            outputs.pop(at, None)
+    trials = [trial for trial in trials if trial.result.chunk in outputs]
+    trials += _decided(prepare(compiler, [one for one in chunks if one[0] not in outputs], options), options)
+    return _explained(sorted(trials, key=lambda trial: trial.result.chunk), options)
+
+
+def _decided(cases: Sequence[Case], options: Options) -> list[Trial]:
+    return [case.decided(decide(case.pair, options)) if isinstance(case, Pending) else case for case in cases]
+
+
+def _explained(trials: Sequence[Trial], options: Options) -> list[Trial]:
     explained = iter(explain([trial for trial in trials if trial.is_finding], options))
     return [next(explained) if trial.is_finding else trial for trial in trials]
 

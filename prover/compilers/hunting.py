@@ -22,7 +22,7 @@ from prover.workers.opening import Workers
 from prover.workers.pool import WorkerError
 
 # Batches start small, so that a short budget still reaches every family.
-_FIRST_BATCH, _LARGEST_BATCH = 16, 128
+_FIRST_BATCH, _LARGEST_BATCH = 16, 256
 _BATCHES_PER_WORKER = 3
 _SPARE_SECONDS = 30.0
 _PACK = """func.func @f(%x: tensor<2xi32>, %d: tensor<1x2xi32>) {
@@ -104,7 +104,9 @@ class Hunt:
             self._streams.append(stream)
         chunks = [(number, Chunk(f"<{stream.coverage.family}>", text)) for number, (_, text) in programs.items()]
         seconds = _SPARE_SECONDS + 4 * self._options.timeout
-        future = self._pool.submit("prover.compilers.examine:examine", (self._compiler, chunks, self._options), seconds)
+        future = self._pool.submit(
+            "prover.compilers.examine:examine_generated", (self._compiler, chunks, self._options), seconds
+        )
         sizes = {number: size for number, (size, _) in programs.items()}
         return _Batch(stream.coverage, sizes, chunks, len(programs) < wanted, future)
 
