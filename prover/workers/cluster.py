@@ -5,6 +5,7 @@ Each Dask worker hands its tasks to a local `Pool`, so a task that hangs or cras
 
 import logging
 import pickle
+import time
 import uuid
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -17,7 +18,9 @@ from prover.workers.opening import ClusterError
 from prover.workers.pool import Pool, WorkerDiedError, WorkerError
 
 _CONNECT_SECONDS = 10
-_FIRST_WORKER_SECONDS = 60
+# How long a cluster may be without workers, at the start or later.
+_WORKERLESS_SECONDS = 60
+_POLL_SECONDS = 2
 # Tasks on their way for each thread, so that none idles while a result travels.
 _TASKS_PER_THREAD = 2
 
@@ -49,7 +52,7 @@ class ClusterPool:
         except (OSError, ValueError, RuntimeError) as error:
             raise ClusterError(f"cannot reach a Dask scheduler at {address}: {error}") from None
         try:
-            self._client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
+            self._client.wait_for_workers(1, timeout=_WORKERLESS_SECONDS)
         except TimeoutError:
             self._client.close()
             raise ClusterError(f"the Dask scheduler at {address} has no workers") from None
@@ -65,7 +68,7 @@ class ClusterPool:
         try:
             task = self._client.submit(_call_locally, self._name, call, pure=False)
             self._running.add(task)
-            succeeded, answer = pickle.loads(task.result())
+            succeeded, answer = pickle.loads(self._result(task))
         except KilledWorker:
             raise WorkerDiedError("each Dask worker that took it died") from None
         except Exception as error:
@@ -75,6 +78,16 @@ class ClusterPool:
         if not succeeded:
             raise answer
         return answer
+
+    def _result(self, task: Any) -> Any:
+        """Dask itself would wait for ever for a worker to come back."""
+        last_seen = time.monotonic()
+        while time.monotonic() - last_seen < _WORKERLESS_SECONDS:
+            with suppress(TimeoutError):
+                return task.result(timeout=_POLL_SECONDS)
+            if self._client.nthreads():
+                last_seen = time.monotonic()
+        raise ClusterError("it has no workers left")
 
     def close(self) -> None:
         """Kills the tasks that are running, and cancels the rest. The cluster itself stays."""
