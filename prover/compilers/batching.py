@@ -45,6 +45,9 @@ def _run_until_death(compiler: Compiler, programs: Sequence[str], seconds: float
     if is_cut_short:
         runs += run_each(compiler, programs[len(runs) : len(messages)], seconds)
         runs.append(compiler.run(programs[len(messages)], seconds))
+        if not runs[-1].died:
+            # The marks mislead, as when a wrapper holds output back. Each further batch might hang again.
+            runs += [compiler.run(program, seconds) for program in programs[len(runs) :]]
     return runs
 
 

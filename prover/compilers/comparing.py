@@ -120,7 +120,8 @@ def _unreadable(
         try:
             _PARSER.parse(chunk)
         except (ReadError, UnsupportedError) as error:
-            reason = f"the compiler accepts {side}, but it cannot be read here, even in generic form: {error.args[0]}"
+            reason = f"the compiler's verifier passes {side}, but it cannot be read here, even in generic form: "
+            reason += error.args[0]
             break
     outcome = plain_outcome(program.number, name, Verdict.UNSUPPORTED, reason, place_of(program.chunk, name))
     return Trial(outcome, compiler, program.text, output, digest(canonical(function) if function else program.text))
