@@ -10,7 +10,7 @@ import numpy
 
 from prover.interpreter.integers import RELATIONS
 from prover.interpreter.machine import Monitor
-from prover.interpreter.values import AnyNaN, InconclusiveError, Scalar
+from prover.interpreter.values import AnyNaN, InconclusiveError, Scalar, SignedNaN
 from prover.ir import catalog, ops
 from prover.ir.floats import FloatFormat, Rounding, round_to_integer
 from prover.ir.types import ScalarType, element_type, to_signed
@@ -165,7 +165,9 @@ def _signed(op: ops.Elementwise, operands: list[int], format_: FloatFormat) -> i
         require_known_bits(operands[1])
     negative = {"negf": operands[0] >= 0, "absf": False, "copysign": operands[-1] < 0}[op.kind]
     bits = format_.with_sign(format_.magnitude(operands[0]), negative)
-    return AnyNaN(bits) if isinstance(operands[0], AnyNaN) else bits
+    if not isinstance(operands[0], AnyNaN):
+        return bits
+    return type(operands[0])(bits) if op.kind == "negf" else SignedNaN(bits)
 
 
 def require_known_bits(bits: int) -> None:

@@ -14,6 +14,10 @@ class AnyNaN(int):
     """A NaN that float arithmetic gave. Any other NaN could have come out as well."""
 
 
+class SignedNaN(AnyNaN):
+    """Such a NaN after its sign was set. Any other NaN of that sign could have come out."""
+
+
 class Tensor:
     """Elements are computed on demand, so one element of a huge tensor is cheap."""
 

@@ -10,6 +10,7 @@ from prover.interpreter.values import (
     InconclusiveError,
     Index,
     Scalar,
+    SignedNaN,
     UndefinedError,
     element_of,
     ravel,
@@ -111,6 +112,8 @@ def _text(bits: Scalar, type_: ScalarType) -> str:
     if type_.kind == "float" and not type_.format.is_finite(bits):
         if not type_.format.is_nan(bits):
             return "-inf" if bits < 0 else "inf"
+        if isinstance(bits, SignedNaN):
+            return "-nan" if bits < 0 else "+nan"
         return "nan" if isinstance(bits, AnyNaN) else f"nan({shown})"
     return str(shown)
 

@@ -63,8 +63,12 @@ def _any_point(sizes: Index, facts: Facts) -> tuple[list[Poly], Facts]:
 def _refines(before: Element, after: Element, type_: ScalarType) -> Term:
     same = logic.equal(before.value, after.value)
     if type_.kind == "float" and same is not logic.TRUE:
+        are_nans = (is_nan(element.value, type_.format) for element in (before, after))
+        same_sign = logic.either(
+            logic.less(before.value, 0), logic.less(after.value, 0), logic.nonnegative(after.value)
+        )
         same = logic.any_of(
-            same, logic.all_of(before.any_nan, *(is_nan(e.value, type_.format) for e in (before, after)))
+            same, logic.all_of(before.any_nan, *are_nans, logic.implies(before.nan_is_signed, same_sign))
         )
     return logic.any_of(before.undetermined, logic.all_of(logic.negate(after.undetermined), same))
 

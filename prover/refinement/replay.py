@@ -13,6 +13,7 @@ from prover.interpreter.values import (
     InconclusiveError,
     Index,
     Scalar,
+    SignedNaN,
     TooLargeError,
     UndefinedError,
     element_of,
@@ -150,11 +151,11 @@ def _ordinal(value: Scalar, type_: ScalarType) -> int:
 
 
 def _refines(before: Scalar, after: Scalar, type_: ScalarType) -> bool:
-    return (
-        before is None
-        or before == after
-        or (isinstance(before, AnyNaN) and after is not None and type_.format.is_nan(after))
-    )
+    if before is None or after is None:
+        return before is None
+    if not isinstance(before, AnyNaN) or not type_.format.is_nan(after):
+        return before == after
+    return not isinstance(before, SignedNaN) or (type(after) is not AnyNaN and (before < 0) == (after < 0))
 
 
 def _indices_to_compare(shape: Index, probes: Sequence[Index]) -> Iterator[Index]:

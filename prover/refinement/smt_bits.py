@@ -157,7 +157,7 @@ class BitEncoding(Encoding):
     def _rounded(self, atom: Term, value: str, format_: FloatFormat) -> str:
         name = self.define(f"(_ FloatingPoint {format_.exponent_bits} {format_.fraction_bits + 1})", value)
         self._floats[atom, format_] = name
-        nan = Poly.of(arithmetic_nan(format_.width))
+        nan = Poly.of(arithmetic_nan(format_))
         self.axiom(self.condition(is_nan(nan, format_)))
         return f"(ite (fp.isNaN {name}) {self.bits(nan, format_.width)} (fp.to_ieee_bv {name}))"
 

@@ -6,6 +6,7 @@ from prover.algebra import words
 from prover.algebra.functions import COMMUTATIVE
 from prover.algebra.intervals import ANY, HUGE, signed_range
 from prover.algebra.terms import Node, Poly, Term, make
+from prover.ir.floats import FloatFormat
 from prover.semantics.rounding import is_nan
 
 _MAX_TABLE_ENTRIES = 512
@@ -19,9 +20,9 @@ def combine(operator: str, parts: list[str], neutral: str) -> str:
     return f"({operator} {' '.join(parts)})" if len(parts) > 1 else parts[0] if parts else neutral
 
 
-def arithmetic_nan(width: int) -> Term:
-    """The one NaN, of unknown bits, that stands for each NaN that arithmetic gives."""
-    return make("var", data=f"nan{width}", bounds=signed_range(width))
+def arithmetic_nan(format_: FloatFormat) -> Term:
+    """The one NaN, of unknown bits, that stands for each NaN that arithmetic gives in a format."""
+    return make("var", data=f"nan_e{format_.exponent_bits}m{format_.fraction_bits}", bounds=signed_range(format_.width))
 
 
 class Encoding:
@@ -109,7 +110,7 @@ class IntegerEncoding(Encoding):
             return f"(div {' '.join(map(self.node, atom.args))})"
         if atom.op == "merge_nans":
             format_ = atom.data.result.format
-            nan, bits = Poly.of(arithmetic_nan(format_.width)), words.wrap(atom.poly(0), format_.width)
+            nan, bits = Poly.of(arithmetic_nan(format_)), words.wrap(atom.poly(0), format_.width)
             self.axiom(self.condition(is_nan(nan, format_)))
             return f"(ite {self.condition(is_nan(bits, format_))} {self.integer(nan)} {self.integer(bits)})"
         return None

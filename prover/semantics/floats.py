@@ -1,5 +1,7 @@
 """Float arithmetic on bit patterns. Signs and order are integer facts; whatever rounds is left to the solver."""
 
+from dataclasses import replace
+
 from prover.algebra import logic, words
 from prover.algebra.facts import Facts
 from prover.algebra.functions import apply
@@ -90,19 +92,21 @@ def _rounded(op: ops.Elementwise, args: list[Poly], flags: frozenset[str], frame
     return [function(name, *args) for name in (("sin", "cos") if op.kind == "sincos" else (op.kind,))]
 
 
-def _exact(op: ops.Elementwise, bits: list[Poly], any_nan: Term, facts: Facts) -> Element | None:
+def _exact(op: ops.Elementwise, bits: list[Poly], first: Element, facts: Facts) -> Element | None:
     """The ops that do not round. Those that only touch the sign keep a NaN's bits, and so its `any_nan`."""
     type_ = element_type(op.operands[0].type)
     format_ = type_.format
     a, *others = (unmerged(operand, format_) for operand in bits)
     match op.kind:
         case "negf":
-            return Element(_negated(bits[0], format_, facts), any_nan=any_nan)
+            return Element(_negated(bits[0], format_, facts), FALSE, first.any_nan, first.nan_is_signed)
         case "absf":
-            return Element(_absolute(bits[0], format_, facts), any_nan=any_nan)
+            return Element(_absolute(bits[0], format_, facts), FALSE, first.any_nan, TRUE)
         case "copysign":
             size = _absolute(bits[0], format_, facts)
-            return Element(logic.ite(logic.nonnegative(bits[1]), size, size - format_.sign_bit), any_nan=any_nan)
+            return Element(
+                logic.ite(logic.nonnegative(bits[1]), size, size - format_.sign_bit), FALSE, first.any_nan, TRUE
+            )
         case "minimumf" | "maximumf" | "minnumf" | "maxnumf":
             return Element(_extreme(op.kind, a, others[0], type_), any_nan=TRUE)
         case "clampf":
@@ -141,15 +145,13 @@ def float_op(op: ops.Elementwise, operands: list[Element], frame: Frame) -> list
     types = [element_type(value.type) for value in (*op.operands, *op.results)]
     flags = op.flags & catalog.RELAXING_FLAGS
     flags = frame.reading.flags.get((op.kind, flags), flags)
-    exact = _exact(op, bits, operands[0].any_nan, frame.facts)
+    exact = _exact(op, bits, operands[0], frame.facts)
     # Of the flags, only `nsz` can change a float that is not rounded.
     if exact is not None and ("nsz" not in flags or types[-1].kind != "float"):
         results = [exact]
     else:
-        undetermined = exact.undetermined if exact else FALSE
-        results = [
-            Element(value, undetermined, exact.any_nan if exact else TRUE) for value in _rounded(op, bits, flags, frame)
-        ]
+        values = _rounded(op, bits, flags, frame)
+        results = [replace(exact, value=value) if exact else Element(value, any_nan=TRUE) for value in values]
     values = [*bits, *(result.value for result in results)]
     floats = [(value, type_.format) for value, type_ in zip(values, types, strict=True) if type_.kind == "float"]
     broken = [
@@ -158,4 +160,4 @@ def float_op(op: ops.Elementwise, operands: list[Element], frame: Frame) -> list
         if flag in op.flags
         for number in floats
     ]
-    return [Element(r.value, logic.any_of(r.undetermined, *broken), r.any_nan) for r in results]
+    return [replace(result, undetermined=logic.any_of(result.undetermined, *broken)) for result in results]

@@ -1,7 +1,7 @@
 """Symbolic values. A tensor is a shape and a function from an index to an element; nothing is unrolled."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from prover.algebra import logic
 from prover.algebra.facts import Facts
@@ -20,6 +20,8 @@ class Element:
     undetermined: Term = FALSE
     # The value comes from float arithmetic, so if it is a NaN, any other NaN will do.
     any_nan: Term = FALSE
+    # Its sign was set afterwards, so that other NaN must have the same sign.
+    nan_is_signed: Term = FALSE
 
     @property
     def shape(self) -> tuple[Poly, ...]:
@@ -54,10 +56,10 @@ Symbolic = Element | Tensor
 def merge(condition: Term, then: Element, otherwise: Element) -> Element:
     undetermined = logic.either(condition, then.undetermined, otherwise.undetermined)
     if TRUE in (then.undetermined, otherwise.undetermined):
-        only = otherwise if then.undetermined is TRUE else then
-        return Element(only.value, undetermined, only.any_nan)
+        return replace(otherwise if then.undetermined is TRUE else then, undetermined=undetermined)
     any_nan = logic.either(condition, then.any_nan, otherwise.any_nan)
-    return Element(logic.ite(condition, then.value, otherwise.value), undetermined, any_nan)
+    nan_is_signed = logic.either(condition, then.nan_is_signed, otherwise.nan_is_signed)
+    return Element(logic.ite(condition, then.value, otherwise.value), undetermined, any_nan, nan_is_signed)
 
 
 def branch(
