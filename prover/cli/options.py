@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from prover.ir.source import read_limited
 from prover.refinement.batch import Source, Text
 from prover.refinement.tasks import DEFAULT_TIMEOUT, MAX_TIMEOUT
 
@@ -12,7 +13,7 @@ INTERRUPTED = 130
 
 
 def source(name: str) -> Source:
-    return Text("<stdin>", sys.stdin.buffer.read()) if name == "-" else Path(name)
+    return Text("<stdin>", read_limited(sys.stdin.buffer)) if name == "-" else Path(name)
 
 
 def _checked_timeout(context: click.Context, option: click.Parameter, seconds: float) -> float:

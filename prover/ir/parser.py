@@ -7,6 +7,7 @@ from typing import Any
 from iree.compiler import ir as mlir
 from iree.compiler.version import VERSION
 
+from prover.ir import limits
 from prover.ir.ops import UnsupportedError
 from prover.ir.source import Chunk, ReadError
 
@@ -20,7 +21,7 @@ _SCRIPT = re.compile(r'^([ \t]*)"?transform\.named_sequence\b.*\n(?:.*\n)*?\1\}.
 # The only changes ever made to the text of a function.
 _RESPELLINGS: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
     # MLIR 19 and 20 have these two in the tensor dialect.
-    (re.compile(r'(=\s*"?|^\s*"?)tensor(\.(?:un)?pack(?:\s+%|"\s*\())', re.MULTILINE), r"\1linalg\2"),
+    (re.compile(r'(=\s*"?|^[ \t]*"?)tensor(\.(?:un)?pack(?:\s+%|"\s*\())', re.MULTILINE), r"\1linalg\2"),
     # MLIR prints INT64_MIN in an affine map, but cannot parse it.
     (
         re.compile(r"affine_map<[^>]*->[^>]*>"),
@@ -61,6 +62,9 @@ class Parser:
         self._parses += 1
         content = chunk.content
         if isinstance(content, str):
+            if line := limits.line_nested_too_deeply(content):
+                what = f"brackets are nested past the limit of {limits.MAX_BRACKET_DEPTH}"
+                raise UnsupportedError(what, chunk.place(line, 1))
             for pattern, replacement in _RESPELLINGS:
                 content = pattern.sub(replacement, content)
         while True:
@@ -114,6 +118,9 @@ def _excerpt(text: str, at: tuple[int, int] | None) -> str:
     lines = text.split("\n")
     if at is None or not 1 <= at[0] <= len(lines):
         return ""
-    start = max(0, at[1] - _EXCERPT_WIDTH // 2) if len(lines[at[0] - 1]) > _EXCERPT_WIDTH else 0
-    shown = lines[at[0] - 1][start : start + _EXCERPT_WIDTH].replace("\t", " ")
-    return f"{shown}\n{'^':>{max(at[1] - start, 1)}}"
+    line = lines[at[0] - 1]
+    # MLIR's columns count bytes.
+    column = len(line.encode()[: at[1]].decode(errors="replace"))
+    start = max(0, column - _EXCERPT_WIDTH // 2) if len(line) > _EXCERPT_WIDTH else 0
+    shown = line[start : start + _EXCERPT_WIDTH].replace("\t", " ")
+    return f"{shown}\n{'^':>{max(column + (at[1] > len(line.encode())) - start, 1)}}"

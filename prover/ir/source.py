@@ -2,6 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from typing import BinaryIO
+
+from prover.ir.limits import MAX_FILE_BYTES
 
 BYTECODE_MAGIC = b"ML\xefR"
 _CHUNK_MARKER = re.compile(r"^[ \t]*// -----[ \t]*$\n?", re.MULTILINE)
@@ -27,15 +30,24 @@ class Chunk:
         return f"{self.file}:{self.first_line + line - 1}:{column}"
 
 
+def read_limited(stream: BinaryIO) -> bytes:
+    """Enough for `split_chunks` to tell that a file is too large, even one that never ends."""
+    return stream.read(MAX_FILE_BYTES + 1)
+
+
 def split_chunks(file: str, content: str | bytes) -> list[Chunk]:
+    if len(content) > MAX_FILE_BYTES:
+        advice = "split it, or make its large constants arguments"
+        raise ReadError(f"this file is past the limit of {MAX_FILE_BYTES >> 20} MiB; {advice}", file)
     if isinstance(content, bytes):
         if content.startswith(BYTECODE_MAGIC):
             return [Chunk(file, content)]
         try:
-            content = content.decode("utf-8-sig")
+            content = content.decode()
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise ReadError("this is not UTF-8 text; save the file as UTF-8", f"{file}:{line}") from None
+    content = content.removeprefix("\ufeff")
     if "\0" in content:
         raise ReadError("this is not UTF-8 text, for it holds NUL bytes; save the file as UTF-8", file)
     if not content.strip():

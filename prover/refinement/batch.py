@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
-from prover.ir.source import Chunk, ReadError, split_chunks
+from prover.ir.source import Chunk, ReadError, read_limited, split_chunks
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
 from prover.workers.pool import Pool, WorkerDiedError, WorkerError, WorkerTimeoutError
@@ -30,7 +30,8 @@ def read_chunks(source: Source) -> list[Chunk]:
     if isinstance(source, Text):
         return split_chunks(source.name, source.content)
     try:
-        return split_chunks(str(source), source.read_bytes())
+        with source.open("rb") as stream:
+            return split_chunks(str(source), read_limited(stream))
     except OSError as error:
         raise ReadError(f"cannot read this file: {error.strerror}", str(source)) from None
 
