@@ -166,6 +166,15 @@ def test_unmodelled_types_are_named(type_, name):
             "lanes",
         ),
         ("%r = arith.addi %x, %x {roundingmode = 1 : i32} : i32", "roundingmode"),
+        ("%i = index.constant 1\n%j = index.divs %i, %i {isExact}\n%r = arith.addi %x, %x : i32", "isExact"),
+        (
+            "%t = tensor.from_elements %x : tensor<i32>\n"
+            '%c = "linalg.copy"(%t, %t) <{indexing_maps = [], operandSegmentSizes = array<i32: 1, 1>}> '
+            "({^bb0(%a: i32, %b: i32): linalg.yield %a : i32}) : (tensor<i32>, tensor<i32>) -> tensor<i32>\n"
+            "%r = tensor.extract %c[] : tensor<i32>",
+            "indexing_maps",
+        ),
+        ("%i = affine.linearize_index [] by () : index\n%r = arith.addi %x, %x : i32", "linearize_index"),
         (
             "%r = ub.poison <#ub.poison> : i32\n%s = scf.execute_region -> i32 { scf.yield %x : i32 }",
             "scf.execute_region",
@@ -180,6 +189,32 @@ def test_unmodelled_ops_and_attributes_are_named(op, name):
     strange = function("(%x: i32) -> i32", op, "return %r")
     assert name in assert_verdict("unsupported", plain, strange).reason
     assert check_one(strange, plain).location.startswith("before.mlir:")
+
+
+def test_properties_behind_an_alias_are_not_passed_over():
+    text = "#p = {saturating}\n" + function(
+        "(%x: i32) -> i32", '%r = "arith.addi"(%x, %x) <#p> : (i32, i32) -> i32', "return %r"
+    )
+    assert "#p" in assert_verdict("unsupported", text, text).reason
+
+
+@pytest.mark.parametrize(("verdict", "stride"), [("proved", 1), ("unsupported", 2)])
+def test_cached_indexing_maps_must_agree_with_the_strides(verdict, stride):
+    x, w, out = "tensor<1x9x1xf32>", "tensor<1x1x1xf32>", "tensor<1x4x1xf32>"
+    op = f"%r = linalg.conv_1d_nwc_wcf ins(%x, %w : {x}, {w}) outs(%o : {out}) -> {out}"
+    plain = function(f"(%x: {x}, %w: {w}, %o: {out}) -> {out}", op, "return %r")
+    unit_stride = op.replace(" ins", " {strides = dense<1> : tensor<1xi64>} ins")
+    module = mlir.Module.parse(plain.replace(op, unit_stride), mlir.Context())
+    printed = module.operation.get_asm(print_generic_op_form=True)
+    assert "memoized_indexing_maps" in printed
+    assert_verdict(verdict, plain, printed.replace("strides = dense<1>", f"strides = dense<{stride}>"))
+
+
+def test_a_numbered_repeat_does_not_hide_a_function_of_that_name():
+    def program(last):
+        return f"module {{ {SAME} }}\nmodule {{ {last} }}\n" + named('@"f#2"', SAME)
+
+    assert [verdict for _, _, verdict in verdicts(program(SAME), program(NEGATED))] == ["proved", "refuted", "proved"]
 
 
 def test_discardable_attributes_carry_no_meaning():

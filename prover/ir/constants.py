@@ -10,7 +10,9 @@ from typing import Any
 
 from iree.compiler import ir as mlir
 
+from prover.ir.attributes import generic_text
 from prover.ir.floats import IEEE_FORMATS
+from prover.ir.limits import MAX_CONSTANT_ELEMENTS
 from prover.ir.types import ScalarType, to_signed
 
 _VALUE = re.compile(r"<\{value = (?:dense<([^>]*)>|([-+.\w]+)(?: : \w+)?\}>)")
@@ -19,7 +21,8 @@ _LITERAL = re.compile(r"[-+.\w]+")
 
 def constant_elements(op: Any, parts: list[ScalarType], count: int) -> tuple[int, ...] | None:
     """The `count` elements of a constant op, or one for a splat. A complex element has two parts; others have one."""
-    found = _VALUE.search(op.get_asm(print_generic_op_form=True, use_local_scope=True, assume_verified=True))
+    printed = generic_text(op, MAX_CONSTANT_ELEMENTS)
+    found = _VALUE.match(printed, printed.index("<{"))
     if not found:
         return None
     text, part = found[2] or found[1], parts[0]

@@ -7,8 +7,8 @@ from typing import Any
 from iree.compiler import ir as mlir
 from iree.compiler._mlir_libs._mlirDialectsLinalg import get_indexing_maps
 
-from prover.ir import affine, catalog, ops
-from prover.ir.attributes import Attributes, affine_map
+from prover.ir import affine, catalog, limits, ops
+from prover.ir.attributes import Attributes, affine_map, detached_copy
 from prover.ir.constants import constant_elements
 from prover.ir.floats import IEEE_FORMATS, ROUNDINGS
 from prover.ir.ops import UnsupportedError, Value
@@ -23,13 +23,16 @@ _CONSTANTS = {"arith.constant", "index.constant", "index.bool.constant"}
 _FOLDED = {*_CONSTANTS, *catalog.ELEMENTWISE_KINDS, "affine.apply", "affine.min", "affine.max"}
 # MLIR builds a named op's indexing maps and body from these. Reduced loops follow from the maps.
 _STRUCTURE = ("indexing_maps", "iterator_types", "strides", "dilations", "cast", "kind", "permutation", "dimensions")
+_CACHED_MAPS = "linalg.memoized_indexing_maps"
 
 Head = tuple[str, str, tuple[Value, ...]]
 
 
 def lift_type(type_: Any, location: str) -> Type:
     if isinstance(type_, mlir.RankedTensorType):
-        if "," in str(type_) and type_ != mlir.RankedTensorType.get(type_.shape, type_.element_type):
+        if type_.rank > limits.MAX_RANK:
+            raise UnsupportedError(f"a tensor of rank {type_.rank} is past the limit of {limits.MAX_RANK}", location)
+        if "," in str(type_) and type_ != _without_encoding(type_):
             raise UnsupportedError(f"the tensor encoding in {type_} is not modelled", location)
         shape = tuple(None if size == _DYNAMIC else size for size in type_.shape)
         return TensorType(shape, _scalar_type(type_.element_type, location))
@@ -41,6 +44,10 @@ def lift_type(type_: Any, location: str) -> Type:
         if isinstance(type_, family):
             raise UnsupportedError(f"{name} are not modelled: {type_}", location)
     return _scalar_type(type_, location)
+
+
+def _without_encoding(type_: Any) -> Any:
+    return mlir.RankedTensorType.get(type_.shape, type_.element_type, loc=mlir.Location.unknown(type_.context))
 
 
 def _scalar_type(type_: Any, location: str) -> ScalarType:
@@ -70,6 +77,7 @@ class Lifter:
         self._chunk = chunk
         self._written = written
         self._values: dict[Any, Value] = {}
+        self._depth = 0
 
     def block(self, region: Any, location: str, names: list[str] | None = None) -> ops.Block:
         blocks = list(region.blocks)
@@ -81,7 +89,13 @@ class Lifter:
             for number, argument in enumerate(block.arguments)
         )
         *body, last = (view.operation for view in block.operations)
-        lifted = tuple(self.op(op) for op in body)
+        if self._depth >= limits.MAX_REGION_DEPTH:
+            raise UnsupportedError(f"regions are nested past the limit of {limits.MAX_REGION_DEPTH}", location)
+        self._depth += 1
+        try:
+            lifted = tuple(self.op(op) for op in body)
+        finally:
+            self._depth -= 1
         if last.name not in _TERMINATORS or len(blocks) > 1:
             what = "a region of several blocks" if last.name in _TERMINATORS else last.name
             raise UnsupportedError(f"{what} is not modelled", place(self._chunk, last.location))
@@ -183,6 +197,8 @@ class Lifter:
         described = get_indexing_maps(op)
         if described is None or len(op.regions) != 1 or not results:
             return None
+        if _CACHED_MAPS in op.attributes and described != _uncached_maps(op):
+            raise UnsupportedError(f"a {name} whose `{_CACHED_MAPS}` is out of date is not modelled", location)
         attributes.accept(*_STRUCTURE)
         maps = [attribute.value for attribute in described]
         lifted = tuple(affine_map(map_) for map_ in maps)
@@ -197,27 +213,34 @@ class Lifter:
         return ops.Structured(*head, operands[:inputs], operands[inputs:], lifted, len(loops), body)
 
     def _other(self, head: Head, operands: ops.Operands, attributes: Attributes, op: Any) -> ops.Op | None:
-        name, location, _ = head
+        name, location, results = head
         match name:
             case "ub.poison" if not attributes.has("value") or str(attributes["value"]) == "#ub.poison":
-                if None in static_shape(head[2][0].type):
+                if None in static_shape(results[0].type):
                     raise UnsupportedError("ub.poison of a dynamic shape is not modelled", location)
                 return ops.Poison(*head)
             case "affine.apply" | "affine.min" | "affine.max" if attributes["map"].value.results:
                 map_ = attributes["map"].value
                 return ops.AffineApply(*head, affine_map(map_), operands, map_.n_dims)
-            case "affine.linearize_index":
+            case "affine.linearize_index" if operands:
                 basis = attributes.integers("static_basis")
                 count = len(operands) - basis.count(_DYNAMIC)
                 mixed = _mixed(basis, iter(operands[count:]))
                 return ops.Linearize(*head, operands[:count], mixed, attributes.is_set("disjoint"))
-            case "affine.delinearize_index":
+            case "affine.delinearize_index" if results:
                 rest = iter(operands)
                 return ops.Delinearize(*head, next(rest), _mixed(attributes.integers("static_basis"), rest))
             case "scf.if":
                 then, otherwise = (self.block(region, location) for region in op.regions)
                 return ops.If(*head, operands[0], then, otherwise)
         return None
+
+
+def _uncached_maps(op: Any) -> Any:
+    """MLIR trusts its cache, which generic form keeps, even when a pass has changed the strides since."""
+    with detached_copy(op) as copy:
+        del copy.attributes[_CACHED_MAPS]
+        return get_indexing_maps(copy)
 
 
 def _constant(head: Head, op: Any) -> ops.Constant:
@@ -228,8 +251,11 @@ def _constant(head: Head, op: Any) -> ops.Constant:
     is_complex = isinstance(mlir_type, mlir.ComplexType)
     parts = [_scalar_type(mlir_type.element_type, location)] * 2 if is_complex else [element_type(result.type)]
     shape = static_shape(result.type)
-    is_readable = None not in shape and parts[0].kind != "foreign"
-    elements = None if not is_readable else constant_elements(op, parts, math.prod(size or 0 for size in shape))
+    count, is_readable = math.prod(size or 0 for size in shape), None not in shape and parts[0].kind != "foreign"
+    elements = constant_elements(op, parts, count) if is_readable else None
+    if elements is None and count > limits.MAX_CONSTANT_ELEMENTS:
+        what = f"a constant of {count} elements is past the limit of {limits.MAX_CONSTANT_ELEMENTS}"
+        raise UnsupportedError(f"{what}; make it an argument", location)
     if elements is None:
         raise UnsupportedError(f"this kind of constant of type {result.type} is not modelled", location)
     return ops.Constant(*head, elements)
