@@ -37,6 +37,8 @@ class Entry:
 class Baseline:
     def __init__(self, path: Path) -> None:
         self.path, self.exists = path, path.exists()
+        if not path.parent.is_dir():
+            raise BaselineError(f"{path}: there is no folder {path.parent} for this baseline")
         self._recorded = self._read() if self.exists else set()
         self._known = {entry.key for entry in self._recorded}
         self._seen: set[Entry] = set()

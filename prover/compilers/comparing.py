@@ -1,5 +1,6 @@
 """Pairs the functions of a program with those that the compiler made of them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from prover.compilers.compiler import Compiler
@@ -8,6 +9,7 @@ from prover.compilers.printed import Printed, canonical, is_same, module_of, pla
 from prover.compilers.trials import OUTPUT, Pending, Trial, digest, located
 from prover.ir.ops import UnsupportedError
 from prover.ir.parser import Parser
+from prover.ir.reader import read_functions
 from prover.ir.source import Chunk, ReadError
 from prover.refinement.pairing import read_pairs
 from prover.refinement.results import Verdict
@@ -57,6 +59,17 @@ def reprinted(chunk: Chunk) -> dict[str, str] | None:
     return Printed.of(module.operation.get_asm(use_local_scope=True, assume_verified=True)).functions()
 
 
+def compiled_pairs(number: int, before: Chunk, after: Chunk) -> Iterator[Pair | Outcome]:
+    """As `read_pairs`. But a pass may well change the signature of a private function, or of one that it lowers."""
+    for found in read_pairs(number, before, after):
+        if isinstance(found, Outcome) and found.result.verdict is Verdict.INVALID and (name := found.result.function):
+            old, new = read_functions(before)[name], read_functions(after).get(name)
+            if new and (not old.is_public or isinstance(new.content, UnsupportedError)):
+                reason = f"{found.result.reason}, so the two cannot be compared"
+                found = replace(found, result=replace(found.result, verdict=Verdict.UNSUPPORTED, reason=reason))
+        yield found
+
+
 def _compare_read(
     compiler: Compiler, program: Program, output: str, before: dict[str, str], after: dict[str, str]
 ) -> list[Case]:
@@ -64,7 +77,7 @@ def _compare_read(
     if before and len(unchanged) == len(before):
         return [_unchanged(compiler, program, output, name) for name in before]
     cases: list[Case] = []
-    for found in read_pairs(program.number, program.chunk, Chunk(OUTPUT, output)):
+    for found in compiled_pairs(program.number, program.chunk, Chunk(OUTPUT, output)):
         name = found.name if isinstance(found, Pair) else found.result.function
         if name in unchanged:
             cases.append(_unchanged(compiler, program, output, name))
@@ -86,7 +99,7 @@ def _compare_alone(compiler: Compiler, program: Program, output: str, name: str,
     place = place_of(program.chunk, name)
     return [
         _case(compiler, program, output, name, before, _renamed(found, name, place))
-        for found in read_pairs(program.number, *chunks)
+        for found in compiled_pairs(program.number, *chunks)
     ]
 
 

@@ -15,6 +15,7 @@ BUNDLED_NAME = "iree-opt"
 # One thread makes crashes repeatable, and local scope makes each printed function stand alone.
 _ALWAYS = ("--mlir-disable-threading", "--mlir-print-local-scope")
 _SHELL_SIGNAL_BASE = 128
+_NOT_MLIR = "~not-mlir"
 
 
 class CompilerError(Exception):
@@ -91,6 +92,8 @@ def complaint(compiler: Compiler, seconds: float) -> str | None:
     """What the compiler says if it cannot start or rejects the flags. Passes that fail on some input are not that."""
     try:
         run = compiler.run("", seconds)
+        if run.succeeded and (probe := compiler.run(_NOT_MLIR, seconds)).succeeded and _NOT_MLIR not in probe.stdout:
+            return f"{compiler} takes no notice of its input; it must read stdin, and exit with 1 on an error"
         if run.status in (0, None) or run.signal:
             return None
         # This is printed once the flags are read, and before the passes run.
@@ -101,8 +104,10 @@ def complaint(compiler: Compiler, seconds: float) -> str | None:
     return run.stderr.strip() or f"{compiler} exits with status {run.status} on an empty input"
 
 
-def accepts(compiler: Compiler, program: str, seconds: float) -> bool:
-    return compiler.without_passes().run(program, seconds).succeeded
+def refusal(compiler: Compiler, program: str, seconds: float) -> str | None:
+    """What the compiler says if it reports an error on this program."""
+    run = compiler.run(program, seconds)
+    return None if run.succeeded or run.died else run.stderr.strip() or f"{compiler} exits with status 1"
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from prover.compilers.batching import run_each
-from prover.compilers.comparing import Case, compare, reprinted
+from prover.compilers.comparing import Case, compare, compiled_pairs, reprinted
 from prover.compilers.compiler import Compiler
 from prover.compilers.failures import REJECTED, Program, diagnose, first_error
 from prover.compilers.merging import compile_merged
@@ -13,7 +13,6 @@ from prover.compilers.tracing import Step, blamed, trace_each
 from prover.compilers.trials import OUTPUT, Pending, Trial, digest
 from prover.ir.source import Chunk, split_chunks
 from prover.refinement.decide import decide
-from prover.refinement.pairing import read_pairs
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Pair
 
@@ -149,7 +148,7 @@ def _with_culprit(finding: Trial, steps: list[Step], options: Options) -> Trial:
 
 
 def _is_wrong(before: str, after: str | None, name: str, options: Options) -> bool:
-    for found in read_pairs(0, Chunk(OUTPUT, before), Chunk(OUTPUT, after or "")):
+    for found in compiled_pairs(0, Chunk(OUTPUT, before), Chunk(OUTPUT, after or "")):
         result = (decide(found, options) if isinstance(found, Pair) else found).result
         if own_name(result.function or "") == name and result.verdict in (Verdict.REFUTED, Verdict.INVALID):
             return True

@@ -9,6 +9,7 @@ from prover.refinement.results import Verdict
 _OP = re.compile(r'= "?(?:tensor|linalg)\.(?!index\b)(\w+)')
 # What differs between two programs that show one fault.
 _PARTICULARS = re.compile(r"'?tensor<[^>]*>'?|\[[^\]]*\]|(?<![\w.])-?[\d?]+(?:x[\d?]+)*|%[\w#]+")
+_ASIDES = re.compile(r";.*| at iteration \[.*?\]|the compiler's verifier rejects AFTER: | \(according to .*")
 _WRONG = {"shape": "a wrong shape", "element": "a wrong value"}
 _GRAVEST_FIRST = [Verdict.REFUTED, Verdict.CRASHED, Verdict.INVALID, *Verdict]
 
@@ -25,7 +26,7 @@ class _Signs:
     @staticmethod
     def of(trial: Trial) -> "_Signs":
         found = trial.result.counterexample
-        reason = re.sub(r";.*| at iteration \[.*?\]|the compiler's verifier rejects AFTER: ", "", trial.result.reason)
+        reason = _ASIDES.sub("", trial.result.reason)
         symptom = _WRONG.get(found.obligation if found else "", _PARTICULARS.sub("_", reason))
         before, after = (tuple(_OP.findall(text or "")) for text in (trial.before, trial.after))
         return _Signs(symptom, bool(found and found.needs_empty), before, after)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from prover.compilers.builder import Scope
-from prover.compilers.compiler import Compiler
+from prover.compilers.compiler import Compiler, CompilerError
 from prover.compilers.failures import REJECTED
 from prover.compilers.families import FAMILIES
 from prover.compilers.groups import Groups
@@ -25,6 +25,7 @@ from prover.workers.pool import WorkerError
 _FIRST_BATCH, _LARGEST_BATCH = 16, 256
 _BATCHES_PER_WORKER = 3
 _SPARE_SECONDS = 30.0
+_TRIVIAL = "func.func @f() {\n  return\n}"
 _PACK = """func.func @f(%x: tensor<2xi32>, %d: tensor<1x2xi32>) {
   %0 = linalg.pack %x inner_dims_pos = [0] inner_tiles = [2] into %d : tensor<2xi32> -> tensor<1x2xi32>
   return
@@ -68,9 +69,12 @@ class Hunt:
     def __init__(
         self, pool: Workers, compiler: Compiler, families: Sequence[str], max_rank: int, seed: int, options: Options
     ) -> None:
+        """Raises `CompilerError` if the passes fail on every program, as one does that lacks its transform script."""
         self._pool, self._compiler, self._options = pool, compiler, options
-        is_recent = "pack" not in families or ask(pool, "compiler:accepts", compiler, options.timeout, _PACK)
-        scope = Scope(max_rank, pack_dialect="linalg" if is_recent else "tensor")
+        if message := ask(pool, "compiler:refusal", compiler, options.timeout, _TRIVIAL):
+            raise CompilerError(message)
+        is_old = "pack" in families and ask(pool, "compiler:refusal", compiler.without_passes(), options.timeout, _PACK)
+        scope = Scope(max_rank, pack_dialect="tensor" if is_old else "linalg")
         self.coverage = [Coverage(family) for family in families]
         self.groups = Groups()
         self._streams = deque(_Stream(one, FAMILIES[one.family].programs(scope, seed)) for one in self.coverage)
