@@ -36,7 +36,11 @@ def with_corners(bodies: Sequence[Everywhere], facts: Facts) -> Facts:
 def with_instances(bodies: Sequence[Everywhere], goal: Term, facts: Facts, point: Index, sizes: Index) -> Facts:
     """`point` is the iteration of a body of AFTER, of the given sizes, that the goal is about."""
     for body in bodies:
-        guesses = itertools.chain(_by_position(body, point, sizes, facts), _by_shared_terms(body, goal, facts, point))
+        guesses = itertools.chain(
+            _by_position(body, point, sizes, facts),
+            _by_shared_terms(body, goal, facts, point),
+            _by_equal_sizes(body, point, sizes, facts),
+        )
         seen: set[tuple[Poly, ...]] = set()
         for guess in map(tuple, guesses):
             if facts.simplify(goal) is logic.TRUE:
@@ -54,6 +58,13 @@ def _by_position(body: Everywhere, point: Index, sizes: Index, facts: Facts) -> 
             unused = list(zip(sizes, point, strict=True))
             yield [unused.pop([size for size, _ in unused].index(wanted))[1] for wanted in own]
         yield digits(linearize(point, sizes), own[1:], facts)
+
+
+def _by_equal_sizes(body: Everywhere, point: Index, sizes: Index, facts: Facts) -> Iterator[Index]:
+    """For a body that is fused into one with more loops."""
+    loops = [(facts.normal(size), at) for size, at in zip(sizes, point, strict=True)]
+    options = ([at for size, at in loops if size == facts.normal(own)] for own in body.sizes)
+    yield from itertools.islice(itertools.product(*options), _MAX_POINTS)
 
 
 def _patterns(condition: Term) -> list[tuple[object, Poly]]:
