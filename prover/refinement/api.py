@@ -23,13 +23,17 @@ def check(
     Without `after`, `before` holds both `@src` and `@tgt`. The list is never empty: input that cannot be read gives a
     result with the verdict `error`.
     """
+    check_limits(timeout, jobs)
+    options = Options(timeout, assume_nonempty, None if emit_smt is None else Path(emit_smt))
+    batch = Batch(_source(before, "<before>"), None if after is None else _source(after, "<after>"), options, jobs)
+    return [outcome.result for outcome in batch.outcomes()]
+
+
+def check_limits(timeout: float, jobs: int | None) -> None:
     if not 0 < timeout <= MAX_TIMEOUT:
         raise ValueError(f"timeout must be above 0 and at most {MAX_TIMEOUT:.0f} seconds")
     if jobs is not None and jobs < 1:
         raise ValueError("jobs must be at least 1")
-    options = Options(timeout, assume_nonempty, None if emit_smt is None else Path(emit_smt))
-    batch = Batch(_source(before, "<before>"), None if after is None else _source(after, "<after>"), options, jobs)
-    return [outcome.result for outcome in batch.outcomes()]
 
 
 def _source(given: str | bytes | os.PathLike[str], name: str) -> Source:

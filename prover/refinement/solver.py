@@ -89,7 +89,7 @@ class Query:
         self._run("(set-option :rlimit 0)(set-option :timeout 4294967295)")
         if output == "sat" and self._wanted:
             values = self._run("".join(f"(eval {text} :completion true)" for text in self._wanted.values()))
-            self.model = dict(zip(self._wanted, map(_value, _VALUE.findall(values)), strict=True))
+            self.model = dict(zip(self._wanted, parse_values(values), strict=True))
         self._run("(pop)")
         self._solver.milliseconds_left()
         return "sat" if output == "sat" else "unsat" if output == "unsat" else "unknown"
@@ -100,6 +100,11 @@ class Query:
 
 
 _VALUE = re.compile(r"\(-\s+\d+\)|\S+")
+
+
+def parse_values(text: str) -> list[int]:
+    """What z3 answers to a row of `eval` commands."""
+    return list(map(_value, _VALUE.findall(text)))
 
 
 def _value(text: str) -> int:
