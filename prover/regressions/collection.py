@@ -1,35 +1,26 @@
 """The pytest items for stored findings."""
 
-import json
-import re
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from prover.refinement.tasks import Options
 from prover.regressions.replay import Replay
-from prover.regressions.store import BEFORE, RECORD
+from prover.regressions.store import RECORD
 from prover.workers.pool import Pool
 
-_SAVED_NAME = re.compile(r".*(refuted|invalid|crashed)-[0-9a-f]{8}(-\d+)?")
+
+class FindingFolder(pytest.File):
+    """Not a `pytest.Directory`, for pytest would import the `conftest.py` and the tests that it found in one."""
+
+    def collect(self) -> Iterator[pytest.Collector]:
+        # The id of a test must name a file, or it cannot be selected.
+        yield FindingRecord.from_parent(self, path=self.path / RECORD)
 
 
-def collector(file: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    """Other programs have files of these names too. A damaged folder of ours must still show up, and fail."""
-    folder = file.parent
-    is_ours = bool(_SAVED_NAME.fullmatch(folder.name))
-    if file.name == BEFORE:
-        is_ours &= not (folder / RECORD).exists()
-    elif not is_ours:
-        is_ours = (folder / BEFORE).exists()
-        with suppress(OSError, ValueError, TypeError):
-            is_ours |= {"format_version", "id", "verdict"} <= set(json.loads(file.read_bytes()))
-    return FindingFile.from_parent(parent, path=file) if is_ours else None
-
-
-class FindingFile(pytest.File):
+class FindingRecord(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         yield FindingTest.from_parent(self, name="replay")
 

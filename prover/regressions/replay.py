@@ -91,6 +91,8 @@ class Replay:
             passes, others = flags.from_file(stored, self._offer)
         except flags.RefusedFlagError:
             passes, others = (), list(stored)
+        # A transform script in the stored program could run any pass, with any options.
+        others = others or [flag for flag in passes if "interpreter" in flag]
         if others:
             raise flags.RefusedFlagError(
                 f"the stored flags may do more than run passes: {' '.join(others)}; "

@@ -39,17 +39,14 @@ def reproducer(finding: Finding, before: ops.Function, failure: Failure) -> str:
     shapes = [*(datum.shape for datum in failure.input), shape_of(failure.before), shape_of(failure.after)]
     if max(map(math.prod, shapes)) > _MAX_ELEMENTS:
         raise NotRunnableError("its tensors are too large to allocate")
-    for value in (*before.body.arguments, *(result for op in before.body.walk() for result in op.results)):
-        if element_type(value.type).kind == "foreign":
-            raise NotRunnableError(f"the runner has no values of type {element_type(value.type)}")
     sides = {"before": finding.before} | ({} if failure.undefined else {"after": finding.after})
     functions = [_side(text, finding.function, name) for name, text in sides.items()]
-    main = _Main(before, failure)
+    is_inexact = any(map(_calls_libm, functions))
+    main = _Main(before, failure, is_inexact)
     for name, failing in zip(sides, (failure.before, failure.after), strict=False):
         main.run(name, failing)
     if failure.undefined:
-        main.say(f"{finding.reason}\n")
-        main.expected.append(finding.reason)
+        main.state(finding.reason)
 
     notes = [f"Runs {' and '.join(f'@{name}' for name in sides)} on an input where {finding.reason}."]
     notes += ["So AFTER is not run."] * bool(failure.undefined)
@@ -61,7 +58,7 @@ def reproducer(finding: Finding, before: ops.Function, failure: Failure) -> str:
     program += "".join(f"\n\n{printer}" for printer in main.printers.functions.values())
     # LLVM has no signedness, and MLIR has no constants of such types.
     program = re.sub(r"(?<![\w%@])((?:[\d?]+x)*)[su](i\d+)\b", r"\1\2", program)
-    math_passes = " --convert-math-to-funcs --math-expand-ops=ops=rsqrt --convert-math-to-libm" * _calls_libm(program)
+    math_passes = " --convert-math-to-funcs --math-expand-ops=ops=rsqrt --convert-math-to-libm" * is_inexact
     commands = [f"mlir-opt %s {_LOWERING[0]}", f"  {_LOWERING[1]}{math_passes}", f"  {_LOWERING[2]}", f"| {_RUNNER}"]
     checks = [f"// CHECK: {literal(line)}" + "{{$}}" for line in main.expected]
     return lit_file([*commands, "| FileCheck %s"], [*comment(" ".join(notes)), "", *checks, "", program])
@@ -84,7 +81,17 @@ def _side(text: str, function: str, name: str) -> str:
     text = re.sub(r"^util\.func (public )?", "func.func ", text).replace("util.return", "return")
     content = read_functions(Chunk("", text))[name].content
     assert isinstance(content, ops.Function)
+    _require_runnable(content)
     return runnable(text, content)
+
+
+def _require_runnable(function: ops.Function) -> None:
+    for value in (*function.body.arguments, *(result for op in function.body.walk() for result in op.results)):
+        # LLVM does not keep the bits of every f80.
+        if (element := element_type(value.type)).kind == "foreign" or element.name == "f80":
+            raise NotRunnableError(f"the runner cannot hold every value of type {element}")
+    if any(isinstance(op, ops.Elementwise) and op.rounding != "to_nearest_even" for op in function.body.walk()):
+        raise NotRunnableError("the runner ignores rounding modes")
 
 
 def _string(text: str) -> str:
@@ -99,8 +106,10 @@ def _constant(bits: Scalar, type_: ScalarType) -> str:
 
 
 class _Main:
-    def __init__(self, function: ops.Function, failure: Failure) -> None:
-        self._function, self._failure = function, failure
+    def __init__(self, function: ops.Function, failure: Failure, is_inexact: bool) -> None:
+        self._function, self._failure, self._is_inexact = function, failure, is_inexact
+        # Of the failing element on each side, if it is a float.
+        self._bits: list[str] = []
         self.out = Lines()
         self.printers = Printers()
         # The lines that show the difference.
@@ -108,6 +117,11 @@ class _Main:
 
     def say(self, text: str) -> None:
         self.out.lines.append(f"vector.print str {_string(text)}")
+
+    def state(self, fact: str) -> None:
+        """What no run can show."""
+        self.say(f"{fact}\n")
+        self.expected.append(fact)
 
     def run(self, side: str, failing: Concrete) -> None:
         """Each side gets inputs of its own, for it may write to them."""
@@ -135,19 +149,25 @@ class _Main:
             subject += f" at {list(failure.index)}" * bool(failure.index)
         self._show(f"{subject} is ", result, type_)
         if bits is None:
-            self.say(f"{subject} is undetermined, so any value may show\n")
-            self.expected.append(f"{subject} is undetermined, so any value may show")
+            self.state(f"{subject} is undetermined, so any value may show")
+        elif isinstance(bits, AnyNaN):
+            self.state(f"{subject} is a NaN whose bits are open, so any NaN may show")
         elif type_.name not in PRINTED_FLOATS:
             self.expected.append(f"{subject} is {as_printed(bits, type_)}")
         else:
-            # The runner rounds what it prints.
-            as_integer = ScalarType(f"i{type_.width}", "integer", type_.width)
-            pattern = self.out.define("bits", f"arith.bitcast {result} : {type_} to {as_integer}")
-            self._show(f"{subject} has bits ", pattern, as_integer)
-            is_open = isinstance(bits, AnyNaN) or _calls_libm(
-                " ".join(f"= {op.name}" for op in self._function.body.walk())
-            )
-            self.expected += [f"{subject} has bits {bits}"] * (not is_open)
+            self._show_bits(subject, result, bits, type_)
+
+    def _show_bits(self, subject: str, element: str, bits: int, type_: ScalarType) -> None:
+        """The runner rounds the floats that it prints."""
+        as_integer = ScalarType(f"i{type_.width}", "integer", type_.width)
+        self._bits.append(self.out.define("bits", f"arith.bitcast {element} : {type_} to {as_integer}"))
+        self._show(f"{subject} has bits ", self._bits[-1], as_integer)
+        if not self._is_inexact:
+            self.expected.append(f"{subject} has bits {bits}")
+        elif len(self._bits) == 2:
+            differ = self.out.define("differ", f"arith.cmpi ne, {', '.join(self._bits)} : {as_integer}")
+            self._show("the bits differ: ", differ, ScalarType("i1", "integer", 1))
+            self.expected.append("the bits differ: 1")
 
     def _input(self, datum: Datum) -> str:
         out, element = self.out, element_type(datum.type)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from prover.ir import ops
-from prover.ir.types import TensorType, element_type, static_shape
+from prover.ir.types import TensorType, Type, element_type, static_shape
 from prover.regressions.listing import line_of
 
 _OPERAND = re.compile(r"%[\w.$-]+(?:#\d+)?")
@@ -78,6 +78,10 @@ def _obstacle(op: ops.Op) -> str | None:
                 return "MLIR's lowering ignores output_shape and cannot work out these sizes"
         if (None in shape and not op.groups) or 0 in shape:
             return "MLIR cannot lower this reshape"
+    if isinstance(op, ops.Slice) and 1 in (shape := static_shape(_part(op).type)) and len(shape) < len(op.sizes):
+        return "MLIR's bufferization may drop the wrong unit dim of this slice"
+    if isinstance(op, ops.Elementwise) and op.kind == "select" and not isinstance(op.operands[0].type, TensorType):
+        return None
     on_tensors = any(isinstance(result.type, TensorType) for result in op.results)
     if isinstance(op, ops.Tiling) or (on_tensors and isinstance(op, ops.Elementwise | ops.Poison)):
         return f"MLIR does not bufferize {op.name}"
@@ -88,6 +92,8 @@ def _respell(op: ops.Op, definitions: str, call: str, out: Lines) -> None:
     names = _OPERAND.findall(call)
     if isinstance(op, ops.Expand | ops.Collapse):
         _reshape(op, definitions, names, out)
+    elif isinstance(op, ops.Slice):
+        _full_rank_slice(op, definitions, call, names, out)
     elif isinstance(op, ops.Tiling):
         _tiling(op, definitions, names, out)
     elif isinstance(op, ops.Elementwise):
@@ -102,14 +108,35 @@ def _reshape(op: ops.Expand | ops.Collapse, result: str, names: list[str], out: 
         sizes = [size if isinstance(size, int) else next(dynamic) for size in op.sizes]
     else:
         sizes = [_product([out.dim(source, op.source, dim) for dim in group], out) for group in op.groups]
+    out.lines.append(f"{result} = {_reshaped(source, op.source.type, sizes, op.results[0].type, out)}")
+
+
+def _reshaped(source: str, source_type: Type, sizes: Sequence[int | str], type_: Type, out: Lines) -> str:
     shape_type = f"tensor<{len(sizes)}xindex>"
     entries = ", ".join(map(out.index, sizes))
     shape = out.define(
         "shape", f"tensor.from_elements {entries} : {shape_type}" if sizes else f"tensor.empty() : {shape_type}"
     )
-    out.lines.append(
-        f"{result} = tensor.reshape {source}({shape}) : ({op.source.type}, {shape_type}) -> {op.results[0].type}"
-    )
+    return f"tensor.reshape {source}({shape}) : ({source_type}, {shape_type}) -> {type_}"
+
+
+def _part(op: ops.Slice) -> ops.Value:
+    return op.source if isinstance(op, ops.InsertSlice) else op.results[0]
+
+
+def _full_rank_slice(op: ops.Slice, result: str, call: str, names: list[str], out: Lines) -> None:
+    part, lists = _part(op).type, re.findall(r"\[.*?\]", call)[:3]
+    window, numbers = " ".join(lists), [int(size) if size.isdigit() else size for size in lists[1][1:-1].split(", ")]
+    full = TensorType(tuple(size if isinstance(size, int) else None for size in numbers), element_type(part))
+    if isinstance(op, ops.InsertSlice):
+        source = out.define("part", _reshaped(names[0], part, numbers, full, out))
+        out.lines.append(
+            f"{result} = tensor.insert_slice {source} into {names[1]}{window} : {full} into {op.dest.type}"
+        )
+    else:
+        source = out.define("part", f"tensor.extract_slice {names[0]}{window} : {op.source.type} to {full}")
+        kept = [numbers[dim] for dim in op.kept_dims(static_shape(part))]
+        out.lines.append(f"{result} = {_reshaped(source, full, kept, part, out)}")
 
 
 def _product(factors: list[int | str], out: Lines) -> int | str:
