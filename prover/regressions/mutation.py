@@ -18,6 +18,7 @@ Axis = tuple[Any, int]
 
 RESHAPES = ("tensor.expand_shape", "tensor.collapse_shape")
 SLICES = ("tensor.extract_slice", "tensor.insert_slice")
+TILINGS = ("linalg.pack", "linalg.unpack")
 WINDOW = ("static_offsets", "static_sizes", "static_strides")
 _SAME_SHAPE = {*catalog.ELEMENTWISE_KINDS, "tensor.cast", "tensor.insert"}
 
@@ -113,9 +114,17 @@ def slice_ends(op: Any) -> tuple[Any, Any, list[int]]:
     return whole, part, kept
 
 
+def tiling_ends(op: Any) -> tuple[Any, Any, list[int]]:
+    """The plain value, the packed one, and the plain dim that each outer dim stands for."""
+    plain, packed = list(op.operands)[:2][:: 1 if op.name == "linalg.pack" else -1]
+    return plain, packed, integers(op, "outer_dims_perm") or list(range(len(shape(plain))))
+
+
 def loops(op: Any) -> list[list[Axis]]:
     """For each loop of a linalg op, the dims that it indexes on its own."""
-    maps = [] if not op.name.startswith("linalg.") else [each.value for each in get_indexing_maps(op) or ()]
+    # MLIR works out the maps on trust that the op is valid.
+    op.verify()
+    maps = [each.value for each in get_indexing_maps(op) or ()]
     found: list[list[Axis]] = [[] for _ in range(maps[0].n_dims if maps else 0)]
     for map_, operand in zip(maps, op.operands, strict=False):
         for dim, expr in enumerate(affine_map(map_)[: len(shape(operand))]):
@@ -134,8 +143,12 @@ def equal_axes(op: Any) -> Iterator[list[Axis]]:
     """Dims that have one size at run time."""
     if op.name in _SAME_SHAPE:
         yield from _aligned(*op.operands, *op.results)
-    elif op.name == "tensor.insert_slice" or op.name in ("linalg.pack", "linalg.unpack"):
+    elif op.name == "tensor.insert_slice":
         yield from _aligned(op.operands[1], *op.results)
+    elif op.name in TILINGS:
+        yield from _aligned(op.operands[1], *op.results)
+        (plain, packed, order), tiled = tiling_ends(op), integers(op, "inner_dims_pos")
+        yield from ([(plain, dim), (packed, outer)] for outer, dim in enumerate(order) if dim not in tiled)
     elif op.name == "tensor.concat":
         yield from (axes for axes in _aligned(*op.operands, *op.results) if axes[0][1] != op.attributes["dim"].value)
     elif op.name == "scf.if":

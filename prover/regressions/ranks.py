@@ -10,7 +10,7 @@ from prover.ir import affine
 from prover.ir.attributes import affine_map
 from prover.ir.printer import _map
 from prover.regressions import mutation
-from prover.regressions.mutation import DYNAMIC, RESHAPES, SLICES, WINDOW, Axis, CannotEditError
+from prover.regressions.mutation import DYNAMIC, RESHAPES, SLICES, TILINGS, WINDOW, Axis, CannotEditError
 from prover.regressions.programs import descendants
 from prover.regressions.sizes import Sizes
 
@@ -86,6 +86,10 @@ def _plan(op: Any, lost: Lost, gone: set[Axis]) -> Callable[[Any], None] | None:
         return partial(_move_dim, dims=lost(op.operands[0]))
     if op.name == "tensor.concat":
         _renumber(op, "dim", lost(op.results[0]))
+    elif op.name in TILINGS:
+        for name in {"inner_dims_pos", "outer_dims_perm"} & set(mutation.attributes(op)):
+            members = _renumbered(mutation.integers(op, name), lost(mutation.tiling_ends(op)[0]))
+            op.attributes[name] = mlir.DenseI64ArrayAttr.get(members)
     elif op.name.startswith("linalg."):
         _drop_loops(op, lost, {loop for loop, axes in enumerate(mutation.loops(op)) if gone.intersection(axes)})
     return None
@@ -143,6 +147,9 @@ def _drop_loops(op: Any, lost: Lost, loops: set[int]) -> None:
         if name in op.attributes:
             widest = max(op.operands, key=lambda value: len(mutation.shape(value)))
             op.attributes[name] = mlir.DenseI64ArrayAttr.get(_renumbered(mutation.integers(op, name), lost(widest)))
+    if op.name == "linalg.transpose" and not mutation.integers(op, "permutation"):
+        # MLIR takes the largest entry of the empty permutation, and allocates that much.
+        raise CannotEditError
     if op.name != "linalg.generic":
         return
 

@@ -11,10 +11,11 @@ from typing import Any
 from iree.compiler import ir as mlir
 
 from prover.regressions import mutation
-from prover.regressions.mutation import DYNAMIC, RESHAPES, SLICES, WINDOW, CannotEditError
+from prover.regressions.mutation import DYNAMIC, RESHAPES, SLICES, TILINGS, WINDOW, CannotEditError
 from prover.regressions.programs import descendants
 
-# A dim of a value, an entry in a list of an op, or an `index` constant.
+# A dim of a value, an entry in a list of an op, or an `index` constant. An op goes by its `id`, for
+# its hash changes with its types and attributes.
 Slot = Hashable
 _LISTS = ("static_output_shape", "static_low", "static_high", "static_inner_tiles", *WINDOW)
 _MAX_ROUNDS = 200
@@ -54,10 +55,10 @@ class Sizes:
         positions = {op.operands[1] for op in self._ops if op.name == "tensor.dim"}
         for op in self._ops:
             for name in _LISTS:
-                self.numbers |= {(op, name, at): entry for at, entry in enumerate(mutation.integers(op, name))}
+                self.numbers |= {(id(op), name, at): entry for at, entry in enumerate(mutation.integers(op, name))}
             for result in op.results:
                 if result not in positions and (constant := mutation.constant_of(result)) is not None:
-                    self.numbers[op] = constant
+                    self.numbers[id(op)] = constant
 
     def settle(self) -> None:
         rules = [rule for op in self._ops for rule in self._rules(op)]
@@ -73,12 +74,12 @@ class Sizes:
         for value in self._values:
             mutation.set_shape(value, [self.numbers[value, dim] for dim in range(len(mutation.shape(value)))])
         for op in self._ops:
-            if op in self.numbers:
-                op.attributes["value"] = mlir.IntegerAttr.get(mlir.IndexType.get(), self.numbers[op])
+            if id(op) in self.numbers:
+                op.attributes["value"] = mlir.IntegerAttr.get(mlir.IndexType.get(), self.numbers[id(op)])
             for name in _LISTS:
                 if count := len(mutation.integers(op, name)):
                     op.attributes[name] = mlir.DenseI64ArrayAttr.get(
-                        [self.numbers[op, name, at] for at in range(count)]
+                        [self.numbers[id(op), name, at] for at in range(count)]
                     )
 
     def _rules(self, op: Any) -> Iterator[Callable[[], None]]:
@@ -88,32 +89,30 @@ class Sizes:
             for dim, group in enumerate(mutation.groups(op)):
                 yield partial(self._product, (collapsed, dim), [(expanded, at) for at in group])
             for dim in range(len(mutation.integers(op, "static_output_shape"))):
-                yield partial(self._equal, [(expanded, dim), (op, "static_output_shape", dim)])
+                yield partial(self._equal, [(expanded, dim), (id(op), "static_output_shape", dim)])
         elif op.name in SLICES:
             whole, part, kept = mutation.slice_ends(op)
-            yield from (partial(self._equal, [(part, at), (op, "static_sizes", dim)]) for at, dim in enumerate(kept))
+            yield from (
+                partial(self._equal, [(part, at), (id(op), "static_sizes", dim)]) for at, dim in enumerate(kept)
+            )
             for dim in range(len(mutation.shape(whole))):
-                yield partial(self._inside, (whole, dim), *((op, name, dim) for name in WINDOW))
+                yield partial(self._inside, (whole, dim), *((id(op), name, dim) for name in WINDOW))
         elif op.name == "tensor.pad":
             for dim in range(len(mutation.shape(op.results[0]))):
-                parts = [(op.operands[0], dim), (op, "static_low", dim), (op, "static_high", dim)]
+                parts = [(op.operands[0], dim), (id(op), "static_low", dim), (id(op), "static_high", dim)]
                 yield partial(self._sum, (op.results[0], dim), parts)
         elif op.name == "tensor.concat":
             dim = op.attributes["dim"].value
             yield partial(self._sum, (op.results[0], dim), [(source, dim) for source in op.operands])
-        elif op.name in ("linalg.pack", "linalg.unpack"):
+        elif op.name in TILINGS:
             yield from self._tiling_rules(op)
 
     def _tiling_rules(self, op: Any) -> Iterator[Callable[[], None]]:
-        plain, packed = list(op.operands)[:2][:: 1 if op.name == "linalg.pack" else -1]
-        rank, tiled = len(mutation.shape(plain)), mutation.integers(op, "inner_dims_pos")
-        for outer, dim in enumerate(mutation.integers(op, "outer_dims_perm") or range(rank)):
-            if dim not in tiled:
-                yield partial(self._equal, [(plain, dim), (packed, outer)])
-                continue
-            inner = (packed, rank + tiled.index(dim))
-            yield partial(self._equal, [inner, (op, "static_inner_tiles", tiled.index(dim))])
-            yield partial(self._tiles, (plain, dim), (packed, outer), inner)
+        plain, packed, order = mutation.tiling_ends(op)
+        for at, dim in enumerate(mutation.integers(op, "inner_dims_pos")):
+            inner = (packed, len(order) + at)
+            yield partial(self._equal, [inner, (id(op), "static_inner_tiles", at)])
+            yield partial(self._tiles, (plain, dim), (packed, order.index(dim)), inner)
 
     def _are_static(self, *slots: Slot) -> bool:
         return all(self.numbers.get(slot, DYNAMIC) != DYNAMIC for slot in slots)
