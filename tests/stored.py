@@ -9,16 +9,33 @@ import sys
 from pathlib import Path
 
 from click.testing import CliRunner
+from support import function
 
 from prover.cli.main import main
 
 ROOT = Path(__file__).parent.parent
 _BIN = Path(sys.executable).parent
+FROZEN = ROOT / "tests" / "stored_v1"
+V = "tensor<?xi32>"
+SAME = function(f"(%x: {V}) -> {V}", "return %x")
+DOUBLED = function(f"(%x: {V}) -> {V}", f"%r = arith.addi %x, %x : {V}", "return %r")
 
 
 def command(*arguments):
     """In this process, so that its workers serve the next command too."""
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def save(tmp_path, before, after, *flags):
+    (tmp_path / "a.mlir").write_text(before)
+    (tmp_path / "b.mlir").write_text(after)
+    return command("check", tmp_path / "a.mlir", tmp_path / "b.mlir", "--save", tmp_path / "saved", "--", *flags)
+
+
+def saved(tmp_path, before, after, *flags):
+    assert save(tmp_path, before, after, *flags).exit_code == 1
+    (found,) = folders(tmp_path / "saved")
+    return found
 
 
 def replayed(*arguments):
