@@ -69,7 +69,10 @@ def _headline(group: Group) -> str:
 def _details(group: Group) -> list[str]:
     trial = group.smallest.with_result(location=None)
     headline, *rest = trial_lines(trial)
-    return [_headline(group).lstrip(), *program_lines("smallest program", trial.before, None), f"  {headline}", *rest]
+    program = program_lines("smallest program", trial.before, None)
+    ways = [f"  {count:>6} {verdict}: {printable(way)}" for (verdict, way), count in group.symptoms.most_common()]
+    shows_as = ["  the group shows as:", *ways] if len(ways) > 1 else []
+    return [_headline(group).lstrip(), *program, f"  {headline}", *rest, *shows_as]
 
 
 def _coverage_lines(coverage: Coverage, max_rank: int, cut_by: str) -> list[str]:

@@ -46,7 +46,18 @@ def examine_generated(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], o
             outputs.pop(at, None)
     trials = [trial for trial in trials if trial.result.chunk in outputs]
     trials += _decided(prepare(compiler, [one for one in chunks if one[0] not in outputs], options), options)
-    return _explained(sorted(trials, key=lambda trial: trial.result.chunk), options)
+    return [
+        replace(trial, is_undefined=True) if _breaks_undefined_program(trial, options) else trial
+        for trial in _explained(sorted(trials, key=lambda trial: trial.result.chunk), options)
+    ]
+
+
+def _breaks_undefined_program(trial: Trial, options: Options) -> bool:
+    before = Chunk(OUTPUT, trial.before)
+    return trial.result.verdict is Verdict.INVALID and any(
+        isinstance(found, Pair) and decide(found, options).result.verdict is Verdict.VACUOUS
+        for found in compiled_pairs(0, before, before)
+    )
 
 
 def _decided(cases: Sequence[Case], options: Options) -> list[Trial]:

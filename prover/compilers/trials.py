@@ -30,6 +30,8 @@ class Trial:
     culprit: str | None = None
     # In a hunt, the likely cause.
     group: str | None = None
+    # In a hunt, for `invalid`: BEFORE is undefined on every input, so the fault matters only in dead code.
+    is_undefined: bool = False
 
     @property
     def result(self) -> Result:
