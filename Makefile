@@ -21,6 +21,7 @@ lint: $(VENV)/.installed-dev
 # CASES names case files other than the project's own.
 bench: $(VENV)/.installed
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/hunting.py
 	$(BIN)/python benchmarks/batch.py $(or $(CASES),tests/cases/*.jsonl)
 
 $(VENV)/.installed: pyproject.toml
