@@ -66,6 +66,7 @@ def test_chunks_that_share_an_alias_stay_together_unless_the_run_line_splits_the
         ("RUN: cat %s | env X=1 mlir-opt-22 -a | mlir-opt -b | FileCheck %s", [("-a", "-b")]),
         ("DEFINE: %{run} = mlir-opt %s -a\n// RUN: %{run} -b", [("-a", "-b")]),
         ("RUN: not mlir-opt %s -a", []),
+        ("RUN: mlir-prover validate %s --opt mlir-opt", []),
         ("RUN: mlir-opt %t -a; FileCheck %s", []),
     ],
 )
