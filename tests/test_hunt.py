@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import closing, suppress
 from itertools import islice, product
+from types import SimpleNamespace
 
 import pytest
 from compiling import miscompiled, right, stand_in
@@ -109,6 +110,17 @@ def test_programs_that_share_a_module_get_their_own_verdicts(tmp_path):
     chunks = list(enumerate(Chunk("generated", text) for text in (right("f"), miscompiled("f"), "func.func @f(\n")))
     for run in (examine, examine_generated):
         assert [trial.result.verdict for trial in run(compiler, chunks, Options())] == ["proved", "refuted", "error"]
+
+
+def test_a_hang_is_told_at_once_and_the_hunt_goes_on(tmp_path, monkeypatch):
+    hangs = right("f").replace("{\n", "{ // @hang\n")
+    programs = [(0, right("f")), (0, hangs), (1, miscompiled("f"))]
+    monkeypatch.setitem(FAMILIES, "given", SimpleNamespace(programs=lambda scope, seed: iter(programs)))
+    with closing(Pool(1)) as pool:
+        hunt = Hunt(pool, Compiler(str(stand_in(tmp_path)), (CANONICALIZE,)), ["given"], 2, 0, Options(timeout=2))
+        told = [trial and trial.result.verdict for _, trial in hunt.trials(budget=600)]
+    assert told == ["crashed", None, "refuted", None]
+    assert (hunt.coverage[0].programs, hunt.coverage[0].is_complete) == (3, True)
 
 
 def test_a_whole_family_is_summed_up_by_cause():

@@ -96,6 +96,8 @@ def _checked_budget(context: click.Context, option: click.Parameter, seconds: fl
 
 @click.command(
     cls=_HuntCommand,
+    # The programs are tiny, and a hang must show well within the default budget.
+    context_settings={"default_map": {"timeout": 5}},
     epilog="Exit status: 0 nothing found; 1 a finding; 2 error; 3 some program unknown or unsupported.",
 )
 @click.option(

@@ -23,11 +23,23 @@ def run_each(compiler: Compiler, programs: Sequence[str], seconds: float) -> lis
     return runs + [compiler.run(program, seconds) for program in programs[len(runs) :]]
 
 
+def count_finished(compiler: Compiler, programs: Sequence[str], seconds: float) -> int:
+    """How many programs the compiler gets through before it dies or hangs."""
+    return len(_MARK_SEEN.findall(_run_together(compiler, programs, seconds).stderr))
+
+
+def _marked(program: str) -> str:
+    return f"{program}\n{_SPLIT}{_MARK}"
+
+
+def _run_together(compiler: Compiler, programs: Sequence[str], seconds: float) -> Run:
+    limit = seconds + _SECONDS_PER_PROGRAM * len(programs)
+    return compiler.with_flags("--split-input-file").run(_SPLIT.join(map(_marked, programs)), limit)
+
+
 def _run_until_death(compiler: Compiler, programs: Sequence[str], seconds: float) -> list[Run]:
     """The runs of the first few programs: at least one, and all unless the compiler dies."""
-    pieces = [f"{program}\n{_SPLIT}{_MARK}" for program in programs]
-    limit = seconds + _SECONDS_PER_PROGRAM * len(programs)
-    whole = compiler.with_flags("--split-input-file").run(_SPLIT.join(pieces), limit)
+    whole = _run_together(compiler, programs, seconds)
     *messages, _ = _MARK_SEEN.split(whole.stderr)
     outputs = whole.stdout.split(_SPLIT)
     is_cut_short = whole.died and len(messages) < len(programs)
@@ -37,7 +49,7 @@ def _run_until_death(compiler: Compiler, programs: Sequence[str], seconds: float
     if is_cut_short:
         # What the compiler had not yet flushed is lost.
         outputs.pop()
-    starts = accumulate((piece.count("\n") + 1 for piece in pieces), initial=0)
+    starts = accumulate((_marked(program).count("\n") + 1 for program in programs), initial=0)
     runs = [
         Run(0 if output.strip() else 1, output, _renumbered(message, start))
         for output, message, start in zip(outputs[::2], messages, starts, strict=False)

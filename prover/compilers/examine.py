@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from prover.compilers.batching import run_each
+from prover.compilers.batching import count_finished, run_each
 from prover.compilers.comparing import Case, compare, compiled_pairs, reprinted
 from prover.compilers.compiler import Compiler
 from prover.compilers.failures import REJECTED, Program, diagnose, first_error
@@ -30,9 +30,15 @@ def examine(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], options: Op
 
 
 def examine_generated(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], options: Options) -> list[Trial]:
-    """As `examine`, but quicker, for chunks that are each one function `@f`."""
+    """As `examine`, but quicker, for chunks that are each one function `@f`.
+
+    It stops after the first chunk that hangs the compiler. Many more may, and the finding must not wait for them all.
+    """
     programs = {number: Program(number, chunk) for number, chunk in chunks}
     outputs = compile_merged(compiler, {number: one.text for number, one in programs.items()}, options.timeout)
+    if outputs is None:
+        finished = count_finished(compiler, [one.text for one in programs.values()], options.timeout)
+        chunks, outputs = chunks[: finished + 1], {}
     cases = [
         case for at, output in outputs.items() for case in compare(compiler, programs[at], output, options.timeout)
     ]

@@ -1,5 +1,6 @@
 """Feeds generated programs to the workers in batches, the families in turn, until they or the budget run out."""
 
+import math
 import time
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
@@ -94,7 +95,10 @@ class Hunt:
             for trial in trials:
                 if counted := self._counted(batch, trial):
                     yield batch.coverage.family, counted
-            batch.coverage.is_complete = batch.is_last
+            reached = max((trial.result.chunk for trial in trials), default=math.inf)
+            if rest := [chunk for chunk in batch.chunks if chunk[0] > reached]:
+                running.appendleft(replace(batch, chunks=rest, future=self._submit(rest)))
+            batch.coverage.is_complete = batch.is_last and not rest
             yield batch.coverage.family, None
             if time.monotonic() >= deadline:
                 return
@@ -107,12 +111,12 @@ class Hunt:
         if len(programs) == wanted:
             self._streams.append(stream)
         chunks = [(number, Chunk(f"<{stream.coverage.family}>", text)) for number, (_, text) in programs.items()]
-        seconds = _SPARE_SECONDS + 4 * self._options.timeout
-        future = self._pool.submit(
-            "prover.compilers.examine:examine_generated", (self._compiler, chunks, self._options), seconds
-        )
         sizes = {number: size for number, (size, _) in programs.items()}
-        return _Batch(stream.coverage, sizes, chunks, len(programs) < wanted, future)
+        return _Batch(stream.coverage, sizes, chunks, len(programs) < wanted, self._submit(chunks))
+
+    def _submit(self, chunks: list[tuple[int, Chunk]]) -> Future[list[Trial]]:
+        arguments, seconds = (self._compiler, chunks, self._options), _SPARE_SECONDS + 6 * self._options.timeout
+        return self._pool.submit("prover.compilers.examine:examine_generated", arguments, seconds)
 
     def _results(self, batch: _Batch, deadline: float) -> list[Trial]:
         try:

@@ -18,11 +18,16 @@ _ATTEMPTS = 3
 _MAX_SECONDS = 5.0
 
 
-def compile_merged(compiler: Compiler, programs: Mapping[int, str], seconds: float) -> dict[int, str]:
-    """The output for each program, which is one function `@f`. Any that meets with trouble is left out."""
+def compile_merged(compiler: Compiler, programs: Mapping[int, str], seconds: float) -> dict[int, str] | None:
+    """The output for each program, which is one function `@f`. Any that meets with trouble is left out.
+
+    None if the compiler hangs.
+    """
     for _ in range(_ATTEMPTS):
         texts = [text.replace(_NAME, f"@f{number}(") for number, text in programs.items()]
         run = compiler.run("".join(texts), min(seconds, _MAX_SECONDS))
+        if run.status is None:
+            return None
         if run.succeeded:
             return _separated(run.stdout, list(programs))
         ends = list(accumulate(text.count("\n") for text in texts))
