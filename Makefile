@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench counterexamples
 
 demo: $(VENV)/.installed
 	$(BIN)/mlir-prover check examples/collapse_of_expand.mlir
@@ -23,6 +23,10 @@ bench: $(VENV)/.installed
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/hunting.py
 	$(BIN)/python benchmarks/batch.py $(or $(CASES),tests/cases/*.jsonl)
+
+# This needs mlir-opt-19 and mlir-opt-22.
+counterexamples: $(VENV)/.installed
+	$(BIN)/python counterexamples/regenerate.py
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
