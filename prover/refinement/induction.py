@@ -105,11 +105,20 @@ def _refines(prover: "Prover", before: Fold, after: Fold, facts: Facts) -> bool:
     ]
     # The solver is slow to find that an alignment is wrong, so the algebra gets the first pick.
     plain = next((number for number, (claim, known) in enumerate(claims) if known.simplify(claim) is logic.TRUE), None)
-    if plain == 0 or (plain is None and prover.prove(*claims[0])):
+    if plain == 0 or (plain is None and (_in_lockstep(before, after, facts) or prover.prove(*claims[0]))):
         return True
     if plain is not None or any(prover.attempt(*claim) for claim in claims[1:]):
         return _order_is_irrelevant(prover, [before, after], facts) or (plain is not None and prover.prove(*claims[0]))
     return False
+
+
+def _in_lockstep(before: Fold, after: Fold, facts: Facts) -> bool:
+    """The same start and the same steps. Unlike refinement, that carries over a step of which nothing is known."""
+    here, there, known = next(_alignments(before, after, facts))
+    state, simplified = any_state(after), Rewriter(known, {}, deep=True).node
+    steps = step_fold(before, here, state, known), step_fold(after, there, state, known)
+    starts = (list(map(Rewriter(facts, {}, deep=True).node, fold.start)) for fold in (before, after))
+    return next(starts) == next(starts) and list(map(simplified, steps[0])) == list(map(simplified, steps[1]))
 
 
 def _refines_but_for_idle_steps(prover: "Prover", folds: Sequence[Fold], states: Sequence[State], facts: Facts) -> bool:
