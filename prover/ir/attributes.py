@@ -106,6 +106,11 @@ class Attributes:
         dropped = {name for name in absent if name not in self._read or not self._can_hold(name)}
         return (self._inherent - self._read) | (modifiers - self._inherent) | dropped
 
+    @property
+    def annotations(self) -> set[str]:
+        """The attributes that say nothing of the op's meaning."""
+        return {name for name in self._op.attributes if name not in self._inherent or name in ("library_call", "doc")}
+
     def _can_hold(self, name: str) -> bool:
         """Whether the bundled MLIR has this inherent attribute. It drops a value of the wrong kind only if so."""
         with detached_copy(self._op) as copy:

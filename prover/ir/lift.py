@@ -20,7 +20,7 @@ _DYNAMIC = -(1 << 63)
 _MAX_WIDTH = 4096
 _TERMINATORS = {"func.return", "util.return", "linalg.yield", "tensor.yield", "scf.yield"}
 _CONSTANTS = {"arith.constant", "index.constant", "index.bool.constant"}
-_FOLDED = {*_CONSTANTS, *catalog.ELEMENTWISE_KINDS, "affine.apply", "affine.min", "affine.max"}
+FOLDED = {*_CONSTANTS, *catalog.ELEMENTWISE_KINDS, "affine.apply", "affine.min", "affine.max"}
 # MLIR builds a named op's indexing maps and body from these. Reduced loops follow from the maps.
 _STRUCTURE = ("indexing_maps", "iterator_types", "strides", "dilations", "cast", "kind", "permutation", "dimensions")
 _CACHED_MAPS = "linalg.memoized_indexing_maps"
@@ -114,7 +114,7 @@ class Lifter:
     def op(self, op: Any) -> ops.Op:
         name, location = op.name, place(self._chunk, op.location)
         operands = self._operands(op, location)
-        is_constant = name in _FOLDED and all(operand.is_constant for operand in operands)
+        is_constant = name in FOLDED and all(operand.is_constant for operand in operands)
         results = tuple(self.define(result, location, is_constant=is_constant) for result in op.results)
         head, attributes = (name, location, results), Attributes(op)
         lifted: ops.Op | None
@@ -133,7 +133,11 @@ class Lifter:
             raise UnsupportedError(f"{name} is not modelled", location)
         if unread := attributes.unread(self._written.get(name, set())):
             raise UnsupportedError(f"the attribute `{min(unread)}` of {name} is not modelled", location)
+        self._accept(lifted, attributes)
         return lifted
+
+    def _accept(self, op: ops.Op, attributes: Attributes) -> None:
+        """A subclass may refuse more."""
 
     def _tensor(self, head: Head, operands: ops.Operands, attributes: Attributes, op: Any) -> ops.Op | None:
         name, location, results = head

@@ -54,7 +54,7 @@ class Parser:
         self._context: Any = None
         self._parses = 0
 
-    def parse(self, chunk: Chunk) -> Any:
+    def parse(self, chunk: Chunk, may_skip_scripts: bool = True) -> Any:
         if self._parses % _PARSES_PER_CONTEXT == 0:
             self._context = mlir.Context()
             self._context.enable_multithreading(False)
@@ -72,7 +72,7 @@ class Parser:
                 return mlir.Module.parse(content, self._context)
             except mlir.MLIRError as error:
                 diagnostics = error.error_diagnostics
-                at = position(diagnostics[0].location) if diagnostics else None
+                at = position(diagnostics[0].location) if diagnostics and may_skip_scripts else None
                 if isinstance(content, bytes) or not at or content == (content := _without_script(content, at[0])):
                     raise _explain(chunk, diagnostics) from None
 

@@ -25,7 +25,7 @@ def check(
     """
     check_limits(timeout, jobs)
     options = Options(timeout, assume_nonempty, None if emit_smt is None else Path(emit_smt))
-    batch = Batch(_source(before, "<before>"), None if after is None else _source(after, "<after>"), options, jobs)
+    batch = Batch(as_source(before, "<before>"), None if after is None else as_source(after, "<after>"), options, jobs)
     return [outcome.result for outcome in batch.outcomes()]
 
 
@@ -36,7 +36,7 @@ def check_limits(timeout: float, jobs: int | None) -> None:
         raise ValueError("jobs must be at least 1")
 
 
-def _source(given: str | bytes | os.PathLike[str], name: str) -> Source:
+def as_source(given: str | bytes | os.PathLike[str], name: str) -> Source:
     if isinstance(given, bytes) or (isinstance(given, str) and (not given.strip() or "{" in given or "\n" in given)):
         return Text(name, given)
     return Path(given)
