@@ -117,3 +117,18 @@ def slice_(whole: Shape, offsets: Shape, sizes: Shape, strides: Shape, part: Sha
         yield "the offset is in range", _any(unknown, offset.size < extent.size)
         last = offset.size + (size.size - 1) * stride.size
         yield "the last element is in range", _any(unknown, size.is_dynamic, stride.is_dynamic, last < extent.size)
+
+
+def generic(operands: Sequence[Shape], maps: Sequence[Sequence[int]]) -> Iterator[Rule]:
+    """For maps that list the loop of each dim."""
+    has_ranks = [len(map_) for map_ in maps] == [len(operand) for operand in operands]
+    yield "each operand has a map of its rank", has_ranks
+    if not has_ranks:
+        return
+    accesses = [access for pair in zip(maps, operands, strict=True) for access in zip(*pair, strict=True)]
+    bounds = dict(reversed(accesses))
+    yield "each loop indexes an operand", sorted(bounds) == list(range(len(bounds)))
+    # The verifier takes a loop's size from the first dim that it indexes, and checks nothing if one is dynamic.
+    unknown = _any(*(bound.is_dynamic for bound in bounds.values()))
+    for loop, dim in accesses:
+        yield "static sizes agree", _any(unknown, dim.is_exactly(0), dim.agrees_with(bounds[loop]))

@@ -1,0 +1,131 @@
+"""`mlir-prover audit`."""
+
+import json
+import sys
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import click
+
+from prover.cli.cluster import Failure, scheduler_option, workers
+from prover.cli.counterexample import describe
+from prover.cli.options import INTERRUPTED, jobs_option, json_option, timeout_option
+from prover.cli.report import Report, exit_status, printable, styled, tally
+from prover.folders.auditing import Auditor
+from prover.folders.definitions import Rule
+from prover.folders.loading import catalog, find, load_file
+from prover.folders.patterns import RuleError
+from prover.folders.reports import FUNNEL, AuditResult, Instance
+from prover.refinement.results import Verdict
+
+
+@click.command(
+    epilog="Exit status: 0 proved; 1 refuted, invalid or crashed; 2 error; 3 vacuous or unknown. "
+    "With no argument: 0 if each entry gets its expected verdict, else 1."
+)
+@click.argument("names", nargs=-1, metavar="[NAME | FILE.py]...")
+@click.option("--list", "only_lists", is_flag=True, help="Say what each rule is, and audit none.")
+@click.option("--max-rank", type=click.IntRange(min=0), metavar="N", help="Instead of each rule's own.")
+@click.option("--no-repair", is_flag=True, help="Do not search for a guard that makes an unsound folder sound.")
+@json_option
+@timeout_option
+@jobs_option
+@scheduler_option
+def audit(
+    names: tuple[str, ...],
+    only_lists: bool,
+    max_rank: int | None,
+    no_repair: bool,
+    as_json: bool,
+    timeout: float,
+    jobs: int | None,
+    scheduler: str | None,
+) -> None:
+    """Prove or refute folders and lemmas, for all sizes up to a rank.
+
+    NAME is an entry of the catalog, and FILE.py has your own rules. With neither, the whole catalog is audited.
+    """
+    results: list[AuditResult] = []
+    try:
+        rules = _named(names) if names else [r for r in catalog().values() if only_lists or not r._is_proof_guarded]
+        rules = [rule if max_rank is None else replace(rule, _max_rank=max_rank) for rule in rules]
+        if only_lists:
+            for rule in rules:
+                click.echo(json.dumps(_entry(rule)) if as_json else "\n".join(map(printable, _entry_lines(rule))))
+            return
+        report = Report()
+        with workers(jobs, scheduler) as pool, report.progress() as on_progress:
+            audits = Auditor(pool, timeout).audit(rules, bool(names) and not no_repair, on_progress)
+            for rule, result in zip(rules, audits, strict=True):
+                results.append(result)
+                lines = _lines(rule, result, in_full=bool(names) or result.verdict is not result.expected)
+                report._echo(json.dumps(result.to_json()) if as_json else "\n".join(lines))
+    except RuleError as error:
+        raise Failure(error) from None
+    except KeyboardInterrupt:
+        click.echo("interrupted", err=True)
+        sys.exit(INTERRUPTED)
+    unexpected = sum(result.verdict is not result.expected for result in results)
+    if len(results) > 1 and not as_json:
+        expectation = "" if names else f"; {unexpected} not as expected" if unexpected else "; all as expected"
+        click.echo(tally(Counter(result.verdict for result in results)) + expectation)
+    sys.exit(exit_status(result.verdict for result in results) if names else int(unexpected > 0))
+
+
+def _named(names: tuple[str, ...]) -> list[Rule]:
+    return [rule for name in names for rule in (load_file(name).values() if name.endswith(".py") else find([name]))]
+
+
+def _entry(rule: Rule) -> dict[str, object]:
+    return {
+        "name": rule.name,
+        "kind": "lemma" if rule._pattern is None else "proof-guarded folder" if rule._is_proof_guarded else "folder",
+        "expected": rule._expected.value,
+        "max_rank": rule._max_rank,
+        "summary": " ".join((rule._function.__doc__ or "").split("\n\n")[0].split()),
+        "fixes": rule._fixes,
+    }
+
+
+def _entry_lines(rule: Rule) -> Iterator[str]:
+    entry = _entry(rule)
+    scope = "proved where it is applied" if rule._is_proof_guarded else f"{rule._expected} up to rank {rule._max_rank}"
+    yield f"{rule.name}: {entry['kind']}, {scope}"
+    for text in (str(entry["summary"]), rule._fixes and f"Fixes: {rule._fixes}."):
+        yield from textwrap.wrap(text, 116, initial_indent="  ", subsequent_indent="  ")
+
+
+def _lines(rule: Rule, result: AuditResult, in_full: bool) -> list[str]:
+    name, verdict = printable(result.name), styled(result.verdict)
+    if not in_full:
+        found = result.failures[0].counterexample if result.failures else None
+        remark = " (as expected)" * (result.verdict is not Verdict.PROVED)
+        remark += ", only with empty tensors" * bool(found and found.needs_empty)
+        return [f"{name}: {verdict}{remark}, up to rank {result.max_rank}; instances: {result.instances}"]
+    counts = ", ".join(f"{result.funnel.get(verdict, 0)} {verdict}" for verdict in FUNNEL)
+    passed = f"{sum(result.funnel.values())} passed the {'guard' if rule._pattern else 'premises'}"
+    details = [f"{result.structures} structures up to rank {result.max_rank}, {result.instances} instances, {passed}: "]
+    details[0] += counts
+    details += [f"fixed: {rule._fixes}"] * bool(rule._fixes)
+    for failure in result.failures:
+        details += [f"smallest {failure.verdict}: {failure.reason}", *instance_lines(failure)]
+    if result.smallest_missed:
+        details += [f"missed folds: {result.missed}; the smallest:", *instance_lines(result.smallest_missed)]
+    if result.repair:
+        details += ["repair, proved by an audit of its own; put it first in the folder:"]
+        details += [f"    {line}" for line in result.repair.splitlines()]
+    headline = f"{name}: {verdict}" + ("" if result.failures else printable(f": {result.reason}"))
+    return [headline, *(f"  {printable(line)}".rstrip() for line in details)]
+
+
+def instance_lines(instance: Instance) -> list[str]:
+    lines = []
+    for side, text in (("before", instance.before), ("after", instance.after)):
+        lines += [f"{side}:", *(f"  {line}" for line in text.splitlines())] if text else []
+    for picked in instance.picks:
+        for kind, parts in picked.items():
+            shown = "[" + ", ".join("?" if part is None else str(part) for part in parts) + "]"
+            lines.append(f"{kind}: {shown}")
+    return [f"  {line}" for line in (*lines, *(describe(instance._outcome) if instance._outcome else ()))]

@@ -1,0 +1,46 @@
+"""`prover.audit` and `prover.assert_sound`."""
+
+from contextlib import closing
+from dataclasses import replace
+
+from prover.folders.auditing import Auditor
+from prover.folders.definitions import Rule
+from prover.folders.loading import find
+from prover.folders.reports import AuditResult
+from prover.refinement.api import check_limits
+from prover.refinement.results import Verdict
+from prover.refinement.tasks import DEFAULT_TIMEOUT
+from prover.workers.opening import open_pool
+
+
+def audit(
+    rule: Rule | str,
+    *,
+    max_rank: int | None = None,
+    repair: bool = False,
+    timeout: float = DEFAULT_TIMEOUT,
+    jobs: int | None = None,
+) -> AuditResult:
+    """Proves or refutes a folder or a lemma, or the catalog's entry of that name, for all sizes up to a rank."""
+    check_limits(timeout, jobs)
+    if max_rank is not None and max_rank < 0:
+        raise ValueError("max_rank must be at least 0")
+    (found,) = find([rule])
+    with closing(open_pool(jobs)) as pool:
+        ranked = found if max_rank is None else replace(found, _max_rank=max_rank)
+        (result,) = Auditor(pool, timeout).audit([ranked], repair)
+    return result
+
+
+def assert_sound(
+    rule: Rule | str, *, max_rank: int | None = None, timeout: float = DEFAULT_TIMEOUT, jobs: int | None = None
+) -> None:
+    """For a test: fails, showing the smallest counterexample, unless the audit's verdict is `proved`."""
+    __tracebackhide__ = True
+    result = audit(rule, max_rank=max_rank, timeout=timeout, jobs=jobs)
+    if result.verdict is not Verdict.PROVED:
+        lines = [f"{result.name}: {result.verdict}: {result.reason}"]
+        for failure in result.failures[:1]:
+            inputs = failure.counterexample.arguments if failure.counterexample else failure.picks
+            lines += [*filter(None, (failure.before, failure.after)), *map(str, inputs)]
+        raise AssertionError("\n".join(lines))

@@ -1,0 +1,99 @@
+"""Finds folders and lemmas, in catalogs and in users' files, and packs them for worker processes."""
+
+import contextlib
+import difflib
+import os
+import runpy
+import sys
+import sysconfig
+from collections.abc import Iterable, Mapping
+from importlib import import_module
+from importlib.metadata import entry_points
+from pkgutil import iter_modules
+
+import cloudpickle
+
+from prover.folders.application import user_location
+from prover.folders.definitions import Rule
+from prover.folders.patterns import RuleError
+
+_CATALOGS = "mlir_prover.catalogs"
+
+
+def _rules(namespace: Mapping[str, object]) -> dict[str, Rule]:
+    found: dict[str, Rule] = {}
+    for rule in namespace.values():
+        if isinstance(rule, Rule) and found.setdefault(rule.name, rule) is not rule:
+            raise RuleError(f"two rules have the name `{rule.name}`", rule._location)
+    return found
+
+
+def catalog() -> dict[str, Rule]:
+    """The rules of each module in each package that an installed `mlir_prover.catalogs` entry point names."""
+    found: dict[str, Rule] = {}
+    for entry in sorted(entry_points(group=_CATALOGS), key=lambda entry: entry.name):
+        package = entry.load()
+        modules = iter_modules(getattr(package, "__path__", ()), f"{package.__name__}.")
+        for module in (package, *(import_module(module.name) for module in modules)):
+            found = _rules(found | {f"{module.__name__}.{name}": value for name, value in vars(module).items()})
+    return found
+
+
+def find(rules: Iterable[Rule | str]) -> list[Rule]:
+    """A name stands for the catalog's entry."""
+    found = []
+    for rule in rules:
+        if isinstance(rule, str) and rule not in (entries := catalog()):
+            close = difflib.get_close_matches(rule, entries, n=1)
+            advice = f"did you mean `{close[0]}`?" if close else "`mlir-prover audit --list` names them all"
+            raise RuleError(f"the catalog has no entry `{rule}`; {advice}")
+        if not isinstance(rule, Rule | str):
+            raise RuleError(f"expected a folder, a lemma or a name, not a {type(rule).__name__}")
+        found.append(entries[rule] if isinstance(rule, str) else rule)
+    return found
+
+
+def load_file(path: str | os.PathLike[str]) -> dict[str, Rule]:
+    """Runs the file. As in a script, the modules beside it can be imported."""
+    name = os.fspath(path)
+    if not os.path.isfile(name):
+        raise RuleError("there is no such file", name)
+    sys.path.insert(0, folder := os.path.dirname(os.path.abspath(name)))
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            found = _rules(runpy.run_path(name))
+    except RuleError as error:
+        raise RuleError(error.message, error.location or user_location(error) or name) from None
+    except SyntaxError as error:
+        raise RuleError(f"it does not import: {error.msg}", f"{error.filename or name}:{error.lineno or 1}") from None
+    except (Exception, SystemExit) as error:
+        raise RuleError(f"it does not import: {type(error).__name__}: {error}", user_location(error) or name) from None
+    finally:
+        sys.path.remove(folder)
+    if not found:
+        raise RuleError("it has no folder or lemma; put @folder(...) from prover.rules on a function", f"{name}:1")
+    return found
+
+
+def ship(rule: Rule) -> bytes:
+    """The user's own modules go along, for a worker may lack them, or hold an older version."""
+    installed = tuple(sysconfig.get_path(place) for place in ("stdlib", "purelib", "platlib"))
+    own = [
+        module
+        for name, module in list(sys.modules.items())
+        if (file := vars(module).get("__file__") if hasattr(module, "__dict__") else None)
+        and name == module.__name__
+        and file.endswith(".py")
+        and not file.startswith(installed)
+        and "site-packages" not in file
+        and name.partition(".")[0] != "prover"
+    ]
+    for module in own:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps(rule))
+    except Exception as error:
+        raise RuleError(f"it uses something that cannot be sent to a worker process: {error}", rule._location) from None
+    finally:
+        for module in own:
+            cloudpickle.unregister_pickle_by_value(module)

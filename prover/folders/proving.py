@@ -1,0 +1,86 @@
+"""Proves the symbolic program of an instance, counting on as little of its path as will do."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from prover.algebra import logic
+from prover.algebra.facts import Facts
+from prover.algebra.terms import Poly, Term
+from prover.folders.nodes import Node
+from prover.folders.path import Path
+from prover.folders.symbolic import OpaqueCall, SymbolicLowering
+from prover.ir.canonical import canonical
+from prover.refinement.fastmath import readings
+from prover.refinement.obligations import Problem
+from prover.refinement.proof import Prover
+from prover.refinement.solver import Solver
+
+
+@dataclass(frozen=True)
+class Attempt:
+    # None if it is proved. Otherwise the claim that is not.
+    open_claim: str | None
+    # What holds where BEFORE is defined.
+    defined: list[Term]
+    # For each case that was not proved, what holds there if the claim is false.
+    suspects: list[list[Term]]
+
+    @property
+    def is_proved(self) -> bool:
+        return self.open_claim is None
+
+
+Attempts = dict[Hashable, Attempt]
+
+
+class Claim:
+    """That the replacement refines the root, on one path. `attempts` is shared between paths."""
+
+    def __init__(self, path: Path, root: Node, replacement: Node, attempts: Attempts, timeout: float) -> None:
+        lowering = SymbolicLowering(path)
+        lowering.settle_outputs(root, replacement)
+        self._path, self._attempts, self._solver = path, attempts, Solver(timeout)
+        self._before = lowering.before(root)
+        self._after = lowering.after(self._before, replacement)
+        self._key = (canonical(self._before.body), canonical(self._after.body))
+
+    def quick_attempt(self, nonempty: bool = False) -> Attempt:
+        """Most replacements are right whatever the guard learned, and then one proof serves every path."""
+        attempt = self.attempt((), nonempty)
+        return attempt if attempt.is_proved else self.attempt(self._path.answers, nonempty)
+
+    def attempt(self, given: Iterable[Term], nonempty: bool = False, thorough: bool = False) -> Attempt:
+        key = (self._key, logic.all_of(*given), nonempty, thorough)
+        if key not in self._attempts:
+            self._attempts[key] = self._first_proof(Facts().assume(key[1]), nonempty, thorough)
+        return self._attempts[key]
+
+    def _first_proof(self, given: Facts, nonempty: bool, thorough: bool) -> Attempt:
+        failed = []
+        for problem in self._problems(given, nonempty):
+            failed.append(self._discharge(problem, thorough))
+            if failed[-1].is_proved:
+                return failed[-1]
+        return failed[0]
+
+    def _problems(self, given: Facts, nonempty: bool) -> Iterator[Problem]:
+        # Reading as BEFORE puts a body's conditions into each element. Those of an opaque body would only hide that
+        # the two sides are one term.
+        is_opaque = any(isinstance(op, OpaqueCall) for op in self._before.body.walk())
+        for reading in readings(self._before, self._after, nonempty):
+            yield Problem(self._before, self._after, replace(reading, is_before=not is_opaque), given)
+
+    def _discharge(self, problem: Problem, thorough: bool) -> Attempt:
+        open_claims, suspects = [], []
+        for obligation in problem.obligations():
+            prover = Prover(self._solver, thorough)
+            if not prover.prove(obligation.goal, obligation.facts) or prover.reordered_floats:
+                open_claims.append(obligation.claim)
+                suspects += [[*_stated(stuck.facts), logic.negate(stuck.goal)] for stuck in prover.stuck]
+                if len(open_claims) == 2:
+                    break
+        return Attempt(next(iter(open_claims), None), _stated(problem.facts), suspects)
+
+
+def _stated(facts: Facts) -> list[Term]:
+    return [*facts.hypotheses(), *(logic.equal(Poly.of(variable), value) for variable, value in facts.solved.items())]

@@ -1,0 +1,133 @@
+"""What an audit reports, and what its tasks hand back. Importing this loads neither MLIR nor z3."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from prover.refinement.results import Counterexample, Verdict
+from prover.refinement.tasks import Outcome, plain_outcome
+
+# The worst first.
+FAILURES = (Verdict.CRASHED, Verdict.INVALID, Verdict.REFUTED, Verdict.UNSUPPORTED, Verdict.UNKNOWN)
+FUNNEL = (Verdict.PROVED, Verdict.VACUOUS, *FAILURES)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Instance:
+    """One concrete case of a folder, as MLIR text, or of a lemma, as what it picked."""
+
+    verdict: Verdict
+    reason: str
+    before: str | None = None
+    after: str | None = None
+    counterexample: Counterexample | None = None
+    picks: tuple[Mapping[str, Any], ...] = ()
+    _outcome: Outcome | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def _size(self) -> tuple[bool, int, str]:
+        """A failure that needs no empty tensor says more, however large it is."""
+        text = f"{self.before}{self.after}{self.picks}"
+        return (bool(self.counterexample and self.counterexample.needs_empty is not False), len(text), text)
+
+    def _in_folder(self, fails_only_when_empty: bool) -> "Instance":
+        """With `needs_empty` speaking of the whole folder."""
+        if not self.counterexample or not self._outcome or self.counterexample.needs_empty is False:
+            return self
+        found = replace(self.counterexample, needs_empty=fails_only_when_empty or None)
+        outcome = replace(self._outcome, result=replace(self._outcome.result, counterexample=found))
+        return replace(self, counterexample=found, _outcome=outcome)
+
+    def to_json(self) -> dict[str, Any]:
+        """The `counterexample` that `check` prints, if there is an input, and the program or the picks."""
+        result = (self._outcome or plain_outcome(0, None, self.verdict, self.reason)).result
+        shown = {"verdict": self.verdict.value, "reason": self.reason, "before": self.before, "after": self.after}
+        return shown | {"picks": list(self.picks), "needs_empty": False} | (result.to_json()["counterexample"] or {})
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditResult:
+    name: str
+    verdict: Verdict
+    expected: Verdict
+    reason: str
+    max_rank: int
+    # The choices of ranks, groupings and maps. The folder's questions split each into instances.
+    structures: int = 0
+    instances: int = 0
+    # By verdict, the instances that the guard passed.
+    funnel: Mapping[Verdict, int] = field(default_factory=dict)
+    # The smallest of each verdict, the worst verdict first.
+    failures: tuple[Instance, ...] = ()
+    missed: int = 0
+    smallest_missed: Instance | None = None
+    # Lines that make the folder sound when they come first in it.
+    repair: str | None = None
+    seconds: float = 0.0
+
+    def to_json(self) -> dict[str, Any]:
+        """The object that `audit --json` prints."""
+        shown = [failure for failure in self.failures if failure.before or failure.picks]
+        return {
+            "name": self.name,
+            "verdict": self.verdict.value,
+            "expected": self.expected.value,
+            "reason": self.reason,
+            "max_rank": self.max_rank,
+            "structures": self.structures,
+            "instances": self.instances,
+            "funnel": {verdict.value: self.funnel.get(verdict, 0) for verdict in FUNNEL},
+            "missed": self.missed,
+            "counterexample": shown[0].to_json() if shown else None,
+            "repair": self.repair,
+            "seconds": round(self.seconds, 4),
+        }
+
+
+@dataclass
+class Tally:
+    """What a part of an audit found."""
+
+    structures: int = 0
+    instances: int = 0
+    funnel: Counter[Verdict] = field(default_factory=Counter)
+    # By verdict. The one that is `proved` is a missed fold.
+    smallest: dict[Verdict, Instance] = field(default_factory=dict)
+    missed: int = 0
+    # Some proved instance is defined on some input.
+    has_witness: bool = False
+    # Each refuted instance is proved where no tensor is empty.
+    fails_only_when_empty: bool = True
+    # The rest of the audit would fare no better.
+    is_stopped: bool = False
+    seconds: float = 0.0
+
+    def keep(self, instance: Instance) -> None:
+        best = self.smallest.get(instance.verdict)
+        if best is None or instance._size < best._size:
+            self.smallest[instance.verdict] = instance
+
+    def fail(self, instance: Instance) -> None:
+        self.funnel[instance.verdict] += 1
+        self.keep(instance)
+
+    def give_up(self, reason: str, is_final: bool = False) -> None:
+        self.is_stopped |= is_final
+        if is_final:
+            self.smallest.pop(Verdict.UNKNOWN, None)
+        self.fail(Instance(verdict=Verdict.UNKNOWN, reason=reason))
+
+    def add(self, other: "Tally") -> None:
+        self.structures += other.structures
+        self.instances += other.instances
+        self.funnel += other.funnel
+        self.missed += other.missed
+        self.seconds += other.seconds
+        self.has_witness |= other.has_witness
+        self.fails_only_when_empty &= other.fails_only_when_empty
+        self.is_stopped |= other.is_stopped
+        if other.is_stopped:
+            self.smallest.pop(Verdict.UNKNOWN, None)
+        for instance in other.smallest.values():
+            self.keep(instance)
