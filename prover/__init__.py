@@ -1,22 +1,50 @@
 """Prove MLIR tensor rewrites for all sizes, or get a small counterexample.
 
-These names are the whole public API. They are loaded on first use, so that importing the package costs nothing.
+These names and `prover.rules` are the whole public API. They are loaded on first use, so that importing the package
+costs nothing.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from prover.engine.api import RewriteError, rewrite
+    from prover.engine.results import RewriteResult, Step
+    from prover.folders.api import assert_sound, audit
+    from prover.folders.reports import AuditResult, Instance
     from prover.refinement.api import check
     from prover.refinement.results import Argument, Counterexample, Result, Verdict
 
-__all__ = ["Argument", "Counterexample", "Result", "Verdict", "check"]
+__all__ = [
+    "Argument",
+    "AuditResult",
+    "Counterexample",
+    "Instance",
+    "Result",
+    "RewriteError",
+    "RewriteResult",
+    "Step",
+    "Verdict",
+    "assert_sound",
+    "audit",
+    "check",
+    "rewrite",
+]
+_HOMES = {
+    "engine.api": ("RewriteError", "rewrite"),
+    "engine.results": ("RewriteResult", "Step"),
+    "folders.api": ("assert_sound", "audit"),
+    "folders.reports": ("AuditResult", "Instance"),
+    "refinement.api": ("check",),
+    "refinement.results": ("Argument", "Counterexample", "Result", "Verdict"),
+}
 
 
 def __getattr__(name: str) -> object:
-    if name not in __all__:
-        raise AttributeError(f"module 'prover' has no attribute {name!r}")
-    return getattr(import_module(f"prover.refinement.{'api' if name == 'check' else 'results'}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"prover.{home}"), name)
+    raise AttributeError(f"module 'prover' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -1,14 +1,11 @@
 """The `mlir-prover` command."""
 
 from importlib import import_module
-from importlib.util import find_spec
 
 import click
 
 # Each is a function of that name, in a module of that name.
-_COMMANDS = [
-    name for name in ("check", "audit", "opt", "validate", "hunt", "replay") if find_spec(f"prover.cli.{name}")
-]
+_COMMANDS = ("check", "audit", "opt", "validate", "hunt", "replay")
 
 
 class _Commands(click.Group):

@@ -1,0 +1,138 @@
+"""`mlir-prover opt`."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from prover.cli.audit import instance_lines
+from prover.cli.cluster import Failure
+from prover.cli.options import INTERRUPTED, jobs_option, source, timeout_option
+from prover.cli.report import printable, styled
+from prover.engine.api import RewriteError, default_folders, rewrite_source
+from prover.engine.results import RewriteResult, Step
+from prover.folders.definitions import Rule
+from prover.folders.loading import find, load_file
+from prover.folders.patterns import RuleError
+
+_BUDGET_REACHED = 3
+
+
+class _CommandWithNames(click.Command):
+    """`--folders` takes each following word that looks like a name and is no file."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words: list[str] = []
+        for word in args:
+            is_further = words[-2:-1] == ["--folders"] and re.fullmatch(r"\w[\w-]*", word) and not os.path.isfile(word)
+            words += ["--folders", word] if is_further else [word]
+        return super().parse_args(ctx, words)
+
+
+@click.command(
+    cls=_CommandWithNames, epilog="Exit status: 0 written; 2 error, and nothing written; 3 written, but out of budget."
+)
+@click.argument("file", default="-")
+@click.option("-o", "output", default="-", metavar="OUT", help="Where the MLIR goes.  [default: stdout]")
+@click.option("--folders", "names", multiple=True, metavar="NAME...", help="Run these, and not the default ones.")
+@click.option("--rules", metavar="FILE.py", help="Run the folders of this file, and not the default ones.")
+@click.option("--explain", is_flag=True, help="List each rewrite on stderr, applied or declined.")
+@click.option("--json", "as_json", is_flag=True, help="List them on stdout, as JSON Lines. The MLIR goes only to OUT.")
+@click.option(
+    "--max-rewrites",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="The budget of each chunk.  [default: 100, and 10 for each op]",
+)
+@timeout_option
+@jobs_option
+def opt(
+    file: str,
+    output: str,
+    names: tuple[str, ...],
+    rules: str | None,
+    explain: bool,
+    as_json: bool,
+    max_rewrites: int | None,
+    timeout: float,
+    jobs: int | None,
+) -> None:
+    """Rewrite MLIR, applying a folder only where that application is proved.
+
+    FILE may be `-`, for stdin. By default the catalog's sound folders run, until nothing changes.
+    """
+    try:
+        folders = _chosen(names, rules)
+        result = rewrite_source(source(file), folders, timeout, max_rewrites, jobs)
+        if output != "-" or not as_json:
+            _write(result.text, output)
+    except (RewriteError, RuleError) as error:
+        raise Failure(error) from None
+    except KeyboardInterrupt:
+        click.echo("interrupted", err=True)
+        sys.exit(INTERRUPTED)
+    if as_json:
+        for step in result.steps:
+            click.echo(json.dumps(step.to_json()))
+    guesses = {rule.name for rule in folders if rule._is_proof_guarded}
+    for line in _report(result, guesses, explain, shows_steps=not as_json):
+        click.echo(line, err=True)
+    sys.exit(_BUDGET_REACHED if result.stop_reason == "budget" else 0)
+
+
+def _chosen(names: tuple[str, ...], rules: str | None) -> list[Rule]:
+    own = {name: rule for name, rule in load_file(rules).items() if rule._pattern} if rules else {}
+    if rules and not own:
+        raise RuleError("it has lemmas, but no folder", rules)
+    return find(own.get(name, name) for name in names) or list(own.values()) or default_folders()
+
+
+def _write(text: str, output: str) -> None:
+    # A device or a pipe cannot be renamed over.
+    is_atomic = output != "-" and (Path(output).is_file() or not Path(output).exists())
+    temporary = None
+    try:
+        if not is_atomic:
+            with click.open_file(output, "wb") as stream:
+                stream.write(text.encode())
+            return
+        target = Path(output).resolve()
+        temporary = target.with_name(f".mlir-prover-{os.getpid()}.tmp")
+        temporary.write_bytes(text.encode())
+        if target.exists():
+            temporary.chmod(target.stat().st_mode)
+        temporary.replace(target)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Failure(f"cannot write {output}: {error.strerror}") from None
+    finally:
+        if temporary and temporary.exists():
+            temporary.unlink()
+
+
+def _report(result: RewriteResult, guesses: set[str], explain: bool, shows_steps: bool) -> Iterator[str]:
+    """A proof-guarded folder is often declined, and that is no news."""
+    for step in result.steps if shows_steps else ():
+        is_news = not step.applied and step.folder not in guesses
+        if explain or is_news:
+            yield _headline(step, step.folder in guesses)
+        if is_news and step.instance:
+            yield from (printable(line).rstrip() for line in instance_lines(step.instance))
+    applied = [step.folder for step in result.steps if step.applied]
+    if result.stop_reason == "budget":
+        last = printable(", ".join(sorted(set(applied[-10:]))))
+        advice = f" Do the last folders undo each other ({last})? If not, raise --max-rewrites." * bool(last)
+        yield f"stopped: the budget of rewrites ran out after {len(applied)}.{advice}"
+    elif explain:
+        yield f"stopped at a fixed point: {len(applied)} applied, {len(result.steps) - len(applied)} declined"
+
+
+def _headline(step: Step, is_guess: bool) -> str:
+    action = f"{'applied' if step.applied else 'declined'} {step.folder}{' (proof-guarded)' * is_guess}"
+    reason = "" if step.applied else printable(f": {step.reason}")
+    return f"{printable(f'{step.location}: {action}')}: {styled(step.verdict)} in {step.seconds * 1000:.0f} ms{reason}"
