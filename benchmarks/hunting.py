@@ -23,12 +23,15 @@ class Hunted:
     megabytes: float
 
 
-def _resident_kilobytes(pid: str) -> int:
+def _resident_kilobytes(pid: str, parent_command: bytes = b"") -> int:
     total = 0
     with suppress(OSError):
+        # Between its fork and its exec, a process shows its parent's memory as its own.
+        if (command := Path(f"/proc/{pid}/cmdline").read_bytes()) == parent_command:
+            return 0
         total += sum(map(int, re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())))
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            total += sum(map(_resident_kilobytes, children.read_text().split()))
+            total += sum(_resident_kilobytes(child, command) for child in children.read_text().split())
     return total
 
 
