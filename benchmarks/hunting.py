@@ -19,19 +19,17 @@ _GROWTH = 10
 class Hunted:
     programs: int
     seconds: float
-    # The most that all its processes held at once. Compilers come and go, so their peaks cannot be summed.
+    # At its peak, without the compilers: each lives for one batch, and samples would catch them only by luck.
     megabytes: float
 
 
-def _resident_kilobytes(pid: str, parent_command: bytes = b"") -> int:
+def _resident_kilobytes(pid: int) -> int:
+    """Of the command and its workers."""
     total = 0
     with suppress(OSError):
-        # Between its fork and its exec, a process shows its parent's memory as its own.
-        if (command := Path(f"/proc/{pid}/cmdline").read_bytes()) == parent_command:
-            return 0
-        total += sum(map(int, re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())))
-        for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            total += sum(_resident_kilobytes(child, command) for child in children.read_text().split())
+        workers = [one for task in Path(f"/proc/{pid}/task").glob("*/children") for one in task.read_text().split()]
+        for process in (pid, *workers):
+            total += sum(map(int, re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{process}/status").read_text())))
     return total
 
 
@@ -41,7 +39,7 @@ def _hunt(budget: float, arguments: list[str]) -> Hunted:
         peak, started = 0, time.perf_counter()
         process = subprocess.Popen(command, stdout=output)
         while process.poll() is None:
-            peak = max(peak, _resident_kilobytes(str(process.pid)))
+            peak = max(peak, _resident_kilobytes(process.pid))
             time.sleep(_SAMPLE_SECONDS)
         seconds = time.perf_counter() - started
         output.seek(0)
