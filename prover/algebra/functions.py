@@ -7,7 +7,7 @@ from prover.algebra.intervals import Interval
 from prover.algebra.terms import Poly, make
 
 ASSOCIATIVE = frozenset({"addf.reassoc", "mulf.reassoc"})
-COMMUTATIVE = ASSOCIATIVE | {"addf", "mulf"}
+COMMUTATIVE = ASSOCIATIVE | {"addf", "mulf", "product"}
 _MAX_ARGUMENTS = 256
 
 

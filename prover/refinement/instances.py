@@ -16,6 +16,8 @@ from prover.semantics.frame import Everywhere, quantifier_free
 from prover.semantics.values import Index
 
 _MAX_POINTS = 8
+# Every later step of a proof pays for these facts. The other bodies are instantiated when a goal asks for them.
+_MAX_BODIES_AT_CORNERS = 16
 
 
 def instance(body: Everywhere, point: Index, facts: Facts) -> Term:
@@ -27,10 +29,17 @@ def instance(body: Everywhere, point: Index, facts: Facts) -> Term:
 
 
 def with_corners(bodies: Sequence[Everywhere], facts: Facts) -> Facts:
-    for body in bodies:
-        for corner in ([ZERO] * len(body.sizes), [size - 1 for size in body.sizes]):
-            facts = facts.assume(instance(body, corner, facts))
-    return facts
+    bodies = bodies[:_MAX_BODIES_AT_CORNERS]
+    corners = [(body, at) for body in bodies for at in ([ZERO] * len(body.sizes), [size - 1 for size in body.sizes])]
+    # Under one and the same facts, an element that several bodies read is worked out once.
+    return facts.assume(logic.all_of(*(instance(body, corner, facts) for body, corner in corners)))
+
+
+def with_same_iteration(bodies: Sequence[Everywhere], facts: Facts, point: Index, sizes: Index) -> Facts:
+    """Adds the conditions at `point` of each body that has these sizes."""
+    wanted = [facts.normal(size) for size in sizes]
+    alike = [body for body in bodies if [facts.normal(size) for size in body.sizes] == wanted]
+    return facts.assume(logic.all_of(*(instance(body, point, facts) for body in alike)))
 
 
 def with_instances(bodies: Sequence[Everywhere], goal: Term, facts: Facts, point: Index, sizes: Index) -> Facts:

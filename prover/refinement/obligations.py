@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from prover.algebra import logic
 from prover.algebra.facts import Facts
 from prover.algebra.terms import Poly, Term, fresh
 from prover.ir.ops import Function
 from prover.ir.types import ScalarType, element_type
-from prover.refinement.instances import with_corners, with_instances
-from prover.semantics.frame import Condition, Everywhere, Reading, Requirement
+from prover.refinement.instances import with_corners, with_instances, with_same_iteration
+from prover.semantics.frame import Condition, Everywhere, Reading, Requirement, quantifier_free
 from prover.semantics.function import arbitrary_arguments, run
 from prover.semantics.rounding import is_nan
 from prover.semantics.values import Element, Index
@@ -77,12 +78,21 @@ def definedness(
     requirements: Sequence[Requirement], given: Sequence[Everywhere], point: Index = (), sizes: Index = ()
 ) -> Iterator[Obligation]:
     """A body's conditions are shown over its whole domain, whether or not its result is used."""
+
+    # Bodies of one size share their point, or each link of a chain would work out all the earlier ones again.
+    @cache
+    def domain(sizes: tuple[Poly, ...], facts: Facts) -> tuple[list[Poly], Facts, Facts]:
+        point, known = _any_point(sizes, facts)
+        return point, known, with_same_iteration(given, known, point, sizes)
+
     for requirement in requirements:
         if isinstance(requirement, Condition):
             facts = with_instances(given, requirement.holds, requirement.facts, point, sizes)
             claim = f"{requirement.op.name} is defined: {requirement.message}"
             yield Obligation(claim, requirement.op.location, requirement.holds, facts, point)
         else:
-            inner_point, known = _any_point(requirement.sizes, requirement.facts)
-            if not known.impossible:
-                yield from definedness(requirement.visit(inner_point, known), given, inner_point, requirement.sizes)
+            inner_point, known, as_before = domain(tuple(requirement.sizes), requirement.facts)
+            inner = [] if known.impossible else requirement.visit(inner_point, known)
+            is_flat = all(isinstance(found, Condition) for found in inner)
+            if not is_flat or as_before.decide(quantifier_free(inner)) is not logic.TRUE:
+                yield from definedness(inner, given, inner_point, requirement.sizes)

@@ -13,6 +13,9 @@ from prover.ir import ops
 from prover.ir.types import TensorType
 from prover.semantics.values import Element, Index, Symbolic, Tensor
 
+# Along a chain of divisions, an element would otherwise carry the conditions of all the earlier ones.
+_MAX_HANDED_SUBJECTS = 64
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -147,7 +150,8 @@ class Frame:
             return elements
         # BEFORE's conditions hold here, so this changes nothing. It hands them to the proof, on the right path alone.
         broken = logic.negate(quantifier_free(inner.requirements))
-        return [replace(element, undetermined=logic.any_of(element.undetermined, broken)) for element in elements]
+        marked = [replace(element, undetermined=logic.any_of(element.undetermined, broken)) for element in elements]
+        return elements if any(len(found.undetermined.subjects) > _MAX_HANDED_SUBJECTS for found in marked) else marked
 
     def pointwise(self, shape: Sequence[Poly], body: Body, count: int, is_total: bool) -> list[Tensor]:
         """`count` tensors whose elements `body` computes."""

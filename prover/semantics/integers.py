@@ -7,7 +7,7 @@ from prover.algebra import logic, words
 from prover.algebra.division import quotient
 from prover.algebra.facts import Facts
 from prover.algebra.functions import apply
-from prover.algebra.intervals import signed_range
+from prover.algebra.intervals import ANY, signed_range
 from prover.algebra.logic import FALSE, TRUE
 from prover.algebra.terms import Poly, Term, product
 from prover.ir import catalog, ops
@@ -16,6 +16,7 @@ from prover.semantics.frame import Frame
 from prover.semantics.values import Element, as_boolean, as_condition
 
 _MAX_EXPANDED_POWER = 8
+_MAX_EXPANDED_PRODUCT = 10_000
 _INDEX_LIKE = ("var", "quotient", ">=0", "and")
 
 
@@ -56,6 +57,12 @@ def _compare(predicate: str, a: Poly, b: Poly) -> Term:
     less = logic.less if predicate[0] == "s" else _unsigned_less
     strict = less(a, b) if predicate[1:] in ("lt", "ge") else less(b, a)
     return strict if predicate[2] == "t" else logic.negate(strict)
+
+
+def _multiply(a: Poly, b: Poly) -> Poly:
+    """Written out, a chain of products would double in size with each link."""
+    is_large = sum(map(len, a.terms)) * sum(map(len, b.terms)) > _MAX_EXPANDED_PRODUCT
+    return apply("product", [a, b], None, ANY) if is_large else a * b
 
 
 def _divide(kind: str, a: Poly, b: Poly, facts: Facts) -> Poly:
@@ -211,7 +218,7 @@ def integer_op(op: ops.Elementwise, operands: list[Element], frame: Frame) -> li
     a, b = facts.normal(operands[0].value), facts.normal(operands[-1].value)
     match op.kind:
         case "addi" | "subi" | "muli":
-            return [on.ring({"addi": Poly.__add__, "subi": Poly.__sub__, "muli": Poly.__mul__}[op.kind], a, b)]
+            return [on.ring({"addi": Poly.__add__, "subi": Poly.__sub__, "muli": _multiply}[op.kind], a, b)]
         case kind if kind in catalog.DIVISIONS:
             return [on.divide(a, b)]
         case "shli" | "shrsi" | "shrui":

@@ -1,13 +1,13 @@
 """`linalg.generic`, and with it every named op that has indexing maps and a body."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 
 from prover.algebra import logic
 from prover.algebra.division import linearize
 from prover.algebra.facts import Facts
 from prover.algebra.intervals import NATURAL
-from prover.algebra.rewrite import close_fold
+from prover.algebra.rewrite import Rewriter, close_fold
 from prover.algebra.terms import ONE, Node, Poly, Term, fresh, fresh_condition
 from prover.ir import affine, ops
 from prover.ir.types import element_type
@@ -18,6 +18,8 @@ from prover.semantics.writers import Writers, find_writers, linear_coefficients
 
 # By the number of an output, what it holds when an iteration begins.
 State = Mapping[int, Element]
+
+_MAX_FRESH_DEPTH = 3
 
 
 @meaning.register
@@ -68,6 +70,33 @@ def _require_in_range(expr: affine.Expr, extent: Poly, sizes: Index, frame: Fram
     frame.require(
         logic.any_of(no_iterations, logic.all_of(logic.nonnegative(least), logic.less(most, extent))), message
     )
+
+
+class _Reduced(Tensor):
+    """A reduction reads its operands at loop variables of its own, so in a chain of them no two reads are alike.
+
+    Far down a chain, the element is therefore worked out once for any index, and each index is put into that.
+    """
+
+    def __init__(self, shape: Index, element: Callable[[Index, Facts], Element], facts: Facts) -> None:
+        super().__init__(shape, self._read)
+        self._afresh, self._facts, self._is_deep = element, facts, False
+
+    @cached_property
+    def _general(self) -> tuple[list[Term], Element]:
+        index = [fresh("i", NATURAL) for _ in self.shape]
+        known = self._facts.within(index, [self._facts.normal(size) for size in self.shape])
+        return [at.atoms[0] for at in index], self._afresh(index, known)
+
+    def _read(self, index: Index, facts: Facts) -> Element:
+        if not self._is_deep:
+            element = self._afresh(index, facts)
+            self._is_deep = element.value.height > _MAX_FRESH_DEPTH
+            return element
+        variables, general = self._general
+        put = Rewriter(facts, dict(zip(variables, index, strict=True)), deep=False)
+        flags = (general.undetermined, general.any_nan, general.nan_is_signed)
+        return Element(put.poly(general.value), *map(put.condition, flags))
 
 
 class _LoopNest:
@@ -123,7 +152,9 @@ class _LoopNest:
         return found
 
     def result(self, output: int) -> Tensor:
-        return Tensor(self.operands[len(self.op.inputs) + output].shape, partial(self._element, output))
+        shape, facts = self.operands[len(self.op.inputs) + output].shape, self.frame.facts
+        element = partial(self._element, output)
+        return _Reduced(shape, element, facts) if self.accumulators[output] else Tensor(shape, element)
 
     def _element(self, output: int, index: Index, facts: Facts, stop: Index | None = None) -> Element:
         """What an output holds at the end, or just before the iteration `stop`, which writes that element."""
