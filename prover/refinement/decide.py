@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, replace
 
 from prover.algebra import logic
-from prover.algebra.terms import LimitError, term_scope
+from prover.algebra.terms import LimitError, subterms, term_scope
 from prover.ir.ops import UnsupportedError
 from prover.refinement.exhibit import refutation
 from prover.refinement.fastmath import readings
@@ -18,6 +18,7 @@ from prover.refinement.smt_integers import IntegerEncoding
 from prover.refinement.solver import Query, Solver
 from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
 
+_LARGE_GOAL_TERMS = 100
 _ADVICE = "try a larger --timeout, or split the rewrite into smaller steps"
 _REORDERED = (
     "a float reduction is only reordered, which changes its rounding; "
@@ -114,6 +115,8 @@ def _discharge(
         solver.topic = f"{obligation.location}: {obligation.claim}"
         if solver.emits and not thorough:
             _emit_whole(obligation, solver)
+        if _is_large(obligation) and (found := search.counterexample_by_chance):
+            return found
         prover = Prover(solver, thorough)
         if prover.prove(obligation.goal, obligation.facts):
             if prover.reordered_floats:
@@ -129,6 +132,11 @@ def _discharge(
             (obligation, _Open(f"neither proved nor refuted that {obligation.claim}: {why}", obligation.location))
         )
     return left
+
+
+def _is_large(obligation: Obligation) -> bool:
+    """The solver is slow to fail on such a goal, and the interpreter is not."""
+    return len(subterms(obligation.goal, closed=())) > _LARGE_GOAL_TERMS
 
 
 def _emit_whole(obligation: Obligation, solver: Solver) -> None:

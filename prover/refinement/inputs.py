@@ -78,9 +78,9 @@ def counting(types: Sequence[Type], shapes: Sequence[tuple[int, ...]]) -> Input:
     return tuple(data)
 
 
-def ones(types: Sequence[Type], index: int) -> Input:
-    """Every dynamic size and every element is 1, and every `index` is as given. Most programs are defined on it."""
-    shapes = [tuple(1 if size is None else size for size in static_shape(type_)) for type_ in types]
+def ones(types: Sequence[Type], index: int, size: int = 1) -> Input:
+    """Every element is 1, and every `index` and dynamic size is as given. Most programs are defined on it."""
+    shapes = [tuple(size if static is None else static for static in static_shape(type_)) for type_ in types]
     values = [index if element_type(type_).kind == "index" else number(1, element_type(type_)) for type_ in types]
     return tuple(Datum(type_, shape, (value,)) for type_, shape, value in zip(types, shapes, values, strict=True))
 

@@ -67,9 +67,19 @@ class Search:
         for case in dict.fromkeys(cases):
             self._tried_blindly |= case.facts is self._problem.facts and case.goal is logic.FALSE
             if found := self._refute(case, obligation, thorough):
-                with suppress(LimitError):
-                    found = self._tidied(found, [found.index, *(found.undefined.points if found.undefined else ())])
-                return found
+                return self._tidied(found)
+        return None
+
+    @cached_property
+    def counterexample_by_chance(self) -> Failure | None:
+        """Tries inputs in which all dynamic sizes and indices are alike, and does not ask the solver."""
+        types = [argument.type for argument in self._problem.before.body.arguments]
+        for size in (1, 2):
+            alike = ones(types, size, size)
+            plain = counting(types, [datum.shape for datum in alike])
+            for input_ in self._fillings(Candidate(plain, alike, ()), 6):
+                if self.replayer.steps_spent < _THOROUGH_REPLAY_STEPS and (found := self._failure(input_, [])):
+                    return None if found.is_empty else self._tidied(found)
         return None
 
     def _refute(self, case: Stuck, obligation: Obligation, thorough: bool) -> Failure | None:
@@ -162,7 +172,12 @@ class Search:
         proved = all(prover.prove(found.goal, found.facts) for found in definedness(requirements, ()))
         return proved and not prover.reordered_floats
 
-    def _tidied(self, found: Failure, probes: Sequence[Index]) -> Failure:
+    def _tidied(self, found: Failure) -> Failure:
+        with suppress(LimitError):
+            return self._with_plain_data(found, [found.index, *(found.undefined.points if found.undefined else ())])
+        return found
+
+    def _with_plain_data(self, found: Failure, probes: Sequence[Index]) -> Failure:
         """Puts plain data back wherever the failure does not depend on it."""
         plain = counting([datum.type for datum in found.input], [datum.shape for datum in found.input])
         runs = 0
