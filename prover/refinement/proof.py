@@ -13,7 +13,7 @@ from prover.algebra.rewrite import Rewriter
 from prover.algebra.terms import Poly, Term, subterms
 from prover.refinement import fold_lemmas, goals, induction
 from prover.refinement.fastmath import with_groupings_chosen
-from prover.refinement.smt_bits import BitEncoding
+from prover.refinement.smt_bits import BitEncoding, in_standard_form
 from prover.refinement.smt_integers import IntegerEncoding
 from prover.refinement.solver import QUICK_STEPS, Answer, Query, Solver
 from prover.semantics.rounding import SIGN_OPS, FloatOp, merged
@@ -186,7 +186,8 @@ class Prover:
         answer = query.check(steps, seed=seed)
         self._queries_left -= _COST_OF_UNKNOWN if answer == "unknown" else 1
         if self.solver.emits:
-            self.solver.emit(query.script, f"One step, {theory}; z3 answered {answer}. Only unsat is conclusive.")
+            note = f"One step, {theory}; z3 answered {answer}. Only unsat is conclusive."
+            self.solver.emit(in_standard_form(query.script), note)
         return answer
 
     def _give_up(self, goal: Term, facts: Facts) -> bool:

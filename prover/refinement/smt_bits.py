@@ -1,5 +1,7 @@
 """Terms as SMT-LIB over bit-vectors and floats. Arithmetic is exact; reads and unbounded integers are unknowns."""
 
+import re
+
 from prover.algebra import words
 from prover.algebra.intervals import ANY, Interval
 from prover.algebra.terms import Poly, Term
@@ -23,6 +25,15 @@ _FLOAT_FUNCTIONS = {
     "round": "fp.roundToIntegral RNA",
     "roundeven": "fp.roundToIntegral RNE",
 }
+_FLOAT_AND_BITS = re.compile(
+    r"(\(define-fun (\w+) \(\) \(_ FloatingPoint (\d+ \d+)\) .*\n)"
+    r"\(define-fun (\w+) \(\) (\(_ BitVec \d+\)) \(fp\.to_ieee_bv \2\)\)"
+)
+
+
+def in_standard_form(script: str) -> str:
+    """Only z3 has `fp.to_ieee_bv`, and it is twice as quick with that as with the standard way to get at the bits."""
+    return _FLOAT_AND_BITS.sub(r"\1(declare-fun \4 () \5)\n(assert (= ((_ to_fp \3) \4) \2))", script)
 
 
 def _width(*spans: Interval) -> int | None:
@@ -156,10 +167,11 @@ class BitEncoding(Encoding):
 
     def _rounded(self, atom: Term, value: str, format_: FloatFormat) -> str:
         name = self.define(f"(_ FloatingPoint {format_.exponent_bits} {format_.fraction_bits + 1})", value)
+        bits = self.define(_sort(format_.width), f"(fp.to_ieee_bv {name})")
         self._floats[atom, format_] = name
         nan = Poly.of(arithmetic_nan(format_))
         self.axiom(self.condition(is_nan(nan, format_)))
-        return f"(ite (fp.isNaN {name}) {self.bits(nan, format_.width)} (fp.to_ieee_bv {name}))"
+        return f"(ite (fp.isNaN {name}) {self.bits(nan, format_.width)} {bits})"
 
 
 def _resize(expression: str, own: int, width: int) -> str:
