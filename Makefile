@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench counterexamples
+.PHONY: demo test lint bench counterexamples crosscheck
 
 demo: $(VENV)/.installed
 	$(BIN)/mlir-prover check examples/collapse_of_expand.mlir
@@ -22,7 +22,13 @@ lint: $(VENV)/.installed-dev
 bench: $(VENV)/.installed
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/hunting.py
-	$(BIN)/python benchmarks/batch.py $(or $(CASES),tests/cases/*.jsonl)
+	$(BIN)/python benchmarks/growth.py
+	$(BIN)/python benchmarks/batch.py --baseline $(or $(CASES),tests/cases/*.jsonl)
+
+# Holds the verdicts against execution and against cvc5. It takes about a quarter of an hour.
+crosscheck: $(VENV)/.installed-dev
+	$(BIN)/python benchmarks/second_solver.py $(or $(CASES),tests/cases/*.jsonl)
+	$(BIN)/python benchmarks/mutation.py --generated 1000 $(or $(CASES),tests/cases/*.jsonl)
 
 # This needs mlir-opt-19 and mlir-opt-22.
 counterexamples: $(VENV)/.installed

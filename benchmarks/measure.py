@@ -2,18 +2,24 @@
 
 import compileall
 import json
+import resource
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import prover
+from case_files import Texts, as_chunks
 
+import prover
+from prover.workers.pool import Pool, WorkerTimeoutError
+
+BASELINE_TIMEOUT = 5
 _SAMPLE_SECONDS = 0.01
 
 
@@ -23,6 +29,7 @@ class Run:
     seconds: float
     # The sum of each process's peak resident size. Shared libraries count once for each, so this errs high.
     megabytes: float
+    cpu_seconds: float
 
 
 def _record_peaks(pid: int, peaks: dict[int, int]) -> None:
@@ -35,24 +42,41 @@ def _record_peaks(pid: int, peaks: dict[int, int]) -> None:
                 _record_peaks(int(child), peaks)
 
 
-def run_check(pairs: Sequence[tuple[str, str]], *flags: str) -> Run:
+def run_check(pairs: Sequence[Texts], *flags: str) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, name) for name in ("before.mlir", "after.mlir")]
-        for side, path in enumerate(paths):
-            path.write_text("\n// -----\n".join(pair[side] for pair in pairs))
+        for path, text in zip(paths, as_chunks(pairs), strict=True):
+            path.write_text(text)
         return run_command("check", "--json", *flags, *paths)
 
 
+def run_baseline(pairs: Sequence[Texts], jobs: int) -> tuple[Counter[str], float]:
+    """The verdicts of the plain `div` and `mod` encoding, and the seconds that they take."""
+    pool, started = Pool(jobs), time.perf_counter()
+    tasks = [pool.submit("plain:verdict", (*pair, BASELINE_TIMEOUT), BASELINE_TIMEOUT + 2) for pair in pairs]
+    verdicts = Counter(
+        "unknown" if isinstance(task.exception(), WorkerTimeoutError) else task.result() for task in tasks
+    )
+    pool.close()
+    return verdicts, time.perf_counter() - started
+
+
+def _cpu_seconds_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def run_command(*arguments: str | Path) -> Run:
-    """The command must print JSON Lines, or nothing."""
+    """The results are what the command prints, if it is given `--json`."""
     compileall.compile_dir(Path(prover.__file__).parent, quiet=1)
     with tempfile.TemporaryFile() as output:
         peaks: dict[int, int] = {}
-        started = time.perf_counter()
+        started, spent = time.perf_counter(), _cpu_seconds_of_children()
         process = subprocess.Popen([sys.executable, "-m", "prover", *arguments], stdout=output)
         while process.poll() is None:
             _record_peaks(process.pid, peaks)
             time.sleep(_SAMPLE_SECONDS)
         seconds = time.perf_counter() - started
         output.seek(0)
-        return Run([json.loads(line) for line in output], seconds, sum(peaks.values()) / 1024)
+        results = [json.loads(line) for line in output if "--json" in arguments]
+        return Run(results, seconds, sum(peaks.values()) / 1024, _cpu_seconds_of_children() - spent)

@@ -1,20 +1,21 @@
 """Makes one-token edits to proved pairs, and holds the verdicts against execution. Exits 1 if a target is missed.
 
-Where execution shows a difference, no verdict may be `proved` and 98% must be `refuted`. A case is a JSON line with
-`id`, `before` and `after`.
+Where execution shows a difference, no verdict may be `proved` and 98% must be `refuted`.
 """
 
 import argparse
-import json
 import sys
 from collections import Counter
 from pathlib import Path
 
+from case_files import Texts, as_chunks, conclude, read_cases, spelled
 from generated import generated_pairs
 
-from prover.workers.pool import Pool, WorkerDiedError, WorkerError
+import prover
+from prover.workers.pool import Pool, WorkerDiedError
 
 _REFUTED_SHARE = 0.98
+_SECONDS_TO_MUTATE = 600
 
 
 def _options() -> argparse.Namespace:
@@ -26,50 +27,44 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--timeout", type=float, default=30, help="for each mutant")
     parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--keep", type=Path, help="write each mutant and its verdict there, as JSON Lines")
     return parser.parse_args()
 
 
-def _spelled(counts: Counter[str]) -> str:
-    return ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
+def _check(pairs: list[Texts], options: argparse.Namespace) -> list[prover.Result]:
+    return prover.check(*as_chunks(pairs), timeout=options.timeout, jobs=options.jobs) if pairs else []
+
+
+def _mutants(pairs: list[Texts], options: argparse.Namespace) -> list[tuple[Texts, bool]]:
+    """Of the pairs that are proved, each with whether execution shows a difference."""
+    proved = sorted({result.chunk for result in _check(pairs, options) if result.verdict == "proved"})
+    pool = Pool(options.jobs)
+    try:
+        tasks = [
+            pool.submit("trials:run_mutants", (pairs[at], options.per_pair, f"{options.seed} {at}"), _SECONDS_TO_MUTATE)
+            for at in proved
+        ]
+        # MLIR's parser crashes on some malformed text.
+        return [found for task in tasks if not isinstance(task.exception(), WorkerDiedError) for found in task.result()]
+    finally:
+        pool.close()
 
 
 def main() -> int:
     options = _options()
-    cases = [json.loads(line) for file in options.files for line in file.read_text().splitlines()]
-    pairs = [(case["id"], case["before"], case["after"]) for case in cases]
-    pairs += [(f"generated-{at}", *pair) for at, pair in enumerate(generated_pairs(options.generated, options.seed))]
-    pool, limit = Pool(options.jobs), 2 * options.timeout * (options.per_pair + 1)
-    tasks = [
-        pool.submit("trials:try_mutants", (*texts, options.per_pair, f"{options.seed} {name}", options.timeout), limit)
-        for name, *texts in pairs
-    ]
-    differing, others, failures = Counter[str](), Counter[str](), 0
-    try:
-        for (name, *_), task in zip(pairs, tasks, strict=True):
-            try:
-                trials = task.result()
-            except WorkerError as error:
-                # MLIR's parser crashes on some malformed text. Anything else is a fault of the prover.
-                failures += not isinstance(error, WorkerDiedError)
-                print(f"{name}: {error}", flush=True)
-                continue
-            for trial in trials:
-                (differing if trial["differs"] else others)[trial["verdict"]] += 1
-                if trial["differs"] and trial["verdict"] != "refuted":
-                    print(f"{name}: execution differs, but {trial['verdict']}: {trial['reason']}", flush=True)
-            if options.keep:
-                with options.keep.open("a") as kept:
-                    kept.writelines(json.dumps({"id": name, **trial}) + "\n" for trial in trials)
-    finally:
-        pool.close()
-    count, share = differing.total() + others.total(), differing["refuted"] / max(differing.total(), 1)
-    print(f"{count} mutants that verify")
-    print(f"execution differs on {differing.total()}: {_spelled(differing)} ({share:.2%} refuted)")
-    print(f"the other {others.total()}: {_spelled(others)}")
-    is_met = count >= options.mutants and not differing["proved"] and share >= _REFUTED_SHARE and not failures
-    print("targets met" if is_met else "TARGET MISSED")
-    return 0 if is_met else 1
+    pairs = [*read_cases(options.files).values(), *generated_pairs(options.generated, options.seed)]
+    mutants = _mutants(pairs, options)
+    differing, others = Counter[str](), Counter[str]()
+    for result in _check([texts for texts, _ in mutants], options):
+        texts, differs = mutants[result.chunk]
+        (differing if differs else others)[result.verdict] += 1
+        if (differs and result.verdict != "refuted") or result.verdict == "error":
+            print(f"// {result.verdict}{', but execution differs' * differs}: {result.reason}", *texts, sep="\n")
+    share = differing["refuted"] / max(differing.total(), 1)
+    print(f"{len(mutants)} mutants that verify")
+    print(f"execution differs on {differing.total()}: {spelled(differing)} ({share:.2%} refuted)")
+    print(f"the other {others.total()}: {spelled(others)}")
+    is_sound = not (differing["proved"] or differing["error"] or others["error"])
+    return conclude(len(mutants) >= options.mutants and is_sound and share >= _REFUTED_SHARE)
 
 
 if __name__ == "__main__":

@@ -7,10 +7,11 @@ import statistics
 import sys
 from collections.abc import Callable, Sequence
 
-from measure import run_check
+from case_files import conclude, spelled
+from measure import run_baseline, run_check, run_command
 
 _RUNS = 5
-_PROOF_SECONDS, _PROCESS_SECONDS, _PROCESS_MEGABYTES = 1.0, 1.2, 300
+_PROOF_SECONDS, _PROCESS_SECONDS, _PROCESS_MEGABYTES, _HELP_SECONDS = 1.0, 0.8, 300, 0.15
 
 
 def _type(rank: int) -> str:
@@ -125,8 +126,11 @@ def _meets_target(build: Callable[[], tuple[Chain, Chain]]) -> bool:
     verdicts = {result["verdict"] for run in runs for result in run.results}
     proof = statistics.median(run.results[0]["seconds"] for run in runs)
     process, megabytes = statistics.median(run.seconds for run in runs), max(run.megabytes for run in runs)
+    plain, plain_seconds = run_baseline([(str(before), str(after))], jobs=1)
     print(
-        f"{build.__name__:42} {'/'.join(verdicts)} in {proof:.3f} s; whole process {process:.2f} s, {megabytes:.0f} MB"
+        f"{build.__name__:42} {'/'.join(verdicts)} in {proof:.3f} s; whole process {process:.2f} s, "
+        f"{statistics.median(run.cpu_seconds for run in runs):.2f} s of CPU, {megabytes:.0f} MB; "
+        f"div and mod: {spelled(plain)} in {plain_seconds:.2f} s"
     )
     is_light = build is not one_small_pair or (process < _PROCESS_SECONDS and megabytes < _PROCESS_MEGABYTES)
     return verdicts == {"proved"} and proof < _PROOF_SECONDS and is_light
@@ -143,9 +147,12 @@ def main() -> int:
         slices_100_ops,
     ]
     print(f"Medians of {_RUNS} runs")
-    missed = [build.__name__ for build in chains if not _meets_target(build)]
-    print(f"TARGET MISSED: {', '.join(missed)}" if missed else "targets met")
-    return 1 if missed else 0
+    helps = [run_command("--help") for _ in range(_RUNS)]
+    help_seconds, help_cpu = (
+        statistics.median(times) for times in zip(*((r.seconds, r.cpu_seconds) for r in helps), strict=True)
+    )
+    print(f"{'--help':42} {help_seconds:.2f} s, {help_cpu:.2f} s of CPU")
+    return conclude(all([help_seconds < _HELP_SECONDS, *map(_meets_target, chains)]))
 
 
 if __name__ == "__main__":

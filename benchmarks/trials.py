@@ -1,4 +1,4 @@
-"""Judges the mutants of one pair twice: by running both sides on small inputs, and by the prover. Runs in a worker."""
+"""Mutates one pair, and runs both sides of each mutant on small inputs. Runs in a worker."""
 
 import itertools
 import random
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from case_files import Texts
 from mutants import mutants
 
 from prover.algebra import logic
@@ -15,20 +16,16 @@ from prover.ir.ops import UnsupportedError
 from prover.ir.source import Chunk
 from prover.ir.types import element_type, static_shape
 from prover.refinement.candidates import Candidates
-from prover.refinement.decide import decide
 from prover.refinement.inputs import Input, awkward_values, counting, scrambled
 from prover.refinement.obligations import Problem
 from prover.refinement.pairing import read_pairs
 from prover.refinement.replay import Replayer
-from prover.refinement.results import Verdict
 from prover.refinement.solver import QUICK_STEPS, Solver
-from prover.refinement.tasks import Options, Pair
+from prover.refinement.tasks import Pair
 from prover.semantics.frame import Reading
 
 _GUESSES, _KEPT_GUESSES, _RUNS, _REPLAY_STEPS = 100, 12, 48, 30_000
 _TRIES_PER_MUTANT = 12
-
-Trial = dict[str, str | bool]
 
 
 def _pair(before: str, after: str) -> Pair | None:
@@ -93,24 +90,20 @@ def _execution_differs(pair: Pair, inputs: list[Input], generator: random.Random
     return False
 
 
-def try_mutants(before: str, after: str, count: int, seed: str, timeout: float) -> list[Trial]:
-    """Up to `count` mutants that verify, a third of them of BEFORE. None, unless the pair itself is proved."""
-    generator, original, options = random.Random(seed), _pair(before, after), Options(timeout)
-    if original is None or decide(original, options).result.verdict != Verdict.PROVED:
+def run_mutants(texts: Texts, count: int, seed: str) -> list[tuple[Texts, bool]]:
+    """Up to `count` mutants that verify, a third of them of BEFORE, each with whether execution shows a difference."""
+    generator, original = random.Random(seed), _pair(*texts)
+    if original is None:
         return []
-    inputs, trials = _defined_inputs(original, generator), list[Trial]()
-    edited = [mutants(text, generator) for text in (before, after)]
+    inputs, found = _defined_inputs(original, generator), list[tuple[Texts, bool]]()
+    edited = [mutants(text, generator) for text in texts]
     for _ in range(count * _TRIES_PER_MUTANT):
-        texts, side = [before, after], int(len(trials) % 3 != 2)
+        side = int(len(found) % 3 != 2)
         if (mutant := next(edited[side], None)) is None:
             side, mutant = 1 - side, next(edited[1 - side], None)
-        if mutant is None or len(trials) == count:
+        if mutant is None or len(found) == count:
             break
-        texts[side] = mutant
-        if pair := _pair(*texts):
-            result, differs = decide(pair, options).result, _execution_differs(pair, inputs, generator)
-            verdict = result.verdict.value
-            trials.append(
-                {"differs": differs, "verdict": verdict, "reason": result.reason, "before": texts[0], "after": texts[1]}
-            )
-    return trials
+        changed = (texts[0], mutant) if side else (mutant, texts[1])
+        if pair := _pair(*changed):
+            found.append((changed, _execution_differs(pair, inputs, generator)))
+    return found

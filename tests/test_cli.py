@@ -8,8 +8,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import cvc5
 import pytest
+from second_solver import answer_of_cvc5
 from support import function
 
 import prover
@@ -158,24 +158,21 @@ def test_users_text_stays_text(tmp_path):
     assert all(path.parent.name == "smt" for path in written)
 
 
-def answer_of_cvc5(path):
-    solver = cvc5.Solver(terms := cvc5.TermManager())
-    parser = cvc5.InputParser(solver, symbols := cvc5.SymbolManager(terms))
-    parser.setFileInput(cvc5.InputLanguage.SMT_LIB_2_6, str(path))
-    output = ""
-    while not (command := parser.nextCommand()).isNull():
-        output += command.invoke(solver, symbols)
-    return output.strip()
-
-
 def test_another_solver_confirms_the_emitted_queries(tmp_path):
     signature = "(%x: index) -> index"
     before = function(signature, "%r = affine.apply affine_map<(d) -> (d floordiv 2 + d ceildiv 2)>(%x)", "return %r")
     for verdict, after in (("unsat", "return %x"), ("sat", "%r = arith.addi %x, %x : index\nreturn %r")):
         check(*files(tmp_path, (before, function(signature, after))), "--emit-smt", tmp_path / verdict)
-        answers = [answer_of_cvc5(path) for path in sorted((tmp_path / verdict).iterdir())]
+        answers = [answer_of_cvc5(path, 60) for path in sorted((tmp_path / verdict).iterdir())]
         assert len(answers) >= 2
         assert set(answers[1:]) == {verdict}
+
+
+def test_queries_about_exact_floats_are_standard(tmp_path):
+    signature, two = "(%x: f16) -> f16", "%two = arith.constant 2.0 : f16"
+    sides = (function(signature, two, f"%r = arith.{op} : f16", "return %r") for op in ("addf %x, %x", "mulf %x, %two"))
+    assert [result.verdict for result in prover.check(*sides, emit_smt=tmp_path)] == ["proved"]
+    assert answer_of_cvc5(max(tmp_path.iterdir()), 60) == "unsat"
 
 
 def test_a_limit_gives_unknown_and_says_what_to_try():

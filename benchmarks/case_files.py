@@ -1,0 +1,31 @@
+"""Reads case files. A case is a JSON line with `id`, `tier`, `before` and `after`."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+_TENSOR_TIERS = ("reshape", "fusion", "reduction")
+
+# BEFORE and AFTER.
+Texts = tuple[str, str]
+
+
+def read_cases(files: Iterable[Path]) -> dict[str, Texts]:
+    """By id, the cases that are about tensors."""
+    cases = (json.loads(line) for file in files for line in file.read_text().splitlines())
+    return {case["id"]: (case["before"], case["after"]) for case in cases if case["tier"] in _TENSOR_TIERS}
+
+
+def as_chunks(pairs: Iterable[Texts]) -> Texts:
+    befores, afters = zip(*pairs, strict=True)
+    return "\n// -----\n".join(befores), "\n// -----\n".join(afters)
+
+
+def spelled(counts: Counter[str]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.most_common())
+
+
+def conclude(is_met: bool) -> int:
+    print("targets met" if is_met else "TARGET MISSED")
+    return 0 if is_met else 1

@@ -1,0 +1,64 @@
+"""Has cvc5 decide the `--emit-smt` queries of some cases. Exits 1 if it contradicts z3, or cannot read one."""
+
+import argparse
+import re
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import cvc5
+from case_files import as_chunks, conclude, read_cases, spelled
+
+import prover
+from prover.workers.pool import Pool, WorkerTimeoutError
+
+
+def answer_of_cvc5(path: Path, seconds: float) -> str:
+    solver = cvc5.Solver(terms := cvc5.TermManager())
+    solver.setOption("tlimit-per", str(int(1000 * seconds)))
+    # Without this it knows only f32 and f64.
+    solver.setOption("fp-exp", "true")
+    parser = cvc5.InputParser(solver, symbols := cvc5.SymbolManager(terms))
+    parser.setFileInput(cvc5.InputLanguage.SMT_LIB_2_6, str(path))
+    output = ""
+    while not (command := parser.nextCommand()).isNull():
+        output += command.invoke(solver, symbols)
+    return output.split()[0]
+
+
+def _answer_of_z3(path: Path) -> str:
+    """A whole obligation is written out without being sent to z3."""
+    found = re.search(r"z3 answered (\w+)", path.read_text())
+    return found[1] if found else "unasked"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--seconds", type=float, default=5, help="for cvc5, on each query")
+    parser.add_argument("--jobs", type=int, default=2)
+    options = parser.parse_args()
+    answers, pool = Counter[str](), Pool(options.jobs)
+    with tempfile.TemporaryDirectory() as folder:
+        results = prover.check(*as_chunks(read_cases(options.files).values()), jobs=options.jobs, emit_smt=folder)
+        proved = {result.chunk for result in results if result.verdict == "proved"}
+        tasks = {
+            path: pool.submit("second_solver:answer_of_cvc5", (path, options.seconds), 2 * options.seconds)
+            for path in sorted(Path(folder).iterdir())
+        }
+        for path, task in tasks.items():
+            first = _answer_of_z3(path)
+            second = "unknown" if isinstance(task.exception(), WorkerTimeoutError) else task.result()
+            if first == "unasked":
+                first = "proved pair" if int(path.name.partition("-")[0]) in proved else "other pair"
+            answers[f"{first}/{second}"] += 1
+    pool.close()
+    print(f"{answers.total()} queries, by z3's answer (for a whole obligation, the verdict) and cvc5's:")
+    print(spelled(answers))
+    are_answers = all(both.endswith(("sat", "unknown")) for both in answers)
+    return conclude(are_answers and answers["unsat/unsat"] > 0 and not (answers["sat/unsat"] or answers["unsat/sat"]))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
