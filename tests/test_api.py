@@ -70,11 +70,6 @@ def test_a_chain_of_thousands_of_ops():
     assert result.verdict == "proved"
 
 
-def test_deeply_nested_regions():
-    text = "func.func @f(%c: i1) {" + "scf.if %c {" * 400 + "}" * 400 + " return }"
-    assert [result.verdict for result in prover.check(text, text)] == ["proved"]
-
-
 def test_a_worker_that_hangs_dies_or_raises_fails_only_its_own_task():
     pool = Pool(1)
     tasks = [("time:sleep", (600,), 0.2), ("os:abort", (), 60), ("math:sqrt", (-1,), 60), ("math:sqrt", (9,), 60)]

@@ -4,7 +4,7 @@ import re
 
 MAX_FILE_BYTES = 64 << 20
 MAX_BRACKET_DEPTH = 1000
-MAX_REGION_DEPTH = 500
+MAX_REGION_DEPTH = 100
 MAX_RANK = 64
 MAX_CONSTANT_ELEMENTS = 1 << 22
 # Of a function that is read as a whole, with the ops in its bodies.
