@@ -121,6 +121,21 @@ def test_another_encoding_is_named(encoding):
     assert (result.verdict, "UTF-8" in result.reason) == ("error", True)
 
 
+@pytest.mark.parametrize("form", ["print_generic_op_form", "enable_debug_info", "use_local_scope"])
+def test_each_way_of_printing_means_the_same(form):
+    aliased = "!t = tensor<?xf32>\n" + named('@"é 日"', NEGATED.replace(V, "!t"))
+    printed = mlir.Module.parse(aliased, mlir.Context()).operation.get_asm(**{form: True})
+    assert [verdict for _, _, verdict in verdicts(aliased, printed)] == ["proved"]
+    assert [verdict for _, _, verdict in verdicts(named('@"é 日"', SAME), printed)] == ["refuted"]
+
+
+def test_bytecode_that_mlir_writes_but_cannot_read_is_not_blamed_on_the_rewrite():
+    lowest = "%r = affine.min affine_map<(d0) -> (d0, -9223372036854775807 - 1)>(%x)"
+    text, buffer = function("(%x: index) -> index", lowest, "return %r"), io.BytesIO()
+    mlir.Module.parse(text, mlir.Context()).operation.write_bytecode(buffer)
+    assert verdicts(text, buffer.getvalue()) == [(0, None, "unsupported")]
+
+
 def test_bytecode():
     buffer = io.BytesIO()
     mlir.Module.parse(NEGATED, mlir.Context()).operation.write_bytecode(buffer)

@@ -102,7 +102,9 @@ def place(chunk: Chunk, location: Any) -> str:
 def _explain(chunk: Chunk, diagnostics: list[Any]) -> Exception:
     message = diagnostics[0].message.strip() if diagnostics else "it does not parse"
     if isinstance(chunk.content, bytes):
-        return ReadError(f"{BUNDLED} cannot read this bytecode ({message}); print it as text with mlir-opt", chunk.file)
+        what = f"{BUNDLED} cannot read this bytecode ({message}); print it as text with mlir-opt"
+        # Sound bytecode holds its affine maps as text, where INT64_MIN is out of reach of the respelling.
+        return (UnsupportedError if "constant too large for index" in message else ReadError)(what, chunk.file)
     location = diagnostics[0].location if diagnostics else None
     where, excerpt = place(chunk, location), _excerpt(chunk.content, position(location))
     for pattern, advice in _NOT_BUNDLED:
