@@ -18,7 +18,7 @@ from prover.refinement.smt_integers import IntegerEncoding
 from prover.refinement.solver import Query, Solver
 from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
 
-_LARGE_GOAL_TERMS = 100
+_MAX_SMALL_TERMS, _MAX_SMALL_HEIGHT = 100, 2
 _ADVICE = "try a larger --timeout, or split the rewrite into smaller steps"
 _REORDERED = (
     "a float reduction is only reordered, which changes its rounding; "
@@ -136,7 +136,7 @@ def _discharge(
 
 def _is_large(obligation: Obligation) -> bool:
     """The solver is slow to fail on such a goal, and the interpreter is not."""
-    return len(subterms(obligation.goal, closed=())) > _LARGE_GOAL_TERMS
+    return obligation.goal.height > _MAX_SMALL_HEIGHT or len(subterms(obligation.goal, closed=())) > _MAX_SMALL_TERMS
 
 
 def _emit_whole(obligation: Obligation, solver: Solver) -> None:
