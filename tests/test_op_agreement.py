@@ -23,6 +23,8 @@ S, V, M, T = (f"tensor<{'?x' * rank}i32>" for rank in range(4))
 TYPES = {"u": V, "v": V, "m": M, "n": M, "t": T, "s": S, "e": "i32", "p": "i1"} | dict.fromkeys("ijkl", "index")
 CHECKED = "^bb0(%at: index): %r = tensor.extract %v[%at] : tensor<?xi32>\ntensor.yield %r : i32"
 ADD = ("%r = arith.addi %in0, %out0 : i32", "yield %r")
+# On counting data, the running value reaches 0 with the last of two iterations.
+COUNT_DOWN = ("%unused = arith.divui %in0, %out0 : i32", "%r = arith.subi %out0, %in0 : i32", "yield %r")
 
 
 def linalg(maps, *body, ins=(f"%u: {V}",), outs=(f"%v: {V}",)):
@@ -49,6 +51,7 @@ OPS = [
     ("uei", V, f"tensor.insert %e into %u[%i] : {V}"),
     ("uijk", V, f"tensor.extract_slice %u[%i] [%j] [%k] : {V} to {V}"),
     ("uvijk", V, f"tensor.insert_slice %u into %v[%i] [%j] [%k] : {V} into {V}"),
+    ("uvi", V, f"tensor.insert_slice %u into %v[0] [%i] [2] : {V} into {V}"),
     ("mnijk", M, f"tensor.insert_slice %m into %n[0, 0] [%i, %j] [%k, 1] : {M} into {M}"),
     ("uvij", V, f"tensor.pad %u low[%i] high[%j] {{ {CHECKED} }} : {V} to {V}"),
     ("mn", M, f"tensor.concat dim(1) %m, %n : ({M}, {M}) -> {M}"),
@@ -68,6 +71,7 @@ OPS = [
     ("mv", V, linalg("(i, j) -> (i, j); (i, j) -> (i)", "yield %in0", ins=[f"%m: {M}"])),
     ("um", M, linalg("(i) -> (i); (i) -> (i, i)", *ADD, outs=[f"%m: {M}"])),
     ("us", S, linalg("(i) -> (i); (i) -> ()", "%r = arith.divui %in0, %out0 : i32", "yield %r", outs=[f"%s: {S}"])),
+    ("us", S, linalg("(i) -> (i); (i) -> ()", *COUNT_DOWN, outs=[f"%s: {S}"])),
     ("uv", V, f"arith.addi %u, %v : {V}"),
     ("uv", V, f"%h = arith.divui %u, %v : {V}", f"arith.divui %u, %h : {V}"),
     ("puv", V, f"arith.select %p, %u, %v : {V}"),
@@ -77,6 +81,20 @@ OPS = [
         f"scf.if %p -> i32 {{ %r = tensor.extract %u[%i] : {V}\nscf.yield %r : i32 }} else {{ scf.yield %e : i32 }}",
     ),
     ("ij", "index", "affine.apply affine_map<(d)[s] -> (d mod s + d ceildiv s)>(%i)[%j]"),
+    (
+        "ij",
+        "index",
+        "%one = arith.constant 1 : index",
+        "%h = arith.maxsi %j, %one : index",
+        "affine.apply affine_map<(d)[s] -> (d floordiv s)>(%i)[%h]",
+    ),
+    ("ij", "index", "%h = math.ipowi %i, %j : index", "arith.addi %i, %j : index"),
+    (
+        "ijkl",
+        "index",
+        "%h = affine.apply affine_map<(d) -> (d - 4)>(%i)",
+        "affine.linearize_index disjoint [%h, %j] by (%k, %l) : index",
+    ),
     ("ij", "index", "affine.max affine_map<(d)[s] -> (d, s)>(%i)[%j]"),
     ("ijk", "index", "affine.linearize_index [%i, %j] by (%k) : index"),
     ("ijkl", "index", "affine.linearize_index disjoint [%i, %j] by (%k, %l) : index"),

@@ -233,3 +233,48 @@ def test_one_reduction_that_may_be_regrouped_does_not_make_two_exact_ones_equal(
     )
     assert check_one(before, after).verdict in ("refuted", "unknown")
     assert_verdict("proved", before, function(signature, total("%r", "j, i"), "return %r"))
+
+
+def test_what_a_branch_needs_is_not_known_outside_it():
+    signature, cast = f"(%x: {V}, %p: i1) -> index", f"%two = tensor.cast %x : {V} to tensor<2xi32>"
+    size = [C0, f"%d = tensor.dim %x, %c0 : {V}", "return %d"]
+    constant = function(signature, "%c2 = arith.constant 2 : index", "return %c2")
+    assert_verdict("refuted", function(signature, f"scf.if %p {{ {cast} }}", *size), constant)
+    assert_verdict("proved", function(signature, cast, *size), constant)
+
+
+def test_a_result_that_reads_another_running_value_elsewhere_is_not_modelled():
+    maps = "(i, j) -> (i, j); (i, j) -> (i); (i, j) -> (j)"
+    op = generic("%r:2", maps, [f"%m: {M}"], [f"%u: {V}", f"%v: {V}"], "yield %out1, %in0")
+    text = function(f"(%m: {M}, %u: {V}, %v: {V}) -> {V}", op, "return %r#0")
+    assert_verdict("unsupported", text, text)
+
+
+def test_a_reduction_far_down_a_chain_is_read_at_the_right_index():
+    square = "tensor<2x2xi32>"
+    products = [
+        f"%v{at + 1} = linalg.matmul ins(%v{at}, %v0 : {square}, {square}) outs(%v0 : {square}) -> {square}"
+        for at in range(4)
+    ]
+
+    def reading(*lines):
+        return function(f"(%v0: {square}) -> i32", C0, C1, *products, *lines, "return %r")
+
+    def extract(name, index):
+        return f"{name} = tensor.extract %v4[{index}] : {square}"
+
+    # Only the first read of such a reduction is worked out afresh.
+    before = reading(extract("%first", "%c0, %c0"), extract("%r", "%c0, %c1"))
+    assert_verdict("refuted", before, reading(extract("%r", "%c1, %c0")))
+    assert_verdict("proved", before, reading(extract("%r", "%c0, %c1")))
+
+
+def test_a_product_too_large_to_write_out_still_depends_on_both_factors():
+    def power_times(factor):
+        squares = [f"%v{at + 1} = arith.muli %v{at}, %v{at} : index" for at in range(4)]
+        start = "%v0 = arith.addi %a, %b : index"
+        last = [f"%w = arith.addi %v4, {factor} : index", "%r = arith.muli %v4, %w : index", "return %r"]
+        return function("(%a: index, %b: index) -> index", start, *squares, *last)
+
+    assert_verdict("refuted", power_times("%a"), power_times("%b"))
+    assert_verdict("proved", power_times("%a"), power_times("%a"))
