@@ -1,8 +1,13 @@
 import os
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+# Some tests run a small part of a benchmark.
+sys.path.append(str(Path(__file__).parent.parent / "benchmarks"))
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
