@@ -7,7 +7,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-import cvc5
+import cvc5  # type: ignore[import-untyped]
 from case_files import as_chunks, conclude, read_cases, spelled
 
 import prover
