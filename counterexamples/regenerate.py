@@ -9,9 +9,13 @@ from pathlib import Path
 
 from prover.compilers.compiler import BUNDLED_NAME
 from prover.compilers.trials import digest
+from prover.folders.definitions import Rule
+from prover.folders.loading import catalog
+from prover.regressions.finding import FAULTS
 from prover.regressions.store import Stored, finding_folders, load
 
 HERE = Path(__file__).parent
+_ERROR, _FIRST_RANK = 2, 2
 _INTRODUCTION = """# Counterexamples
 
 `make counterexamples` writes this page and these folders; do not edit them. Each is a test, and
@@ -36,8 +40,12 @@ def faults() -> list[Fault]:
     return [Fault(command.split()[1:], summary.removeprefix("// "), program) for command, summary, program in chunks]
 
 
-def index(root: Path) -> str:
-    stored = list(map(load, finding_folders(root)))
+def unsound_entries() -> list[Rule]:
+    return [rule for _, rule in sorted(catalog().items()) if rule._expected in FAULTS]
+
+
+def index() -> str:
+    stored = list(map(load, finding_folders(HERE)))
     by_function = {each.finding.function: each for each in stored if each.finding.origin.compiler}
     lines = [_INTRODUCTION, "", "## Faults of real compilers", ""]
     # So that an edit to a program makes the index stale.
@@ -45,6 +53,10 @@ def index(root: Path) -> str:
     lines += ["| Finding | Verdict | Command | Fault |", "|---|---|---|---|"]
     for fault in faults():
         lines.append(_row(fault.function, by_function[fault.function], f"`{' '.join(fault.command)}`", fault.summary))
+    by_rule = {each.finding.origin.folder or each.finding.origin.lemma: each for each in stored}
+    lines += ["", "## Unsound entries of the catalog", "", "| Entry | Verdict | Reason |", "|---|---|---|"]
+    for rule in unsound_entries():
+        lines.append(_row(rule.name, by_rule[rule.name], f"`{by_rule[rule.name].finding.reason}`"))
     return "\n".join(lines) + "\n"
 
 
@@ -55,26 +67,43 @@ def _row(title: str, stored: Stored, *cells: str) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _save(root: Path, subject: str, command: str, *arguments: str, program: str = "") -> None:
-    count = len(list(root.iterdir()))
+def _saved(scratch: Path, command: str, *arguments: str, program: str = "") -> list[Stored]:
+    root = Path(tempfile.mkdtemp(dir=scratch))
     words = [sys.executable, "-m", "prover", command, "--save", str(root), *arguments]
-    run = subprocess.run(words, input=program, capture_output=True, text=True)
-    if len(list(root.iterdir())) == count:
-        sys.exit(f"{subject}: nothing was saved, so the stored folders stay as they are\n{run.stdout}{run.stderr}")
+    if (run := subprocess.run(words, input=program, capture_output=True, text=True)).returncode == _ERROR:
+        sys.exit(run.stderr)
+    return list(map(load, finding_folders(root)))
+
+
+def _of_fault(scratch: Path, fault: Fault) -> Path:
+    compiler, *flags = fault.command
+    named = ["--opt", compiler] * (compiler != BUNDLED_NAME)
+    for stored in _saved(scratch, "validate", "-", *named, "--", *flags, program=fault.program):
+        return stored.path
+    sys.exit(f"@{fault.function} no longer shows a fault of {compiler}")
+
+
+def _of_entry(scratch: Path, rule: Rule) -> Path:
+    """From the lowest rank that shows the fault on non-empty tensors, for each further rank costs many times more."""
+    for rank in range(min(_FIRST_RANK, rule._max_rank), rule._max_rank + 1):
+        for stored in _saved(scratch, "audit", rule.name, "--no-repair", "--max-rank", str(rank)):
+            found = stored.finding.counterexample
+            is_final = not found or found.needs_empty is False or rank == rule._max_rank
+            if stored.finding.verdict is rule._expected and is_final:
+                return stored.path
+    sys.exit(f"{rule.name} is not {rule._expected}, as the catalog expects")
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch)
-        for fault in faults():
-            compiler, *flags = fault.command
-            named = ["--opt", compiler] * (compiler != BUNDLED_NAME)
-            _save(root, fault.function, "validate", "-", *named, "--", *flags, program=fault.program)
-        (root / "README.md").write_text(index(root))
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        fresh = [_of_fault(scratch, fault) for fault in faults()]
+        fresh += [_of_entry(scratch, rule) for rule in unsound_entries()]
         for folder in list(finding_folders(HERE)):
             shutil.rmtree(folder)
-        for path in root.iterdir():
-            shutil.move(path, HERE / path.name)
+        for folder in fresh:
+            shutil.move(folder, HERE / folder.name)
+    (HERE / "README.md").write_text(index())
 
 
 if __name__ == "__main__":

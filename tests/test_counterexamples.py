@@ -9,6 +9,7 @@ import pytest
 from stored import ROOT, lit, snapshot
 
 from prover.compilers.compiler import BUNDLED_NAME, Compiler
+from prover.folders.loading import catalog, ship
 from prover.refinement.tasks import Options
 from prover.regressions.saver import Saver
 from prover.regressions.store import finding_folders, load
@@ -23,15 +24,21 @@ STALE = "run `make counterexamples`"
 OPTIONS = Options(timeout=300)
 
 
-def executable(name, llvm_tool):
-    return None if name == BUNDLED_NAME else llvm_tool(*name.rsplit("-", 1))
+def subject(origin, llvm_tool):
+    if origin.folder:
+        return ship(catalog()[origin.folder])
+    is_bundled = origin.compiler == BUNDLED_NAME
+    return Compiler(None if is_bundled else llvm_tool(*origin.compiler.rsplit("-", 1)), origin.flags)
 
 
-def test_the_index_is_fresh_and_each_fault_has_one_folder():
+def test_the_index_is_fresh_and_each_fault_and_unsound_entry_has_one_folder():
     stored = [each.finding for each in STORED if each.finding.origin.compiler]
     found = sorted((each.function, each.origin.compiler, *each.origin.flags) for each in stored)
     assert found == sorted((fault.function, *fault.command) for fault in REGENERATE["faults"]()), STALE
-    assert (STORE / "README.md").read_text() == REGENERATE["index"](STORE), STALE
+    entries = [each.finding for each in STORED if not each.finding.origin.compiler]
+    found = sorted((each.origin.folder or each.origin.lemma, each.verdict) for each in entries)
+    assert found == [(rule.name, rule._expected) for rule in REGENERATE["unsound_entries"]()], STALE
+    assert (STORE / "README.md").read_text() == REGENERATE["index"](), STALE
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda stored: stored.path.name)
@@ -39,10 +46,12 @@ def test_a_folder_is_what_would_be_saved_now(tmp_path, llvm_tool, stored):
     """For its program and its input. Finding those again would take minutes."""
     finding, origin = stored.finding, stored.finding.origin
     with closing(Pool(1)) as pool:
-        subject = Compiler(executable(origin.compiler, llvm_tool), origin.flags)
-        again = rerun(pool, subject, finding.before, finding.function, OPTIONS)
-        assert again.outcome.result.verdict is finding.verdict, STALE
-        saved = Saver(tmp_path, pool, OPTIONS).save(replace(finding, after=again.after))
+        # The plugin evaluates a lemma.
+        if not origin.lemma:
+            again = rerun(pool, subject(origin, llvm_tool), finding.before, finding.function, OPTIONS)
+            assert again.outcome.result.verdict is finding.verdict, STALE
+            finding = replace(finding, after=again.after)
+        saved = Saver(tmp_path, pool, OPTIONS).save(finding)
     assert (saved.path.name, snapshot(saved.path)) == (stored.path.name, snapshot(stored.path)), STALE
 
 

@@ -6,6 +6,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import click
 
@@ -13,17 +14,20 @@ from prover.cli.cluster import Failure, scheduler_option, workers
 from prover.cli.counterexample import describe
 from prover.cli.options import INTERRUPTED, jobs_option, json_option, timeout_option
 from prover.cli.report import Report, exit_status, printable, styled, tally
+from prover.cli.saving import CommandWithPassFlags, Saving, save_option
 from prover.folders.auditing import Auditor
 from prover.folders.definitions import Rule
 from prover.folders.loading import catalog, find, load_file
 from prover.folders.patterns import RuleError
 from prover.folders.reports import FUNNEL, AuditResult, Instance
 from prover.refinement.results import Verdict
+from prover.refinement.tasks import Options
 
 
 @click.command(
+    cls=CommandWithPassFlags,
     epilog="Exit status: 0 proved; 1 refuted, invalid or crashed; 2 error; 3 vacuous or unknown. "
-    "With no argument: 0 if each entry gets its expected verdict, else 1."
+    "With no argument: 0 if each entry gets its expected verdict, else 1.",
 )
 @click.argument("names", nargs=-1, metavar="[NAME | FILE.py]...")
 @click.option("--list", "only_lists", is_flag=True, help="Say what each rule is, and audit none.")
@@ -33,6 +37,7 @@ from prover.refinement.results import Verdict
 @timeout_option
 @jobs_option
 @scheduler_option
+@save_option
 def audit(
     names: tuple[str, ...],
     only_lists: bool,
@@ -42,12 +47,16 @@ def audit(
     timeout: float,
     jobs: int | None,
     scheduler: str | None,
+    save: Path | None,
+    flags: tuple[str, ...],
 ) -> None:
     """Prove or refute folders and lemmas, for all sizes up to a rank.
 
     NAME is an entry of the catalog, and FILE.py has your own rules. With neither, the whole catalog is audited.
+    With --save, FLAGS name the pass that the stored lit tests run.
     """
     results: list[AuditResult] = []
+    saving = Saving(save)
     try:
         rules = _named(names) if names else [r for r in catalog().values() if only_lists or not r._is_proof_guarded]
         rules = [rule if max_rank is None else replace(rule, _max_rank=max_rank) for rule in rules]
@@ -60,6 +69,8 @@ def audit(
             audits = Auditor(pool, timeout).audit(rules, bool(names) and not no_repair, on_progress)
             for rule, result in zip(rules, audits, strict=True):
                 results.append(result)
+                for failure in result.failures:
+                    saving.add_rule(rule, failure, flags)
                 lines = _lines(rule, result, in_full=bool(names) or result.verdict is not result.expected)
                 report._echo(json.dumps(result.to_json()) if as_json else "\n".join(lines))
     except RuleError as error:
@@ -71,7 +82,10 @@ def audit(
     if len(results) > 1 and not as_json:
         expectation = "" if names else f"; {unexpected} not as expected" if unexpected else "; all as expected"
         click.echo(tally(Counter(result.verdict for result in results)) + expectation)
-    sys.exit(exit_status(result.verdict for result in results) if names else int(unexpected > 0))
+    unsaved = saving.finish(Options(timeout), jobs, scheduler)
+    if names:
+        sys.exit(exit_status([*(result.verdict for result in results), *unsaved]))
+    sys.exit(1 if unexpected else exit_status(unsaved))
 
 
 def _named(names: tuple[str, ...]) -> list[Rule]:

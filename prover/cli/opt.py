@@ -13,11 +13,13 @@ from prover.cli.audit import instance_lines
 from prover.cli.cluster import Failure
 from prover.cli.options import INTERRUPTED, jobs_option, source, timeout_option
 from prover.cli.report import printable, styled
+from prover.cli.saving import Saving, save_option
 from prover.engine.api import RewriteError, default_folders, rewrite_source
 from prover.engine.results import RewriteResult, Step
 from prover.folders.definitions import Rule
 from prover.folders.loading import find, load_file
 from prover.folders.patterns import RuleError
+from prover.refinement.tasks import Options
 
 _BUDGET_REACHED = 3
 
@@ -50,6 +52,7 @@ class _CommandWithNames(click.Command):
 )
 @timeout_option
 @jobs_option
+@save_option
 def opt(
     file: str,
     output: str,
@@ -60,6 +63,7 @@ def opt(
     max_rewrites: int | None,
     timeout: float,
     jobs: int | None,
+    save: Path | None,
 ) -> None:
     """Rewrite MLIR, applying a folder only where that application is proved.
 
@@ -81,6 +85,12 @@ def opt(
     guesses = {rule.name for rule in folders if rule._is_proof_guarded}
     for line in _report(result, guesses, explain, shows_steps=not as_json):
         click.echo(line, err=True)
+    saving, by_name = Saving(save), {rule.name: rule for rule in folders}
+    for step in result.steps:
+        if step.instance and step.folder not in guesses:
+            saving.add_rule(by_name[step.folder], step.instance)
+    if saving.finish(Options(timeout), jobs):
+        raise Failure("the MLIR is written, but some findings are not saved")
     sys.exit(_BUDGET_REACHED if result.stop_reason == "budget" else 0)
 
 

@@ -13,6 +13,8 @@ from prover.cli.options import INTERRUPTED, json_option, nonempty_option, timeou
 from prover.cli.report import Report, exit_status, outcome_lines, tally
 from prover.compilers.compiler import Compiler, CompilerError
 from prover.compilers.flags import from_user
+from prover.folders.loading import load_file
+from prover.folders.patterns import RuleError
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, plain_outcome
 from prover.regressions.replay import Replay
@@ -57,6 +59,7 @@ def _replay_all(run: Replay, roots: Sequence[Path], report: _Report) -> None:
 )
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--opt", "executable", metavar="EXE", callback=anchored, help="Ask whether this compiler is fixed.")
+@click.option("--rules", "rules_file", metavar="FILE.py", help="Ask whether the folders and lemmas there are fixed.")
 @json_option
 @timeout_option
 @nonempty_option
@@ -64,6 +67,7 @@ def replay(
     folders: tuple[Path, ...],
     flags: tuple[str, ...],
     executable: str | None,
+    rules_file: str | None,
     as_json: bool,
     timeout: float,
     assume_nonempty: bool,
@@ -77,9 +81,10 @@ def replay(
         raise click.UsageError("the flags after `--` are for the compiler that --opt names")
     compiler, report = Compiler(executable, from_user(flags)) if executable else None, _Report(as_json)
     try:
+        rules = None if rules_file is None else load_file(rules_file)
         with workers(1, None) as pool:
-            _replay_all(Replay(pool, Options(timeout, assume_nonempty), compiler), folders, report)
-    except CompilerError as error:
+            _replay_all(Replay(pool, Options(timeout, assume_nonempty), compiler, rules), folders, report)
+    except (CompilerError, RuleError) as error:
         raise Failure(error) from None
     except KeyboardInterrupt:
         report.finish()

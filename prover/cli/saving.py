@@ -20,6 +20,8 @@ from prover.workers.pool import WorkerError
 
 if TYPE_CHECKING:
     from prover.compilers.trials import Trial
+    from prover.folders.definitions import Rule
+    from prover.folders.reports import Instance
     from prover.regressions.finding import Finding
     from prover.regressions.saver import Saver
 
@@ -73,6 +75,10 @@ class Saving:
 
     def add_trial(self, trial: "Trial", is_generated: bool = False) -> None:
         self._add_result(trial.result, lambda saver: saver.of_trial(trial, is_generated))
+
+    def add_rule(self, rule: "Rule", failure: "Instance", flags: tuple[str, ...] = ()) -> None:
+        if self._root and exit_status([failure.verdict]) == 1:
+            self._waiting.append((f"the finding of {rule.name}", lambda saver: saver.of_rule(rule, failure, flags)))
 
     def _add_result(self, result: Result, finding: Callable[["Saver"], "Finding"]) -> None:
         if self._root and exit_status([result.verdict]) == 1:

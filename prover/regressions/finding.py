@@ -108,7 +108,7 @@ def from_json(fields: object) -> Finding:
         counterexample=_counterexample(_field(fields, "counterexample", dict)) if has_input else None,
         iteration=_items(fields, "iteration", int, is_optional=True),
         results=_field(fields, "results", dict) if has_input else None,
-        picks=_field(fields, "picks", object),
+        picks=None if names["lemma"] is None else list(map(_pick, _items(fields, "picks", dict))),
     )
 
 
@@ -125,6 +125,15 @@ def _items(fields: object, name: str, kind: Any, is_optional: bool = False) -> A
     if not all(isinstance(item, kind) for item in items or ()):
         raise ValueError(f"`{name}` has an entry of the wrong type")
     return None if items is None else tuple(items)
+
+
+def _pick(fields: dict[str, Any]) -> dict[str, Any]:
+    kinds = {"shape": int | None, "sizes": int, "groups": list}
+    if len(fields) != 1 or (kind := next(iter(fields))) not in kinds:
+        raise ValueError(f"a pick must be one of {', '.join(kinds)}")
+    if any(part < 0 for part in _items(fields, kind, kinds[kind]) if isinstance(part, int)):
+        raise ValueError(f"`{kind}` has a negative size")
+    return fields
 
 
 def _counterexample(fields: dict[str, Any]) -> Counterexample:

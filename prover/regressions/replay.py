@@ -1,6 +1,6 @@
 """Replays stored findings: on their stored inputs, or through the compiler or rules that the user names."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,10 +8,14 @@ from pathlib import Path
 from prover.compilers import flags
 from prover.compilers.compiler import Compiler, CompilerError
 from prover.compilers.jobs import ask, require
+from prover.folders.auditing import Auditor
+from prover.folders.definitions import Rule
+from prover.folders.loading import find, ship
+from prover.folders.patterns import RuleError
 from prover.ir.source import ReadError
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, plain_outcome
-from prover.regressions.finding import Finding
+from prover.regressions.finding import FAULTS, Finding
 from prover.regressions.store import BEFORE, RECORD, Stored, load
 from prover.regressions.subjects import Subject, rerun
 from prover.regressions.tools import call
@@ -29,9 +33,11 @@ class Replayed:
 
 
 class Replay:
-    def __init__(self, pool: Workers, options: Options, compiler: Compiler | None = None) -> None:
+    def __init__(
+        self, pool: Workers, options: Options, compiler: Compiler | None = None, rules: Mapping[str, Rule] | None = None
+    ) -> None:
         """A `compiler` without flags gets those of each finding. Raises `CompilerError` if it cannot run."""
-        self._pool, self._options, self._compiler = pool, options, compiler
+        self._pool, self._options, self._compiler, self._rules = pool, options, compiler, rules or {}
         self._usable: set[Compiler] = set()
         if compiler:
             require(pool, compiler, options.timeout)
@@ -44,20 +50,36 @@ class Replay:
             return Replayed(plain_outcome(0, None, Verdict.ERROR, error.message, error.location))
         try:
             return self._replayed(stored)
-        except (WorkerError, CompilerError, flags.RefusedFlagError) as error:
+        except (WorkerError, CompilerError, RuleError, flags.RefusedFlagError) as error:
             headline, _, rest = str(error).partition("\n")
             outcome = plain_outcome(0, stored.finding.function, Verdict.ERROR, headline, str(path / RECORD), rest)
             return Replayed(outcome, stored.finding)
 
     def _replayed(self, stored: Stored) -> Replayed | None:
-        finding = stored.finding
-        if self._compiler is None:
-            return self._on_stored_input(stored)
-        if finding.before is None or not (self._compiler.flags or finding.origin.flags):
+        origin = stored.finding.origin
+        if rule := self._rules.get(origin.folder or origin.lemma or ""):
+            return self._audited(rule, stored) if origin.lemma else self._through(ship(rule), stored)
+        if self._compiler and not origin.lemma and (self._compiler.flags or origin.flags):
+            return self._through(self._compiler if self._compiler.flags else self._with_stored(origin.flags), stored)
+        if self._compiler or self._rules:
             return None
-        return self._through(
-            self._compiler if self._compiler.flags else self._with_stored(finding.origin.flags), stored
-        )
+        if origin.lemma and origin.rules is None:
+            return self._on_stored_picks(find([origin.lemma])[0], stored)
+        return self._on_stored_input(stored)
+
+    def _on_stored_picks(self, lemma: Rule, stored: Stored) -> Replayed:
+        if lemma._pattern:
+            raise RuleError(f"`{lemma.name}` is a folder, not a lemma")
+        outcome = call(self._pool, "rule_reruns:claim_again", ship(lemma), stored.finding.picks)
+        result = replace(outcome.result, location=str(stored.path / RECORD))
+        return Replayed(replace(outcome, result=result), stored.finding, result.verdict is stored.finding.verdict)
+
+    def _audited(self, lemma: Rule, stored: Stored) -> Replayed:
+        """That the stored picks no longer break a lemma does not show that it is fixed."""
+        if (replayed := self._on_stored_picks(lemma, stored)).outcome.result.verdict in FAULTS:
+            return replayed
+        (audit,) = Auditor(self._pool, self._options.timeout).audit([lemma], repairs=False)
+        return Replayed(plain_outcome(0, None, audit.verdict, audit.reason, str(stored.path / RECORD)), stored.finding)
 
     def _on_stored_input(self, stored: Stored) -> Replayed:
         finding = stored.finding

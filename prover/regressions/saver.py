@@ -1,14 +1,18 @@
 """Takes a finding from a command to its folder."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from prover.compilers.compiler import BUNDLED_NAME
 from prover.compilers.trials import Trial
+from prover.folders.definitions import Rule
+from prover.folders.loading import catalog, ship
+from prover.folders.reports import Instance
 from prover.ir.source import Chunk
-from prover.refinement.results import Result
+from prover.refinement.results import Result, Verdict
 from prover.refinement.tasks import Options
-from prover.regressions.finding import Finding, Origin, finding_of
+from prover.regressions.finding import CannotSaveError, Finding, Origin, finding_of
 from prover.regressions.reduction import Reducer
 from prover.regressions.store import Store
 from prover.regressions.tools import call
@@ -36,6 +40,23 @@ class Saver:
         origin = Origin(compiler=trial.compiler.executable or BUNDLED_NAME, flags=trial.compiler.flags)
         finding = finding_of(trial.result, origin, trial.before, trial.after)
         return self._reducer.reduced(finding, trial.compiler, is_generated)
+
+    def of_rule(self, rule: Rule, failure: Instance, flags: tuple[str, ...]) -> Finding:
+        entry = catalog().get(rule.name)
+        file = None if entry and entry._function is rule._function else rule._function.__code__.co_filename
+        # Where a rule crashes differs from one machine and one edit to the next.
+        reason = re.sub(r"^.*?:\d+: ", "", failure.reason) if failure.verdict is Verdict.CRASHED else failure.reason
+        if rule._pattern is None:
+            origin = Origin(lemma=rule.name, rules=file)
+            return Finding(verdict=failure.verdict, reason=reason, origin=origin, picks=list(failure.picks))
+        if failure.before is None:
+            raise CannotSaveError("it shows only inside its program")
+        _, function = call(self._pool, "programs:isolate", failure.before, None)
+        result = Result(
+            chunk=0, function=function, verdict=failure.verdict, reason=reason, counterexample=failure.counterexample
+        )
+        finding = finding_of(result, Origin(folder=rule.name, rules=file, flags=flags), failure.before, failure.after)
+        return self._reducer.reduced(finding, ship(rule), is_generated=True)
 
     def save(self, finding: Finding) -> Saved:
         if known := self._store.holding(finding):

@@ -38,11 +38,12 @@ def replay(stored: Stored) -> tuple[Outcome, dict[str, Any] | None]:
     # Only the compiler or folder itself could show these again: another verifier need not agree with the compiler's.
     is_hearsay = finding.after is None or (finding.verdict is Verdict.INVALID and finding.origin.compiler is not None)
     option = "--opt" if finding.origin.compiler else "--rules"
+    main_file = RECORD if finding.before is None else BEFORE
     if is_hearsay and stored.is_unedited:
-        return outcome(finding.verdict, f"{finding.reason} (as stored; {option} runs it again)", BEFORE)
+        return outcome(finding.verdict, f"{finding.reason} (as stored; {option} runs it again)", main_file)
     if finding.after is None:
         edited = f"this finding was edited since it was saved, so only {option} can tell whether it stands"
-        return _unreadable_before(finding, folder) or outcome(Verdict.UNKNOWN, edited, BEFORE)
+        return _unreadable_before(finding, folder) or outcome(Verdict.UNKNOWN, edited, main_file)
     pair = stored_pair(finding, folder)
     if isinstance(pair, Outcome):
         is_damage = pair.result.verdict is Verdict.INVALID and finding.verdict is not Verdict.INVALID

@@ -1,7 +1,6 @@
 """What can be run again on a program: a compiler or a folder. Only the user's command line makes one of these."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from prover.compilers.compiler import Compiler
 from prover.refinement.tasks import Options, Outcome
@@ -11,15 +10,8 @@ from prover.workers.opening import Workers
 # Finding out why a compiler failed takes several runs of it, each with the time limit.
 _LIMITS_PER_RERUN = 8
 
-
-@dataclass(frozen=True)
-class Rule:
-    name: str
-    # None for the installed catalogs.
-    file: Path | None = None
-
-
-Subject = Compiler | Rule
+# A folder is in the form in which it goes to a worker.
+Subject = Compiler | bytes
 
 
 @dataclass(frozen=True)
