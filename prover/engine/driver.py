@@ -1,17 +1,15 @@
 """Runs folders on one chunk until nothing changes. This is the part that runs in a worker process."""
 
 import pickle
-import re
 import time
 from collections.abc import Sequence
 from typing import Any
-
-from iree.compiler import ir as mlir
 
 from prover.algebra.terms import term_scope
 from prover.engine.editor import Editor, inner_ops
 from prover.engine.excerpt import Excerpt
 from prover.engine.gate import Gate
+from prover.engine.modules import read_module, write_module
 from prover.engine.results import RewriteResult, Step
 from prover.engine.view import View, defining_op
 from prover.folders.application import Match, apply_folder
@@ -22,14 +20,12 @@ from prover.folders.matching import OP_NAMES, matches
 from prover.folders.patterns import RuleError
 from prover.folders.reports import Instance
 from prover.folders.symbols import Run, Undecided
-from prover.ir.attributes import written_properties
 from prover.ir.ops import UnsupportedError
-from prover.ir.parser import Parser, place
+from prover.ir.parser import place
 from prover.ir.source import Chunk, ReadError
 from prover.refinement.results import Verdict
 
 _BUDGET_BASE, _BUDGET_PER_OP = 100, 10
-_LOCATION = re.compile(r'"(?:[^"\\\n]|\\.)*"|//.*|\b(loc)\(')
 
 
 def rewrite_chunk(
@@ -46,9 +42,7 @@ def rewrite_chunk(
 class _Driver:
     def __init__(self, number: int, chunk: Chunk, rules: Sequence[Rule], timeout: float) -> None:
         self._number, self._chunk, self._timeout = number, chunk, timeout
-        self._text = chunk.content if isinstance(chunk.content, str) else None
-        self._written = written_properties(self._text or "")
-        self._module = Parser().parse(chunk, may_skip_scripts=False)
+        self._module, self._written = read_module(chunk)
         self._rules: dict[str, list[Rule]] = {}
         for rule in rules:
             for name in dict.fromkeys(OP_NAMES[kind] for kind in (rule._pattern.root_kinds if rule._pattern else ())):
@@ -73,14 +67,8 @@ class _Driver:
                 if self._is_cut_short:
                     break
             self._editor.share_twins()
-        try:
-            self._module.operation.verify()
-        except mlir.MLIRError as error:
-            raise ReadError(f"the rewritten program does not verify, which is a bug of ours: {error}") from None
-        has_locations = self._text is None or any(found[1] for found in _LOCATION.finditer(self._text))
-        text = self._module.operation.get_asm(enable_debug_info=has_locations, assume_verified=True)
         return RewriteResult(
-            text=f"{text.rstrip()}\n",
+            text=write_module(self._module, self._chunk),
             steps=tuple(self._steps),
             stop_reason="budget" if self._is_cut_short else "fixed point",
         )

@@ -9,6 +9,7 @@ from prover.engine.excerpt import Excerpt
 from prover.engine.view import View, defining_op
 from prover.ir.ops import Function, UnsupportedError
 from prover.ir.printer import print_function
+from prover.ir.types import INDEX
 
 # Pure and cheap, so that a new one may give way to its twin.
 _SHARED = {"arith.constant": "value", "tensor.dim": None, "affine.apply": "map"}
@@ -23,6 +24,10 @@ def inner_ops(op: Any) -> Iterator[Any]:
         for view in block.operations:
             yield view.operation
             yield from inner_ops(view.operation)
+
+
+def _is_shareable(op: Any) -> bool:
+    return op.name in _SHARED and isinstance(op.result.type, mlir.IndexType)
 
 
 def _is_used(value: Any) -> bool:
@@ -68,8 +73,8 @@ class Editor:
         uses = [(use.owner.operation, use.operand_number) for use in old.uses]
         old.replace_all_uses_with(new)
         try:
-            # Only the affine dialect minds where an operand comes from.
-            for op in (*added, *_affine_users([user for user, _ in uses])):
+            # Some verifiers mind where an index comes from.
+            for op in (*added, *(_users([user for user, _ in uses]) if excerpt.root.type == INDEX else ())):
                 op.verify()
         except mlir.MLIRError as error:
             for user, number in uses:
@@ -77,7 +82,7 @@ class Editor:
             for op in reversed(added):
                 op.erase()
             return str(error.error_diagnostics[0].message) if error.error_diagnostics else "it does not verify"
-        self._new.update(op.result for op in added if op.name in _SHARED)
+        self._new.update(op.result for op in added if _is_shareable(op))
         self._schedule([*added, *(user for user, _ in reversed(uses))])
         self._erase_dead(root)
         return None
@@ -110,7 +115,7 @@ class Editor:
         for parent in [self._module.operation, *(op for op in inner_ops(self._module.operation) if len(op.regions))]:
             for block in _blocks(parent):
                 earlier: dict[Hashable, Any] = {}
-                for op in [view.operation for view in block.operations if view.operation.name in _SHARED]:
+                for op in list(filter(_is_shareable, (view.operation for view in block.operations))):
                     attribute = _SHARED[op.name] and op.attributes[_SHARED[op.name]]
                     twin = earlier.setdefault((op.name, attribute, *op.operands), op.result)
                     if twin != op.result and op.result in self._new:
@@ -127,11 +132,11 @@ def _relocate(op: Any, location: Any) -> None:
                 argument.set_location(location)
 
 
-def _affine_users(users: list[Any]) -> Iterator[Any]:
-    todo, seen = list(users), set()
+def _users(direct: list[Any]) -> Iterator[Any]:
+    """And those behind `affine.apply`, which the affine dialect looks through."""
+    todo, seen = list(direct), set()
     while todo:
-        if (op := todo.pop()).name.startswith("affine."):
-            yield op
-            if op.name == "affine.apply" and op.result not in seen:
-                seen.add(op.result)
-                todo += [use.owner.operation for use in op.result.uses]
+        yield (op := todo.pop())
+        if op.name == "affine.apply" and op.result not in seen:
+            seen.add(op.result)
+            todo += [use.owner.operation for use in op.result.uses]
