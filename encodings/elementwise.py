@@ -1,8 +1,8 @@
 """Elementwise ops, as linalg ops: unlike those of `arith`, their operands need only have compatible shapes."""
 
-from prover_encodings.loops import with_loop_sizes
-
 from prover.rules import Body, Cast, Generic, Value, empty, folder, generic, require
+
+from .loops import with_loop_sizes
 
 NOT = Body("""
 func.func @not(%x: i1) -> i1 {

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from prover_encodings.grouping import consecutive, without
-from prover_encodings.loops import with_loop_sizes, with_loops_split
-
 from prover.rules import Collapse, Dim, Element, Expand, Generic, Index, Value, folder, generic, require, some
+
+from .grouping import consecutive, without
+from .loops import with_loop_sizes, with_loops_split
 
 
 @folder("op = generic(...)")

@@ -1,8 +1,8 @@
 """Reshapes that undo each other."""
 
-from prover_encodings.grouping import is_determined
-
 from prover.rules import Collapse, Expand, Value, every, folder, require
+
+from .grouping import is_determined
 
 COLLAPSE_OF_EXPAND = "expand = expand_shape(x); collapse = collapse_shape(expand)"
 EXPAND_OF_COLLAPSE = "collapse = collapse_shape(x); expand = expand_shape(collapse)"

@@ -3,9 +3,9 @@
 import itertools
 import math
 
-from prover_encodings.grouping import is_determined
-
 from prover.rules import Condition, Groups, Pick, Shape, every, lemma, require
+
+from .grouping import is_determined
 
 
 def _has_one_expansion(pick: Pick, result: Shape, groups: Groups) -> Condition:

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from prover_encodings.grouping import consecutive
-
 from prover.rules import Dim, Element, Generic, Index, Value, generic
+
+from .grouping import consecutive
 
 
 def with_loop_sizes(op: Generic, sizes: Mapping[int, Dim]) -> Value:

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable
 
-from prover_encodings.grouping import Grouping, is_determined, splits
-from prover_encodings.inverses import COLLAPSE_OF_EXPAND, EXPAND_OF_COLLAPSE
-
 from prover.rules import Collapse, Condition, Expand, Groups, Shape, Value, folder, require
+
+from .grouping import Grouping, is_determined, splits
+from .inverses import COLLAPSE_OF_EXPAND, EXPAND_OF_COLLAPSE
 
 
 def _composed(coarse: Groups, fine: Groups) -> Grouping:

@@ -2,10 +2,10 @@
 
 import itertools
 
-from prover_encodings.grouping import Grouping, splits
-from prover_encodings.inverses import EXPAND_OF_COLLAPSE
-
 from prover.rules import Collapse, Expand, ExtractSlice, Value, folder, require
+
+from .grouping import Grouping, splits
+from .inverses import EXPAND_OF_COLLAPSE
 
 _MAX_GUESSES = 64
 

@@ -1,8 +1,8 @@
 """Slices of unit dims, reshapes next to slices, and slices of slices."""
 
-from prover_encodings.grouping import Grouping, without
-
 from prover.rules import Collapse, Expand, ExtractSlice, Groups, InsertSlice, Shape, Value, folder, require
+
+from .grouping import Grouping, without
 
 SLICE_OF_SLICE = "first = extract_slice(x); second = extract_slice(first)"
 

@@ -95,8 +95,9 @@ def _is_users(frame: FrameType) -> bool:
 
 
 def user_location(error: BaseException) -> str | None:
-    frames = [(frame, line) for frame, line in traceback.walk_tb(error.__traceback__) if _is_users(frame)]
-    places = [f"{frame.f_code.co_filename}:{line}" for frame, line in frames if frame.f_code.co_filename[:1] != "<"]
+    frames = [(frame.f_globals, line) for frame, line in traceback.walk_tb(error.__traceback__) if _is_users(frame)]
+    # Code loses the name of its file on the way to a worker, and its globals do not.
+    places = [f"{scope['__file__']}:{line}" for scope, line in frames if "__file__" in scope]
     return places[-1] if places else None
 
 

@@ -18,7 +18,6 @@ from prover.workers.pool import WorkerDiedError, WorkerError, WorkerTimeoutError
 _STRUCTURES_PER_TASK = 16
 _TIMEOUTS_PER_TASK = 20
 _PLANNING_SECONDS = 120.0
-_FIRST_REPAIR_RANK = 3
 
 Progress = Callable[[int, int], object]
 
@@ -93,21 +92,17 @@ class Auditor:
         return part
 
     def _repair(self, rule: Rule) -> str | None:
-        """A guard that is learned at a low rank mostly holds at the full one."""
-        for rank in dict.fromkeys((min(rule._max_rank, _FIRST_REPAIR_RANK), rule._max_rank)):
-            (survey,) = self._start([replace(rule, _max_rank=rank)], "prover.folders.survey:survey")
-            cells = Cells()
-            try:
-                for task in survey.tasks or ():
-                    cells.add(task.result())
-            except WorkerError:
-                return None
-            if (guard := best_guard(rule, cells)) is None:
-                return None
-            (trial,) = self.audit([replace(rule, _added_guard=guard)], repairs=False)
-            if trial.verdict is Verdict.PROVED:
-                return guard
-        return None
+        (survey,) = self._start([rule], "prover.folders.survey:survey")
+        cells = Cells()
+        try:
+            for task in survey.tasks or ():
+                cells.add(task.result())
+        except WorkerError:
+            return None
+        if (guard := best_guard(rule, cells)) is None:
+            return None
+        (trial,) = self.audit([replace(rule, _added_guard=guard)], repairs=False)
+        return guard if trial.verdict is Verdict.PROVED else None
 
 
 def _stopped(reason: str) -> Tally:

@@ -32,7 +32,8 @@ class Rule:
 
     @property
     def _location(self) -> str:
-        return f"{self._function.__code__.co_filename}:{self._function.__code__.co_firstlineno}"
+        code = self._function.__code__
+        return f"{self._function.__globals__.get('__file__', code.co_filename)}:{code.co_firstlineno}"
 
     @property
     def _parameters(self) -> tuple[str, ...]:

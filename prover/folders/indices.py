@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 class Index(Node):
     """Arithmetic folds where both sides are static, and builds an `affine.apply` elsewhere."""
 
+    # The `tensor.dim` that defines a matched index. Only `==` may see it, for only there does an audit fork on it.
+    _dim_of: "DimOf | None" = None
+
     def __init__(self, static: Term, value: Poly, constant: Term = logic.FALSE) -> None:
         self._static, self._value = static, value
         # Dynamic, but the result of a constant op.
@@ -141,6 +144,7 @@ def _same_value(a: Node, b: Node) -> bool:
         return _same_value(a._operands[0], b)
     if isinstance(b, Folded):
         return _same_value(a, b._operands[0])
-    if isinstance(a, DimOf) and isinstance(b, DimOf):
-        return a.position == b.position and a.source._is_identical(b.source)
+    one, other = (node._dim_of if isinstance(node, Index) and node._dim_of is not None else node for node in (a, b))
+    if isinstance(one, DimOf) and isinstance(other, DimOf):
+        return one.position == other.position and one.source._is_identical(other.source)
     return a._is_identical(b)

@@ -84,7 +84,7 @@ class Judge:
             attempt = claim.attempt(self._path.conditions)
             # One undecided instance settles that the folder is not proved, and each may take the whole time limit.
             if not attempt.is_proved and not self._tally.funnel[Verdict.UNKNOWN]:
-                attempt = claim.attempt(self._path.conditions, thorough=True)
+                attempt = claim.attempt(self._path.conditions, effort="thorough")
             if not attempt.is_proved:
                 if self._is_refuted(claim, attempt):
                     return

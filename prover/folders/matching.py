@@ -8,7 +8,7 @@ from prover.algebra import logic
 from prover.algebra.terms import ZERO, Poly
 from prover.folders.application import Match
 from prover.folders.indices import DimOf, Index, as_index
-from prover.folders.linalg import Body, CopyBody, Generic, Maps, MatchedBody
+from prover.folders.linalg import CopyBody, Generic, Maps, MatchedBody
 from prover.folders.nodes import Node
 from prover.folders.patterns import ANY_VALUE, Pattern
 from prover.folders.shapes import Shape, known_type
@@ -139,7 +139,7 @@ class _Matcher:
         op, constant = self._program.producer(value, "tensor.dim"), self._constant(value)
         index = Index(logic.FALSE, ZERO if constant is None else Poly.of(constant), logic.truth(constant is not None))
         if isinstance(op, ops.Dim) and (position := self._position(op)) is not None:
-            index = DimOf(_tensor(op.source), position, folds=False)
+            index._dim_of = DimOf(_tensor(op.source), position, folds=False)
         self._matched(index, value)
         return index
 
@@ -148,7 +148,7 @@ class _Matcher:
         fits = count >= len(pattern.operands) if pattern.has_other_inputs else count == len(pattern.operands)
         if maps is None or not fits or (pattern.kind != "generic" and len(maps[-1]) != op.loop_count):
             return
-        body: Body = MatchedBody(op.body, op.loop_count)
+        body = pattern.body or MatchedBody(op.body, op.loop_count)
         if pattern.kind == "broadcast":
             body = CopyBody()
             if op.body.yields[0] is not op.body.arguments[0] or not op.body.is_total:

@@ -18,6 +18,11 @@ class Node(Symbolic):
     # In an audit, the value that this free one turned out to be.
     _alias: "Node | None" = None
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if name[0] != "_" and name in self.__dict__:
+            raise AttributeError(f"`{name}` cannot be changed in place; build a new op")
+        super().__setattr__(name, value)
+
     @property
     def _resolved(self) -> "Node":
         return self if self._alias is None else self._alias._resolved

@@ -25,8 +25,8 @@ MAX_QUESTIONS = 200
 Role = Literal["size", "count", "offset", "element", "static", "plain", "rare"]
 _BOUNDS = {
     "size": (0, INDEX.highest),
-    "count": (INDEX.lowest + 1, INDEX.highest),
-    "offset": (INDEX.lowest + 1, INDEX.highest),
+    "count": (INDEX.lowest, INDEX.highest),
+    "offset": (INDEX.lowest, INDEX.highest),
     "element": (1, INDEX.highest),
 }
 _FLOAT = ScalarType("f32", "float", 32)
@@ -136,6 +136,20 @@ class Path(Run):
             # The terms of a proof would slow down each later question.
             self._finder.forget()
         return model
+
+    def fixed_numbers(self, conditions: Sequence[Term]) -> list[Term]:
+        """For each symbol that has only one value where the conditions hold, that it has that value."""
+        try:
+            model = self.find(conditions)
+            if model is None:
+                return [logic.FALSE]
+            numbers = (symbol for symbol, role in self._roles.items() if role in ("size", "count", "offset"))
+            fixed = [logic.equal(Poly.of(symbol), model[symbol]) for symbol in numbers]
+            while fixed and (other := self.find([*conditions, logic.negate(logic.all_of(*fixed))])) is not None:
+                fixed = [equality for equality in fixed if evaluate(equality, other)]
+        except Undecided:
+            return []
+        return fixed
 
     def simplest(self, conditions: Sequence[Term], static: bool = False) -> Model | None:
         """A model that makes a readable program, with dims that are static or dynamic where they can be."""

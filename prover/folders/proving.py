@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from prover.algebra import logic
 from prover.algebra.facts import Facts
@@ -31,6 +32,7 @@ class Attempt:
 
 
 Attempts = dict[Hashable, Attempt]
+Effort = Literal["algebra", "quick", "thorough"]
 
 
 class Claim:
@@ -46,19 +48,26 @@ class Claim:
 
     def quick_attempt(self, nonempty: bool = False) -> Attempt:
         """Most replacements are right whatever the guard learned, and then one proof serves every path."""
-        attempt = self.attempt((), nonempty)
-        return attempt if attempt.is_proved else self.attempt(self._path.answers, nonempty)
+        attempt = self.attempt((), nonempty, "algebra")
+        if not attempt.is_proved:
+            fixed = self._path.fixed_numbers(attempt.defined)
+            attempt = self.attempt(fixed, nonempty)
+            if not attempt.is_proved:
+                attempt = self.attempt([*fixed, *self._path.answers], nonempty)
+        return attempt
 
-    def attempt(self, given: Iterable[Term], nonempty: bool = False, thorough: bool = False) -> Attempt:
-        key = (self._key, logic.all_of(*given), nonempty, thorough)
+    def attempt(self, given: Iterable[Term], nonempty: bool = False, effort: Effort = "quick") -> Attempt:
+        key = (self._key, logic.all_of(*given), nonempty, effort)
         if key not in self._attempts:
-            self._attempts[key] = self._first_proof(Facts().assume(key[1]), nonempty, thorough)
+            self._attempts[key] = self._first_proof(Facts().assume(key[1]), nonempty, effort)
         return self._attempts[key]
 
-    def _first_proof(self, given: Facts, nonempty: bool, thorough: bool) -> Attempt:
+    def _first_proof(self, given: Facts, nonempty: bool, effort: Effort) -> Attempt:
         failed = []
         for problem in self._problems(given, nonempty):
-            failed.append(self._discharge(problem, thorough))
+            failed.append(
+                _by_algebra(problem) if effort == "algebra" else self._discharge(problem, effort == "thorough")
+            )
             if failed[-1].is_proved:
                 return failed[-1]
         return failed[0]
@@ -80,6 +89,15 @@ class Claim:
                 if len(open_claims) == 2:
                     break
         return Attempt(next(iter(open_claims), None), _stated(problem.facts), suspects)
+
+
+def _by_algebra(problem: Problem) -> Attempt:
+    left = (
+        obligation.claim
+        for obligation in problem.obligations()
+        if not obligation.facts.impossible and obligation.facts.simplify(obligation.goal) is not logic.TRUE
+    )
+    return Attempt(next(left, None), _stated(problem.facts), [])
 
 
 def _stated(facts: Facts) -> list[Term]:

@@ -2,21 +2,25 @@
 
 import pickle
 from collections.abc import Sequence
+from functools import partial
+from types import CodeType
 
 from prover.algebra.terms import term_scope
-from prover.folders.application import GUARD_SCOPE, apply_folder, invoke
+from prover.folders.application import GUARD_SCOPE, Match, apply_folder, invoke
 from prover.folders.choices import Choices
 from prover.folders.definitions import Rule
 from prover.folders.judging import validity
 from prover.folders.models import ModelFinder
-from prover.folders.proving import Attempts, Claim
+from prover.folders.path import Path
+from prover.folders.proving import Attempt, Attempts, Claim
 from prover.folders.repair import Cells, predicates
 from prover.folders.reports import Tally
 from prover.folders.tasks import MAX_INSTANCES, Prefix, explore_instances, instance
+from prover.refinement.goals import is_about_indices
 
 
 def survey(shipped: bytes, prefixes: Sequence[Prefix], timeout: float) -> Cells:
-    """Whatever has no quick proof counts as unsound. The guard that comes of this is audited before it is shown."""
+    """It may misjudge a cell, for the guard that comes of this is audited before it is shown."""
     rule: Rule = pickle.loads(shipped)
     questions = [compile(predicate.holds, "<repair>", "eval") for predicate in predicates(rule)]
     cells, finder, attempts = Cells(), ModelFinder(), Attempts()
@@ -28,18 +32,27 @@ def survey(shipped: bytes, prefixes: Sequence[Prefix], timeout: float) -> Cells:
             return
         is_valid = not application.crash and path.answer(validity(match.root, application.value))
         claim = Claim(path, match.root, application.value, attempts, timeout) if is_valid else None
-        is_sound = claim is not None and claim.quick_attempt().is_proved
-        scope = GUARD_SCOPE | match.bindings
-        cell = []
-        for question in questions:
-            cell.append(invoke(rule, lambda code=question: bool(eval(code, scope)), path).value)  # type: ignore[misc]
-        if claim and (is_sound or claim.attempt(path.answers).is_proved):
-            cells.sound[tuple(cell)] += 1
+        general = claim and claim.attempt(())
+        cell = tuple(invoke(rule, partial(_truth, question, match), path).value for question in questions)
+        if claim and general and (general.is_proved or _is_sound_here(claim, general, path)):
+            cells.sound[cell] += 1
         else:
-            cells.unsound.add(tuple(cell))
+            cells.unsound.add(cell)
 
     with term_scope():
         for prefix in prefixes:
             finder.forget()
             explore_instances(run, prefix, Tally(), MAX_INSTANCES)
     return cells
+
+
+def _truth(question: CodeType, match: Match) -> bool:
+    return bool(eval(question, GUARD_SCOPE | match.bindings))
+
+
+def _is_sound_here(claim: Claim, general: Attempt, path: Path) -> bool:
+    """A proof for each cell is slow. Where the general one got stuck on sizes alone, it asks for such sizes."""
+    exact = [suspect for suspect in general.suspects if all(map(is_about_indices, suspect))]
+    if any(path.find(suspect) is not None for suspect in exact):
+        return False
+    return 0 < len(exact) == len(general.suspects) or claim.attempt(path.answers).is_proved
