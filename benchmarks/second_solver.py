@@ -1,4 +1,4 @@
-"""Has cvc5 decide the `--emit-smt` queries of some cases. Exits 1 if it contradicts z3, or cannot read one."""
+"""Has cvc5 decide the `--emit-smt` queries of some cases. Exits 1 if it contradicts the prover, or cannot read one."""
 
 import argparse
 import re
@@ -27,10 +27,12 @@ def answer_of_cvc5(path: Path, seconds: float) -> str:
     return output.split()[0]
 
 
-def _answer_of_z3(path: Path) -> str:
-    """A whole obligation is written out without being sent to z3."""
-    found = re.search(r"z3 answered (\w+)", path.read_text())
-    return found[1] if found else "unasked"
+def _own_answer(path: Path, is_proved: bool) -> str:
+    """A whole obligation is not sent to z3. If its pair is proved and nothing is abstracted, it must be unsat."""
+    text = path.read_text()
+    if found := re.search(r"z3 answered (\w+)", text):
+        return f"z3 {found[1]}"
+    return "algebra unsat" if is_proved and "Nothing is abstracted" in text else "no claim"
 
 
 def main() -> int:
@@ -39,7 +41,7 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=5, help="for cvc5, on each query")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
-    answers, pool = Counter[str](), Pool(options.jobs)
+    answers, faults, pool = Counter[str](), 0, Pool(options.jobs)
     with tempfile.TemporaryDirectory() as folder:
         results = prover.check(*as_chunks(read_cases(options.files).values()), jobs=options.jobs, emit_smt=folder)
         proved = {result.chunk for result in results if result.verdict == "proved"}
@@ -48,16 +50,15 @@ def main() -> int:
             for path in sorted(Path(folder).iterdir())
         }
         for path, task in tasks.items():
-            first = _answer_of_z3(path)
+            own = _own_answer(path, int(path.name.partition("-")[0]) in proved)
             second = "unknown" if isinstance(task.exception(), WorkerTimeoutError) else task.result()
-            if first == "unasked":
-                first = "proved pair" if int(path.name.partition("-")[0]) in proved else "other pair"
-            answers[f"{first}/{second}"] += 1
+            answers[f"{own} / cvc5 {second}"] += 1
+            if {own.split()[-1], second} == {"sat", "unsat"} or second not in ("sat", "unsat", "unknown"):
+                print(f"{path.name}: {own}, but cvc5 says {second}")
+                faults += 1
     pool.close()
-    print(f"{answers.total()} queries, by z3's answer (for a whole obligation, the verdict) and cvc5's:")
-    print(spelled(answers))
-    are_answers = all(both.endswith(("sat", "unknown")) for both in answers)
-    return conclude(are_answers and answers["unsat/unsat"] > 0 and not (answers["sat/unsat"] or answers["unsat/sat"]))
+    print(f"{answers.total()} queries: {spelled(answers)}")
+    return conclude(answers.total() > 0 and not faults)
 
 
 if __name__ == "__main__":

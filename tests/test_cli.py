@@ -168,6 +168,11 @@ def test_another_solver_confirms_the_emitted_queries(tmp_path):
         assert set(answers[1:]) == {verdict}
 
 
+def test_an_emitted_obligation_has_the_equalities_that_the_algebra_solved(tmp_path):
+    (result,) = prover.check(Path(__file__).parent.parent / "examples" / "collapse_of_expand.mlir", emit_smt=tmp_path)
+    assert (result.verdict, {answer_of_cvc5(path, 60) for path in tmp_path.iterdir()}) == ("proved", {"unsat"})
+
+
 def test_queries_about_exact_floats_are_standard(tmp_path):
     signature, two = "(%x: f16) -> f16", "%two = arith.constant 2.0 : f16"
     sides = (function(signature, two, f"%r = arith.{op} : f16", "return %r") for op in ("addf %x, %x", "mulf %x, %two"))

@@ -5,10 +5,11 @@ import time
 from dataclasses import dataclass, replace
 
 from prover.algebra import logic
-from prover.algebra.terms import LimitError, subterms, term_scope
+from prover.algebra.terms import LimitError, Poly, subterms, term_scope
 from prover.ir.ops import UnsupportedError
 from prover.refinement.exhibit import refutation
 from prover.refinement.fastmath import readings
+from prover.refinement.goals import is_exact_in_integers
 from prover.refinement.obligations import Obligation, Problem
 from prover.refinement.proof import Prover
 from prover.refinement.replay import Failure
@@ -140,6 +141,8 @@ def _is_large(obligation: Obligation) -> bool:
 
 
 def _emit_whole(obligation: Obligation, solver: Solver) -> None:
-    assertions = [*obligation.facts.hypotheses(), logic.negate(obligation.goal)]
+    solved = (logic.equal(Poly.of(variable), value) for variable, value in obligation.facts.solved.items())
+    assertions = [*obligation.facts.hypotheses(), *solved, logic.negate(obligation.goal)]
     script = Query(solver, IntegerEncoding(states_huge_bounds=True), assertions).script
-    solver.emit(script, "The whole obligation, negated, after the index algebra. Only unsat is conclusive.")
+    remark = "Nothing is abstracted" if is_exact_in_integers(subterms(*assertions)) else "Only unsat is conclusive"
+    solver.emit(script, f"The whole obligation, negated, after the index algebra. {remark}.")
