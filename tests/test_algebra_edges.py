@@ -60,9 +60,9 @@ def any_comparison(random):
     return comparison(random, left, random.choice([0, 0, 0, 0, 1, -2, I, J, J, random.choice(OFFSETS)]))
 
 
-def numbers(random, facts):
+def numbers(random, facts, size):
     """Each with its true value."""
-    offset, size, other = random.choice(OFFSETS) + random.choice((-1, 0, 0, 1)), *random.choices(SIZES, k=2)
+    offset, other = random.choice([*OFFSETS, J, I * size + J]) + random.choice((-1, 0, 0, 1)), random.choice(SIZES)
     whole, expected = quotient(offset, size, facts), floor(on_grid(offset), on_grid(size))
     scale = random.choice((1, 1, 2))
     yield whole, expected
@@ -78,14 +78,22 @@ def numbers(random, facts):
 @pytest.mark.parametrize("seed", range(4))
 def test_nothing_is_concluded_that_fails_at_some_point(seed):
     random = Random(seed)
-    for _ in range(100):
+    for _ in range(150):
         facts, allowed = Facts(), on_grid(logic.TRUE)
-        for _ in range(random.randint(1, 7)):
-            condition, holds = any_comparison(random)
+        size = random.choice(SIZES)
+        near_a_rule = [comparison(random, *sides) for sides in ((size, 1), (J, 0), (size, J + 1))]
+        others = [any_comparison(random) for _ in range(random.randint(0, 4))]
+        for condition, holds in [*random.sample(near_a_rule, random.randint(0, 3)), *others]:
             facts, allowed = facts.assume(condition), allowed & holds
         stated = [*facts.hypotheses(), *(logic.equal(Poly.of(v), value) for v, value in facts.solved.items())]
         assert (on_grid(logic.all_of(*stated)) == allowed).all(), stated
-        for number, expected in [*numbers(random, facts), *((poly, on_grid(poly)) for poly in OFFSETS)]:
+        if random.random() < 0.2:
+            facts = facts.within([facts.normal(J)], [facts.normal(size)])
+            allowed &= on_grid(logic.in_range(J, size))
+        for number, expected in [
+            *numbers(random, facts, size),
+            *((poly, on_grid(poly)) for poly in random.sample(OFFSETS, 3)),
+        ]:
             assert (on_grid(number) == expected)[allowed].all(), (stated, number)
             for atom in (term for term in subterms(number) if term.bounds):
                 assert atom.bounds[0] <= on_grid(atom).min() <= on_grid(atom).max() <= atom.bounds[1], atom
