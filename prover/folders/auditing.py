@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from prover.folders.definitions import Rule
-from prover.folders.loading import ship
+from prover.folders.loading import ship_all
 from prover.folders.patterns import RuleError
 from prover.folders.repair import Cells, best_guard
 from prover.folders.reports import FAILURES, AuditResult, Tally
@@ -49,7 +49,7 @@ class Auditor:
             yield replace(result, repair=self._repair(audit.rule)) if can_repair else result
 
     def _start(self, rules: Sequence[Rule], function: str) -> list[_Started]:
-        shipped = list(map(ship, rules))
+        shipped = ship_all(rules)
         plans = [self._pool.submit("prover.folders.tasks:plan", (rule,), _PLANNING_SECONDS) for rule in shipped]
         started = []
         for rule, packed, plan in zip(rules, shipped, plans, strict=True):

@@ -1,6 +1,6 @@
 """The last resort against work that never returns. Only for worker processes."""
 
-import faulthandler
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,11 +8,16 @@ from contextlib import contextmanager
 _LEAST_SECONDS = 2.0
 
 
+def _set_alarm(seconds: float) -> None:
+    if hasattr(signal, "setitimer"):
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+
+
 @contextmanager
 def deadline(seconds: float) -> Iterator[None]:
-    """Kills this process: nothing else stops a folder that sleeps, or that loops inside a built-in."""
-    faulthandler.dump_traceback_later(max(seconds, _LEAST_SECONDS), exit=True)
+    """The alarm kills this process: nothing else stops a folder that sleeps, or that loops inside a built-in."""
+    _set_alarm(max(seconds, _LEAST_SECONDS))
     try:
         yield
     finally:
-        faulthandler.cancel_dump_traceback_later()
+        _set_alarm(0)

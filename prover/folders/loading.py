@@ -5,11 +5,12 @@ import difflib
 import os
 import runpy
 import sys
-import sysconfig
 from collections.abc import Iterable, Mapping
 from importlib import import_module
 from importlib.metadata import entry_points
+from pathlib import Path
 from pkgutil import iter_modules
+from types import ModuleType
 
 import cloudpickle
 
@@ -76,24 +77,31 @@ def load_file(path: str | os.PathLike[str]) -> dict[str, Rule]:
 
 
 def ship(rule: Rule) -> bytes:
+    return ship_all([rule])[0]
+
+
+def ship_all(rules: Iterable[Rule]) -> list[bytes]:
     """The user's own modules go along, for a worker may lack them, or hold an older version."""
-    installed = tuple(sysconfig.get_path(place) for place in ("stdlib", "purelib", "platlib"))
-    own = [
-        module
-        for name, module in list(sys.modules.items())
-        if (file := vars(module).get("__file__") if hasattr(module, "__dict__") else None)
-        and name == module.__name__
-        and file.endswith(".py")
-        and not file.startswith(installed)
-        and "site-packages" not in file
-        and name.partition(".")[0] != "prover"
-    ]
+    own = [module for name, module in list(sys.modules.items()) if _is_users(name, module)]
     for module in own:
         cloudpickle.register_pickle_by_value(module)
+    try:
+        return list(map(_pickled, rules))
+    finally:
+        for module in own:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def _is_users(name: str, module: object) -> bool:
+    if type(module) is not ModuleType or name != module.__name__:
+        return False
+    file, package = Path(vars(module).get("__file__") or ""), name.partition(".")[0]
+    is_installed = package in sys.stdlib_module_names or not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+    return file.suffix == ".py" and package != "prover" and not is_installed
+
+
+def _pickled(rule: Rule) -> bytes:
     try:
         return bytes(cloudpickle.dumps(rule))
     except Exception as error:
         raise RuleError(f"it uses something that cannot be sent to a worker process: {error}", rule._location) from None
-    finally:
-        for module in own:
-            cloudpickle.unregister_pickle_by_value(module)

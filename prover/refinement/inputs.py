@@ -5,6 +5,7 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import lru_cache
 
 from prover.algebra import logic
 from prover.algebra.division import linearize, quotient
@@ -64,6 +65,7 @@ class Datum:
 Input = tuple[Datum, ...]
 
 
+@lru_cache(maxsize=4096)
 def number(value: int | Fraction, type_: ScalarType) -> int:
     return type_.format.encode(value) if type_.kind == "float" else to_signed(int(value), type_.width)
 

@@ -1,0 +1,47 @@
+"""Audits and rewrites in this process, for the tests of folders."""
+
+import textwrap
+from dataclasses import replace
+
+from prover.engine.api import default_folders
+from prover.engine.driver import rewrite_chunk
+from prover.folders.loading import catalog, load_file, ship
+from prover.folders.reports import FAILURES
+from prover.folders.tasks import audit_structures, plan
+from prover.ir.source import Chunk
+
+CATALOG = catalog()
+HEADER = "from prover.rules import *\n"
+
+
+def rule_file(folder, source, name="mine.py"):
+    """The source starts on line 2."""
+    (folder / name).write_text(HEADER + textwrap.dedent(source).lstrip("\n"))
+    return folder / name
+
+
+def rule_from(folder, source):
+    (rule,) = load_file(rule_file(folder, source)).values()
+    return rule
+
+
+def small(rule):
+    """Lower in rank or with fewer inputs, so that the whole catalog fits in a test run."""
+    return replace(rule, _max_rank=min(rule._max_rank, 3), _max_inputs=1)
+
+
+def first_failure(rule):
+    """The verdict of the first structure that fails. The larger ones go first, for they fail more often."""
+    shipped = ship(rule)
+    for prefix in reversed(plan(shipped)):
+        tally = audit_structures(shipped, [prefix], 30)
+        if failed := [verdict for verdict in FAILURES if tally.funnel[verdict]]:
+            return failed[0]
+    return None
+
+
+def rewritten(text, *rules, budget=None):
+    found = rewrite_chunk(0, Chunk("in.mlir", text), list(map(ship, rules or default_folders())), 30, budget)
+    if isinstance(found, Exception):
+        raise found
+    return found
