@@ -21,6 +21,8 @@ lint: $(VENV)/.installed-dev
 # CASES names case files other than the project's own.
 bench: $(VENV)/.installed
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/auditing.py
+	$(BIN)/python benchmarks/rewriting.py
 	$(BIN)/python benchmarks/hunting.py
 	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/batch.py --baseline $(or $(CASES),tests/cases/*.jsonl)

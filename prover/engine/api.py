@@ -6,7 +6,7 @@ from contextlib import closing
 
 from prover.engine.results import RewriteResult
 from prover.folders.definitions import Rule
-from prover.folders.loading import catalog, find, ship
+from prover.folders.loading import catalog, find, ship_all
 from prover.folders.patterns import RuleError
 from prover.ir.source import ReadError
 from prover.refinement.api import as_source, check_limits
@@ -52,7 +52,7 @@ def rewrite_source(
         if rule._pattern is None:
             raise RuleError(f"`{rule.name}` is a lemma, and only a folder can be applied")
     try:
-        chunks, shipped = read_chunks(source), list(map(ship, rules))
+        chunks, shipped = read_chunks(source), ship_all(rules)
     except ReadError as error:
         raise _unreadable(error) from None
     parts = []

@@ -11,8 +11,15 @@ from prover.ir.ops import Function, UnsupportedError
 from prover.ir.printer import print_function
 from prover.ir.types import INDEX
 
-# Pure and cheap, so that a new one may give way to its twin.
-_SHARED = {"arith.constant": "value", "tensor.dim": None, "affine.apply": "map"}
+# A new one of these may give way to its twin. Operands, result type and this attribute are all there is to it.
+_SHARED = {
+    "arith.constant": "value",
+    "affine.apply": "map",
+    "tensor.dim": None,
+    "tensor.cast": None,
+    "tensor.collapse_shape": "reassociation",
+    "tensor.expand_shape": "reassociation",
+}
 
 
 def _blocks(op: Any) -> Iterator[Any]:
@@ -27,7 +34,7 @@ def inner_ops(op: Any) -> Iterator[Any]:
 
 
 def _is_shareable(op: Any) -> bool:
-    return op.name in _SHARED and isinstance(op.result.type, mlir.IndexType)
+    return op.name in _SHARED and (op.name != "arith.constant" or isinstance(op.result.type, mlir.IndexType))
 
 
 def _is_used(value: Any) -> bool:
@@ -111,13 +118,13 @@ class Editor:
         return True
 
     def share_twins(self) -> None:
-        """Each patch brings its own constants and sizes. Those that its block has already are not kept twice."""
+        """Each patch brings its own sizes and reshapes. Those that its block has already are not kept twice."""
         for parent in [self._module.operation, *(op for op in inner_ops(self._module.operation) if len(op.regions))]:
             for block in _blocks(parent):
                 earlier: dict[Hashable, Any] = {}
                 for op in list(filter(_is_shareable, (view.operation for view in block.operations))):
                     attribute = _SHARED[op.name] and op.attributes[_SHARED[op.name]]
-                    twin = earlier.setdefault((op.name, attribute, *op.operands), op.result)
+                    twin = earlier.setdefault((op.name, attribute, op.result.type, *op.operands), op.result)
                     if twin != op.result and op.result in self._new:
                         op.result.replace_all_uses_with(twin)
                         self._new.discard(op.result)
