@@ -5,6 +5,7 @@ import difflib
 import os
 import runpy
 import sys
+import threading
 from collections.abc import Iterable, Mapping
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -19,6 +20,7 @@ from prover.folders.definitions import Rule
 from prover.folders.patterns import RuleError
 
 _CATALOGS = "mlir_prover.catalogs"
+_REGISTRY_LOCK = threading.Lock()
 
 
 def _rules(namespace: Mapping[str, object]) -> dict[str, Rule]:
@@ -83,13 +85,12 @@ def ship(rule: Rule) -> bytes:
 def ship_all(rules: Iterable[Rule]) -> list[bytes]:
     """The user's own modules go along, for a worker may lack them, or hold an older version."""
     own = [module for name, module in list(sys.modules.items()) if _is_users(name, module)]
-    for module in own:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return list(map(_pickled, rules))
-    finally:
+    with _REGISTRY_LOCK, contextlib.ExitStack() as stack:
         for module in own:
-            cloudpickle.unregister_pickle_by_value(module)
+            if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        return list(map(_pickled, rules))
 
 
 def _is_users(name: str, module: object) -> bool:
