@@ -113,7 +113,7 @@ class _Matcher:
             case ops.Dim() if (position := self._position(op)) is not None:
                 return DimOf(operands[0], position, folds=False)
             case ops.Constant() if isinstance(result, TensorType):
-                constant = Constant(shape, element, logic.truth(len(op.elements) == 1))
+                constant = Constant(shape, element, logic.truth(len(op.elements) <= 1))
                 constant._elements = op.elements
                 return constant
             case ops.Slice():

@@ -134,6 +134,8 @@ def some(truths: Iterable[Truth]) -> Condition:
 
 def require(condition: Truth | Iterable[Truth]) -> None:
     """The guard of a folder, or a premise of a lemma. Given several conditions, it requires each."""
+    if isinstance(condition, tuple):
+        raise TypeError("a tuple is neither one condition nor several; use `len(...) > 0`, or a generator")
     run = current_run()
     whole = every(condition) if isinstance(condition, Iterable) else condition
     if not run.is_declined and not whole:
