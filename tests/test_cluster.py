@@ -33,6 +33,11 @@ def test_validate_runs_on_a_cluster(tmp_path, cluster):
     assert (status, verdicts(lines)) == (1, [(0, "right", "proved"), (1, "wrong", "refuted")])
 
 
+def test_an_audit_runs_on_a_cluster(cluster):
+    run = command("audit", "compose-collapses", "--max-rank", 3, "--scheduler", cluster.scheduler_address)
+    assert (run.exit_code, run.stdout) == (0, command("audit", "compose-collapses", "--max-rank", 3).stdout)
+
+
 def test_a_hunt_loses_nothing_with_a_worker(tmp_path, cluster):
     """The first run that has hundreds of programs waits, so the worker dies with that batch in its hands."""
     held = shlex.quote(str(tmp_path / "held"))

@@ -71,3 +71,6 @@ def test_the_wheel_holds_every_module_and_runs_outside_the_checkout(tmp_path):
     assert {name.split("/")[0] for name in names if "dist-info" not in name} == {"prover", "prover_encodings"}
     command = [sys.executable, "-m", "prover", "check", ROOT / "examples" / "collapse_of_expand.mlir"]
     assert "proved" in subprocess.check_output(command, cwd=site, text=True)
+    assert names >= {f"prover_encodings/{path.name}" for path in ROOT.glob("encodings/*.py")}
+    code = "import prover, prover_encodings; print(prover.audit('identity-cast').verdict, *prover_encodings.__path__)"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=site, text=True).startswith(f"proved {site}")

@@ -8,6 +8,7 @@ import pytest
 import z3
 from chains import type_of
 from programs import joined, random_groups
+from support import generic
 
 from prover.ir import rules
 from prover.ir.reader import read_functions
@@ -35,6 +36,13 @@ def random_case(kind, random):
     if kind == "cast":
         other = perturbed([random.choice([size, None]) for size in big], random) + [1] * (random.random() < 0.1)
         return big, other, f"tensor.cast %x : {type_of(big)} to {type_of(other)}", rules.cast(dims(big), dims(other))
+    if kind == "generic":
+        maps = [random.sample(range(len(big)), random.randint(0, len(big))), random.sample(range(len(big)), len(big))]
+        x, y = ([random.choice(SIZES) for _ in map_] for map_ in maps)
+        loops = joined(f"d{loop}" for loop in range(len(big)))
+        text = "; ".join(f"({loops}) -> ({joined(f'd{loop}' for loop in map_)})" for map_ in maps)
+        op = generic("", text, [f"%x: {type_of(x)}"], [f"%y: {type_of(y)}"], "yield %in0").removeprefix(" = ")
+        return x, y, op, rules.generic([dims(x), dims(y)], maps)
     if kind in ("collapse", "expand"):
         groups = random_groups(random, len(big)) if big and random.random() < 0.8 else []
         members = [[big[at] for at in group] for group in groups]
@@ -54,7 +62,7 @@ def random_case(kind, random):
     return big, part, op, rules.slice_(dims(big), *map(dims, window), dims(part))
 
 
-@pytest.mark.parametrize("kind", ["cast", "collapse", "expand", "extract", "insert"])
+@pytest.mark.parametrize("kind", ["cast", "collapse", "expand", "extract", "insert", "generic"])
 def test_rules_equal_the_verifier(kind):
     random, seen = Random(kind), Counter()
     for _ in range(600):

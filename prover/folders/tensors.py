@@ -123,7 +123,8 @@ class Expand(Reshape):
         self.source, self.groups, self.sizes, self._operands = source, groups, sizes, (source, *sizes)
 
     def _verifies(self) -> Truth:
-        fits = rules.collapse_shape(self.shape._for_rules, self.groups, self.source.shape._for_rules)
+        result = self.shape._for_rules
+        fits = rules.expand_shape(self.source.shape._for_rules, self.groups, result, result)
         return every([_is_well_formed(self.shape), rules.holds(fits)])
 
 
