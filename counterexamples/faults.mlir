@@ -60,3 +60,115 @@ func.func @dynamic_unit_dim(%x: tensor<1x1xi32>, %y: tensor<?x1xi32>) -> tensor<
   } -> tensor<?x1xi32>
   return %0 : tensor<?x1xi32>
 }
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// An unpack of a pack folds to the source, although its destination is shorter.
+func.func @short_unpack(%t0: tensor<?xi32>, %t1: tensor<?x2xi32>, %t2: tensor<?xi32>) -> tensor<?xi32> {
+  %0 = linalg.pack %t0 inner_dims_pos = [0] inner_tiles = [2] into %t1 : tensor<?xi32> -> tensor<?x2xi32>
+  %1 = linalg.unpack %0 inner_dims_pos = [0] inner_tiles = [2] into %t2 : tensor<?x2xi32> -> tensor<?xi32>
+  return %1 : tensor<?xi32>
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// A rank-reducing `insert_slice` with a constant size casts its source to the wrong shape.
+func.func @miscast_insert(%t0: tensor<?x?x?xi32>, %t1: tensor<?x2xi32>) -> tensor<?x?x?xi32> {
+  %c1 = arith.constant 1 : index
+  %0 = tensor.insert_slice %t1 into %t0[0, 0, 0] [%c1, 2, 1] [1, 1, 1] : tensor<?x2xi32> into tensor<?x?x?xi32>
+  return %0 : tensor<?x?x?xi32>
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// A rank-reducing slice with a constant size that is inserted back crashes the pass.
+func.func @slice_round_trip(%t0: tensor<?x?x?xi32>) -> tensor<?x?x?xi32> {
+  %c2 = arith.constant 2 : index
+  %0 = tensor.extract_slice %t0[0, 0, 0] [1, %c2, 1] [1, 1, 1] : tensor<?x?x?xi32> to tensor<1x?xi32>
+  %1 = tensor.insert_slice %0 into %t0[0, 0, 0] [1, %c2, 1] [1, 1, 1] : tensor<1x?xi32> into tensor<?x?x?xi32>
+  return %1 : tensor<?x?x?xi32>
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// A collapse of an expand folds to the source, although a static 0 changes a size.
+func.func @empty_regrouping(%t0: tensor<0x?xi32>, %n1: index) -> tensor<0x?xi32> {
+  %0 = tensor.expand_shape %t0 [[0, 1], [2]] output_shape [0, 0, %n1] : tensor<0x?xi32> into tensor<0x0x?xi32>
+  %1 = tensor.collapse_shape %0 [[0], [1, 2]] : tensor<0x0x?xi32> into tensor<0x?xi32>
+  return %1 : tensor<0x?xi32>
+}
+
+// -----
+
+// iree-opt --canonicalize
+// A collapse of an expand with a constant size gets an `output_shape` that differs from its type.
+func.func @constant_output_shape(%t0: tensor<?xi32>, %n1: index, %n2: index) -> tensor<?x?xi32> {
+  %c2 = arith.constant 2 : index
+  %0 = tensor.expand_shape %t0 [[0, 1, 2]] output_shape [%c2, %n1, %n2] : tensor<?xi32> into tensor<?x?x?xi32>
+  %1 = tensor.collapse_shape %0 [[0], [1, 2]] : tensor<?x?x?xi32> into tensor<?x?xi32>
+  return %1 : tensor<?x?xi32>
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// A concat of fills loses its static result type.
+func.func @concat_of_fills(%n0: index) -> tensor<1xi32> {
+  %k0 = arith.constant 0 : i32
+  %0 = tensor.empty(%n0) : tensor<?xi32>
+  %1 = linalg.fill ins(%k0 : i32) outs(%0 : tensor<?xi32>) -> tensor<?xi32>
+  %2 = tensor.concat dim(0) %1 : (tensor<?xi32>) -> tensor<1xi32>
+  return %2 : tensor<1xi32>
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// The verifier of `linalg.pack` divides by an outer size of 0.
+func.func @pack_into_nothing(%t0: tensor<2xi32>, %n1: index, %t2: tensor<0x?xi32>) -> tensor<0x?xi32> {
+  %0 = linalg.pack %t0 inner_dims_pos = [0] inner_tiles = [%n1] into %t2 : tensor<2xi32> -> tensor<0x?xi32>
+  return %0 : tensor<0x?xi32>
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// Folding a constant into a type breaks a program that verifies but is never defined.
+func.func @never_defined(%t0: tensor<1xi32>, %t1: tensor<?xi32>) -> tensor<1xi32> {
+  %c2 = arith.constant 2 : index
+  %0 = tensor.insert_slice %t1 into %t0[0] [%c2] [1] : tensor<?xi32> into tensor<1xi32>
+  return %0 : tensor<1xi32>
+}
+
+// -----
+
+// mlir-opt-22 --linalg-fold-unit-extent-dims
+// Dropping a window of width 1 makes a longer input set the loop's size.
+func.func @unit_window(%t0: tensor<?xi32>, %t1: tensor<1xi32>, %t2: tensor<2xi32>) -> tensor<2xi32> {
+  %0 = linalg.generic {indexing_maps = [affine_map<(d0, d1) -> (d0 + d1)>, affine_map<(d0, d1) -> (d1)>, affine_map<(d0, d1) -> (d0)>], iterator_types = ["parallel", "reduction"]}
+      ins(%t0, %t1 : tensor<?xi32>, tensor<1xi32>) outs(%t2 : tensor<2xi32>) {
+  ^bb0(%a: i32, %b: i32, %out: i32):
+    %e = arith.subi %a, %b : i32
+    %g = arith.addi %out, %e : i32
+    linalg.yield %g : i32
+  } -> tensor<2xi32>
+  return %0 : tensor<2xi32>
+}
+
+// -----
+
+// mlir-opt-22 --linalg-fold-unit-extent-dims
+// A unit dim that is padded by a constant 0 is dropped, although the result's type has it dynamic.
+func.func @padded_unit_dim(%t0: tensor<?x1xi32>) -> tensor<?x?xi32> {
+  %c0 = arith.constant 0 : index
+  %k0 = arith.constant 0 : i32
+  %0 = tensor.pad %t0 low[0, %c0] high[0, 0] {
+  ^bb0(%i0: index, %i1: index):
+    tensor.yield %k0 : i32
+  } : tensor<?x1xi32> to tensor<?x?xi32>
+  return %0 : tensor<?x?xi32>
+}

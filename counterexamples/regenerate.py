@@ -32,7 +32,11 @@ class Fault:
 
     @property
     def function(self) -> str:
-        return self.program.partition("@")[2].partition("(")[0]
+        return function_name(self.program)
+
+
+def function_name(program: str | None) -> str:
+    return (program or "").partition("@")[2].partition("(")[0]
 
 
 def faults() -> list[Fault]:
@@ -46,7 +50,7 @@ def unsound_entries() -> list[Rule]:
 
 def index() -> str:
     stored = list(map(load, finding_folders(HERE)))
-    by_function = {each.finding.function: each for each in stored if each.finding.origin.compiler}
+    by_function = {function_name(each.finding.before): each for each in stored if each.finding.origin.compiler}
     lines = [_INTRODUCTION, "", "## Faults of real compilers", ""]
     # So that an edit to a program makes the index stale.
     lines += [f"<!-- faults.mlir: {digest(''.join(fault.program for fault in faults()))} -->", ""]

@@ -1,12 +1,13 @@
 """The project's own `counterexamples/`. Where one is stale, `make counterexamples` writes it anew."""
 
+import re
 import runpy
 import shutil
 from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from stored import ROOT, lit, snapshot
+from stored import ROOT, lit, script, snapshot
 
 from prover.compilers.compiler import BUNDLED_NAME, Compiler
 from prover.folders.loading import catalog, ship
@@ -33,12 +34,20 @@ def subject(origin, llvm_tool):
 
 def test_the_index_is_fresh_and_each_fault_and_unsound_entry_has_one_folder():
     stored = [each.finding for each in STORED if each.finding.origin.compiler]
-    found = sorted((each.function, each.origin.compiler, *each.origin.flags) for each in stored)
+    found = sorted(
+        (REGENERATE["function_name"](each.before), each.origin.compiler, *each.origin.flags) for each in stored
+    )
     assert found == sorted((fault.function, *fault.command) for fault in REGENERATE["faults"]()), STALE
     entries = [each.finding for each in STORED if not each.finding.origin.compiler]
     found = sorted((each.origin.folder or each.origin.lemma, each.verdict) for each in entries)
     assert found == [(rule.name, rule._expected) for rule in REGENERATE["unsound_entries"]()], STALE
     assert (STORE / "README.md").read_text() == REGENERATE["index"](), STALE
+
+
+def test_the_manual_lists_no_more_faults_than_are_stored():
+    rows = re.findall(r"^\|.*\| `(?:refuted|invalid|crashed)`", (ROOT / "docs" / "faults.md").read_text(), re.MULTILINE)
+    current = [fault for fault in REGENERATE["faults"]() if fault.command[0] != "mlir-opt-19"]
+    assert 0 < len(rows) <= len(current), "add the new fault to counterexamples/faults.mlir"
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda stored: stored.path.name)
@@ -62,9 +71,13 @@ def test_each_reproducer_shows_its_difference(tmp_path, llvm_tool):
 
 
 @pytest.mark.parametrize("version", [19, 22])
-def test_each_lit_test_fails_with_its_compiler(tmp_path, llvm_tool, version):
+def test_each_lit_test_fails_with_its_compiler_and_passes_without_the_pass(tmp_path, llvm_tool, version):
     paths = [each.path for each in STORED if each.finding.origin.compiler == f"mlir-opt-{version}"]
     for path in paths:
         shutil.copytree(path, tmp_path / "own" / path.name)
-    passed = lit(tmp_path / "own", "test.mlir", tmp_path, mlir_opt=llvm_tool("mlir-opt", version))
-    assert passed == {path.name: False for path in paths}
+    faulty, names = llvm_tool("mlir-opt", version), [path.name for path in paths]
+    assert lit(tmp_path / "own", "test.mlir", tmp_path, mlir_opt=faulty) == dict.fromkeys(names, False)
+    # Where the verifier itself crashes, a fixed one reports an error.
+    reads = f'f=$1; shift 2; {faulty} "$f" "$@" 2>/dev/null || {{ echo "error: rejected"; exit 1; }}'
+    fixed = script(tmp_path / "fixed", reads)
+    assert lit(tmp_path / "own", "test.mlir", tmp_path, mlir_opt=fixed) == dict.fromkeys(names, True)

@@ -34,9 +34,9 @@ def as_input(program: str) -> str:
 
 
 def literal(text: str) -> str:
-    """A FileCheck pattern that matches this text."""
+    """A FileCheck pattern that matches this text, whatever pattern follows it."""
     return re.sub(
-        r"\[{2,}|\{{2,}", lambda found: "{{" + ("[{]" if "{" in found[0] else r"\[") * len(found[0]) + "}}", text
+        r"\[{2,}|\{{2,}|\{$", lambda found: "{{" + ("[{]" if "{" in found[0] else r"\[") * len(found[0]) + "}}", text
     )
 
 

@@ -22,12 +22,15 @@ Check = tuple[str, str]
 
 _LINE_BREAK = "{{[[:space:]]+}}"
 _ANY_VALUE = "%{{[^ ,]+}}"
+_ORDERLY_ERROR = [("CHECK", "error:"), ("CHECK-NOT", "Stack dump")]
 
 
 def pass_test(finding: Finding, undefined_op: int | None) -> str:
     """`undefined_op` is the position in AFTER's own block of the op that is undefined, or that holds it."""
     assert finding.before is not None
-    checks = _checks(finding, undefined_op)
+    # A program that cannot even be taken apart may crash a verifier, which once fixed will reject it.
+    may_be_rejected = finding.verdict is Verdict.CRASHED and finding.function is None
+    checks = _ORDERLY_ERROR if may_be_rejected else _checks(finding, undefined_op)
     flags = [flag for flag in finding.origin.flags if not flag.lstrip("-").startswith("mlir-print-")]
     # Maps then stand in their ops, where checks can see them.
     flags += ["--mlir-print-local-scope"] * any("affine_" in pattern or "#" in pattern for _, pattern in checks)
@@ -35,7 +38,8 @@ def pass_test(finding: Finding, undefined_op: int | None) -> str:
     lines = [
         f"// {directive:>{width}}: {'  ' * (directive != 'CHECK-LABEL')}{pattern}" for directive, pattern in checks
     ]
-    command = f"mlir-opt %s {shell_words(flags)} | FileCheck %s"
+    checker = "> %t 2>&1 || FileCheck %s --input-file %t" if may_be_rejected else "| FileCheck %s"
+    command = f"mlir-opt %s {shell_words(flags)} {checker}"
     return lit_file([command], [*comment(_purpose(finding)), "", *lines, as_input(finding.before)])
 
 
