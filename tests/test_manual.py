@@ -1,0 +1,32 @@
+"""The examples and links of the README and the manual."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+from stored import ROOT, command
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def _commands(page):
+    lines = re.findall(r"^mlir-prover .*", (ROOT / page).read_text(), re.MULTILINE)
+    return [shlex.split(line, comments=True)[1:] for line in lines]
+
+
+@pytest.mark.parametrize(("page", "statuses"), [("README.md", [0, 0, 0, 0, 1, 1]), ("docs/rewriting.md", [0, 0])])
+def test_the_commands_run_as_written(page, statuses, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    assert [command(*words).exit_code for words in _commands(page)] == statuses
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
+    for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
