@@ -63,3 +63,10 @@ def test_a_worker_that_dies_or_hangs_costs_one_result(monkeypatch, fault, verdic
     results = prover.check(*as_chunks([(long_chain("sums", 1),) * 2] * 3), jobs=1)
     assert [result.verdict for result in results] == ["proved", verdict, "proved"]
     assert reason in results[1].reason
+
+
+def test_a_rank_0_transpose_never_reaches_the_parser():
+    op = "%r = linalg.transpose ins(%x : tensor<f32>)\nouts(%x : tensor<f32>) permutation = []"
+    text = f"func.func @f(%x: tensor<f32>) -> tensor<f32> {{\n{op}\nreturn %r : tensor<f32>\n}}"
+    (result,) = prover.check(text, text)
+    assert (result.verdict, result.location) == ("unsupported", "<before>:2:1")

@@ -18,6 +18,11 @@ _EXCERPT_WIDTH = 160
 # From its first line to the closing brace at the same indentation.
 _SCRIPT = re.compile(r'^([ \t]*)"?transform\.named_sequence\b.*\n(?:.*\n)*?\1\}.*', re.MULTILINE)
 
+# Before it crashes, the parser may take all of the machine's memory.
+_RANK_0_TRANSPOSE = re.compile(
+    r"^[^/\n]*\blinalg\.transpose\b[^=]{0,500}permutation\s*=\s*(\[\s*\]|array<i64>)", re.MULTILINE
+)
+
 # The only changes ever made to the text of a function.
 _RESPELLINGS: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
     # MLIR 19 and 20 have these two in the tensor dialect.
@@ -65,6 +70,9 @@ class Parser:
             if line := limits.line_nested_too_deeply(content):
                 what = f"brackets are nested past the limit of {limits.MAX_BRACKET_DEPTH}"
                 raise UnsupportedError(what, chunk.place(line, 1))
+            if found := _RANK_0_TRANSPOSE.search(content):
+                what = f"a rank-0 linalg.transpose crashes {BUNDLED}; use its operand instead"
+                raise UnsupportedError(what, chunk.place(content.count("\n", 0, found.start()) + 1, 1))
             for pattern, replacement in _RESPELLINGS:
                 content = pattern.sub(replacement, content)
         while True:
