@@ -124,7 +124,8 @@ def _lines(rule: Rule, result: AuditResult, in_full: bool) -> list[str]:
     details[0] += counts
     details += [f"fixed: {rule._fixes}"] * bool(rule._fixes)
     for failure in result.failures:
-        details += [f"smallest {failure.verdict}: {failure.reason}", *instance_lines(failure)]
+        shown = instance_lines(failure)
+        details += [f"{'smallest ' * bool(shown)}{failure.verdict}: {failure.reason}", *shown]
     if result.smallest_missed:
         details += [f"missed folds: {result.missed}; the smallest:", *instance_lines(result.smallest_missed)]
     if result.repair:

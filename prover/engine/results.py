@@ -34,7 +34,7 @@ class Step:
             "verdict": self.verdict.value,
             "reason": self.reason,
             "seconds": round(self.seconds, 4),
-            "counterexample": self.instance.to_json() if self.instance and self.instance.before else None,
+            "counterexample": self.instance.to_json() if self.instance and self.instance._is_fault else None,
         }
 
 

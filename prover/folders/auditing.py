@@ -9,7 +9,7 @@ from prover.folders.definitions import Rule
 from prover.folders.loading import ship_all
 from prover.folders.patterns import RuleError
 from prover.folders.repair import Cells, best_guard
-from prover.folders.reports import FAILURES, AuditResult, Tally
+from prover.folders.reports import FAILURES, MAX_STRUCTURES, AuditResult, Instance, Tally
 from prover.refinement.results import Verdict
 from prover.workers.opening import Workers
 from prover.workers.pool import WorkerDiedError, WorkerError, WorkerTimeoutError
@@ -44,7 +44,7 @@ class Auditor:
                 tally.add(part)
                 on_progress(done := done + 1, total)
             result = _result(audit.rule, tally)
-            is_unsound = result.verdict in (Verdict.REFUTED, Verdict.INVALID, Verdict.CRASHED)
+            is_unsound = any(failure._is_fault for failure in result.failures)
             can_repair = repairs and is_unsound and audit.rule._pattern and not tally.is_stopped
             yield replace(result, repair=self._repair(audit.rule)) if can_repair else result
 
@@ -70,7 +70,7 @@ class Auditor:
     def _tallies(self, audit: _Started) -> Iterator[Tally]:
         """Up to the first that stops the audit."""
         if audit.tasks is None:
-            yield _stopped("the pattern has too many structures; lower the rank, or `max_inputs`")
+            yield _stopped(f"the pattern has more than {MAX_STRUCTURES:,} structures, the limit; lower the rank")
         try:
             for task in audit.tasks or ():
                 yield (part := self._tally(task))
@@ -106,13 +106,11 @@ class Auditor:
 
 
 def _stopped(reason: str) -> Tally:
-    tally = Tally()
-    tally.give_up(reason, is_final=True)
-    return tally
+    return Tally(smallest={Verdict.UNKNOWN: Instance(verdict=Verdict.UNKNOWN, reason=reason)}, is_stopped=True)
 
 
 def _result(rule: Rule, tally: Tally) -> AuditResult:
-    is_known = tally.fails_only_when_empty and not tally.funnel[Verdict.UNKNOWN] + tally.funnel[Verdict.UNSUPPORTED]
+    is_known = tally.fails_only_when_empty and tally.smallest.keys().isdisjoint((Verdict.UNKNOWN, Verdict.UNSUPPORTED))
     failures = [tally.smallest[verdict]._in_folder(is_known) for verdict in FAILURES if verdict in tally.smallest]
     if failures:
         verdict, reason = failures[0].verdict, failures[0].reason

@@ -86,10 +86,16 @@ class Judge:
             if not attempt.is_proved and not self._tally.funnel[Verdict.UNKNOWN]:
                 attempt = claim.attempt(self._path.conditions, effort="thorough")
             if not attempt.is_proved:
-                if self._is_refuted(claim, attempt):
-                    return
-                raise Undecided(f"neither proved nor refuted that {attempt.open_claim}")
+                if not self._is_refuted(claim, attempt):
+                    self._undecided(attempt)
+                return
         self._confirm(attempt)
+
+    def _undecided(self, attempt: Attempt) -> None:
+        example = self._example(next(self._models()))
+        reason = f"neither proved nor refuted that {attempt.open_claim}; a stricter guard may leave out the hard case"
+        before, after = readable(example.before), readable(example.after)
+        self._tally.fail(Instance(verdict=Verdict.UNKNOWN, reason=reason, before=before, after=after))
 
     def _confirm(self, attempt: Attempt) -> None:
         """The proof is of what the folder did on symbols, and by our own rules for verifying."""

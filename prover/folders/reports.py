@@ -8,6 +8,7 @@ from typing import Any
 from prover.refinement.results import Counterexample, Verdict
 from prover.refinement.tasks import Outcome, plain_outcome
 
+MAX_STRUCTURES = 20_000
 # The worst first.
 FAILURES = (Verdict.CRASHED, Verdict.INVALID, Verdict.REFUTED, Verdict.UNSUPPORTED, Verdict.UNKNOWN)
 FUNNEL = (Verdict.PROVED, Verdict.VACUOUS, *FAILURES)
@@ -24,6 +25,10 @@ class Instance:
     counterexample: Counterexample | None = None
     picks: tuple[Mapping[str, Any], ...] = ()
     _outcome: Outcome | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def _is_fault(self) -> bool:
+        return self.verdict in (Verdict.CRASHED, Verdict.INVALID, Verdict.REFUTED)
 
     @property
     def _size(self) -> tuple[bool, int, str]:
@@ -68,7 +73,7 @@ class AuditResult:
 
     def to_json(self) -> dict[str, Any]:
         """The object that `audit --json` prints."""
-        shown = [failure for failure in self.failures if failure.before or failure.picks]
+        shown = [failure for failure in self.failures if failure._is_fault]
         return {
             "name": self.name,
             "verdict": self.verdict.value,

@@ -20,12 +20,11 @@ from prover.folders.models import ModelFinder, evaluate
 from prover.folders.path import Path
 from prover.folders.patterns import RuleError
 from prover.folders.proving import Attempts
-from prover.folders.reports import Instance, Tally
+from prover.folders.reports import MAX_STRUCTURES, Instance, Tally
 from prover.folders.symbols import Run, Runaway, Undecided
 from prover.ir.ops import UnsupportedError
 from prover.refinement.results import Verdict
 
-MAX_STRUCTURES = 20_000
 MAX_INSTANCES = 1_000
 Prefix = tuple[int, ...]
 
