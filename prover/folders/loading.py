@@ -48,9 +48,7 @@ def find(rules: Iterable[Rule | str]) -> list[Rule]:
     for rule in rules:
         if isinstance(rule, str) and rule not in (entries := catalog()):
             close = difflib.get_close_matches(rule, entries, n=1)
-            advice = (
-                f"did you mean `{close[0]}`?" if close else "see `audit --list`; a file must end in .py"
-            )
+            advice = f"did you mean `{close[0]}`?" if close else "see `audit --list`; a file must end in .py"
             raise RuleError(f"the catalog has no entry `{rule}`; {advice}")
         if not isinstance(rule, Rule | str):
             raise RuleError(f"expected a folder, a lemma or a name, not a {type(rule).__name__}")
