@@ -15,8 +15,8 @@ from prover.algebra.terms import Poly, fresh, subterms
 
 A, B, I, J = VARIABLES = [fresh(name, ANY) for name in "abij"]  # noqa: E741
 GRID = numpy.array(list(itertools.product(range(-3, 5), repeat=4))).T
-SIZES = [A, B, A * B, A * 2, A + 1, Poly.of(2), Poly.of(4)]
-OFFSETS = [I, J, I * 2, -I, I * B + J, I * A + J, I * A, A - I, I + J, I * J]
+SIZES = [A, B, A * B, A * B, A * 2, A + 1, Poly.of(2), Poly.of(4)]
+OFFSETS = [I, J, I * 2, -I, I * B + J, I * A + J, I * A, I * B, A - I, I + J, I * J]
 
 
 def floor(dividend, divisor):
