@@ -44,9 +44,15 @@ def test_imports_point_down():
             assert set(imported_packages(path)) <= allowed, path
 
 
+def modules_loaded_by(*arguments):
+    code = f"import sys, prover.cli.main as m; m.main({arguments}, standalone_mode=False); print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1].split())
+
+
 def test_the_command_loads_no_heavy_library_itself():
-    code = "import sys, prover.cli.main; print(sorted({'z3', 'iree', 'numpy', 'rich'} & set(sys.modules)))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+    assert not modules_loaded_by("check", "--help") & {"z3", "iree", "numpy", "rich"}
+    own = {name for name in modules_loaded_by("--help") if name.startswith("prover.")}
+    assert own == {"prover.cli", "prover.cli.main"}
 
 
 def test_python_starts_with_the_checkout_on_its_path():

@@ -72,7 +72,7 @@ def audit(
                 for failure in result.failures:
                     saving.add_rule(rule, failure, flags)
                 lines = _lines(rule, result, in_full=bool(names) or result.verdict is not result.expected)
-                report._echo(json.dumps(result.to_json()) if as_json else "\n".join(lines))
+                report.echo(json.dumps(result.to_json()) if as_json else "\n".join(lines))
     except RuleError as error:
         raise Failure(error) from None
     except KeyboardInterrupt:

@@ -44,7 +44,7 @@ class _Report(Report):
     def add_trial(self, family: str, trial: Trial) -> None:
         if self._as_json and trial.is_finding:
             programs = {"family": family, "group": trial.group, "before": trial.before, "after": trial.after}
-            self._echo(json.dumps(trial.to_json() | programs))
+            self.echo(json.dumps(trial.to_json() | programs))
 
     def summarize(self, hunt: Hunt, max_rank: int, seconds: float, cut_by: str) -> None:
         groups = hunt.groups.all()
@@ -59,7 +59,7 @@ class _Report(Report):
 
     def _say(self, *lines: str) -> None:
         for line in lines:
-            self._echo(line, err=self._as_json)
+            self.echo(line, err=self._as_json)
 
 
 def _headline(group: Group) -> str:

@@ -19,6 +19,7 @@ from prover.engine.results import RewriteResult, Step
 from prover.folders.definitions import Rule
 from prover.folders.loading import find, load_file
 from prover.folders.patterns import RuleError
+from prover.ir.source import write_atomically
 from prover.refinement.tasks import Options
 
 _BUDGET_REACHED = 3
@@ -35,9 +36,7 @@ class _CommandWithNames(click.Command):
         return super().parse_args(ctx, words)
 
 
-@click.command(
-    cls=_CommandWithNames, epilog="Exit status: 0 written; 2 error, and nothing written; 3 written, but out of budget."
-)
+@click.command(cls=_CommandWithNames, epilog="Exit status: 0 written; 2 error; 3 written, but out of budget.")
 @click.argument("file", default="-")
 @click.option("-o", "output", default="-", metavar="OUT", help="Where the MLIR goes.  [default: stdout]")
 @click.option("--folders", "names", multiple=True, metavar="NAME...", help="Run these, and not the default ones.")
@@ -102,27 +101,18 @@ def _chosen(names: tuple[str, ...], rules: str | None) -> list[Rule]:
 
 
 def _write(text: str, output: str) -> None:
-    # A device or a pipe cannot be renamed over.
-    is_atomic = output != "-" and (Path(output).is_file() or not Path(output).exists())
-    temporary = None
+    path = Path(output)
     try:
-        if not is_atomic:
+        # A device or a pipe cannot be renamed over.
+        if output != "-" and (path.is_file() or not path.exists()):
+            write_atomically(path, text)
+        else:
             with click.open_file(output, "wb") as stream:
                 stream.write(text.encode())
-            return
-        target = Path(output).resolve()
-        temporary = target.with_name(f".mlir-prover-{os.getpid()}.tmp")
-        temporary.write_bytes(text.encode())
-        if target.exists():
-            temporary.chmod(target.stat().st_mode)
-        temporary.replace(target)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise Failure(f"cannot write {output}: {error.strerror}") from None
-    finally:
-        if temporary and temporary.exists():
-            temporary.unlink()
 
 
 def _report(result: RewriteResult, guesses: set[str], explain: bool, shows_steps: bool) -> Iterator[str]:

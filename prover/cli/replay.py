@@ -30,15 +30,15 @@ class _Report(Report):
     def add_folder(self, path: Path, outcome: Outcome) -> None:
         self.add(outcome)
         if self._as_json:
-            self._echo(json.dumps(outcome.result.to_json() | {"path": str(path)}))
+            self.echo(json.dumps(outcome.result.to_json() | {"path": str(path)}))
         elif outcome.result.verdict is not Verdict.ERROR:
-            self._echo("\n".join(outcome_lines(outcome)))
+            self.echo("\n".join(outcome_lines(outcome)))
 
     def finish(self) -> None:
         if not self._as_json and self.verdicts.total() > 1:
-            self._echo(tally(self.verdicts))
+            self.echo(tally(self.verdicts))
         if self.passed_over:
-            self._echo(f"passed over, as they have no flags for --opt or no rule in --rules: {self.passed_over}", True)
+            self.echo(f"passed over, as they have no flags for --opt or no rule in --rules: {self.passed_over}", True)
 
 
 def _replay_all(run: Replay, roots: Sequence[Path], report: _Report) -> None:

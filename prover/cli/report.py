@@ -61,7 +61,7 @@ class Report:
     def add(self, outcome: Outcome) -> None:
         self.verdicts[outcome.result.verdict] += 1
         if outcome.result.verdict is Verdict.ERROR:
-            self._echo("\n".join(outcome_lines(outcome)), err=True)
+            self.echo("\n".join(outcome_lines(outcome)), err=True)
 
     def finish(self) -> None:
         pass
@@ -87,7 +87,7 @@ class Report:
         finally:
             self._bar = None
 
-    def _echo(self, text: str, err: bool = False) -> None:
+    def echo(self, text: str, err: bool = False) -> None:
         if self._bar and self._bar.console.is_interactive:
             # The bar is one line, with the cursor at its end. It is drawn again at its next refresh.
             click.echo("\r\x1b[2K", err=True, nl=False)
@@ -97,15 +97,15 @@ class Report:
 class JsonReport(Report):
     def add(self, outcome: Outcome) -> None:
         super().add(outcome)
-        self._echo(json.dumps(outcome.result.to_json()))
+        self.echo(json.dumps(outcome.result.to_json()))
 
 
 class TerminalReport(Report):
     def add(self, outcome: Outcome) -> None:
         super().add(outcome)
         if outcome.result.verdict is not Verdict.ERROR:
-            self._echo("\n".join(outcome_lines(outcome)))
+            self.echo("\n".join(outcome_lines(outcome)))
 
     def finish(self) -> None:
         if self.verdicts.total() > 1:
-            self._echo(tally(self.verdicts))
+            self.echo(tally(self.verdicts))

@@ -36,7 +36,7 @@ class _Report(Report):
 
     def start(self, job: Job) -> None:
         for flag in job.ignored:
-            self._echo(printable(f"{job.file}: note: {flag} is not a pass, so it is not passed on"), err=True)
+            self.echo(printable(f"{job.file}: note: {flag} is not a pass, so it is not passed on"), err=True)
 
     def add_problem(self, problem: Problem) -> None:
         if self._baseline:
@@ -56,17 +56,17 @@ class _Report(Report):
         if not self._as_json and not known and trial.result.verdict not in (Verdict.UNCHANGED, Verdict.ERROR):
             if self._heading is not job:
                 self._heading = job
-                self._echo(click.style(printable(f"{job.file}: {job.compiler}"), bold=True))
-            self._echo("\n".join(trial_lines(trial)))
+                self.echo(click.style(printable(f"{job.file}: {job.compiler}"), bold=True))
+            self.echo("\n".join(trial_lines(trial)))
 
     def _add_json(self, trial: Trial, file: str, known: bool) -> None:
         if self._as_json:
-            self._echo(json.dumps(trial.to_json() | {"file": file, "known": known}))
+            self.echo(json.dumps(trial.to_json() | {"file": file, "known": known}))
 
     def finish(self) -> None:
         counts = [tally(self.verdicts), f"{self.known} known from the baseline" * bool(self.known)]
         if not self._as_json and any(counts):
-            self._echo(", ".join(filter(None, counts)))
+            self.echo(", ".join(filter(None, counts)))
 
 
 def _started(

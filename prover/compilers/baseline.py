@@ -2,12 +2,12 @@
 
 import json
 import os
-import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from prover.compilers.jobs import Job
 from prover.compilers.trials import Trial
+from prover.ir.source import write_atomically
 from prover.refinement.results import Verdict
 
 VERSION = 1
@@ -75,12 +75,8 @@ class Baseline:
         """Replaces the entries of this run's files, all at once. Returns how many the baseline now has."""
         entries = sorted(self._recorded - self._replaced | self._seen)
         lines = ",\n".join(f"  {json.dumps(asdict(entry))}" for entry in entries)
-        target = self.path.resolve()
         try:
-            with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-                draft = Path(folder, target.name)
-                draft.write_text(f'{{"format": "{_FORMAT}", "version": {VERSION}, "known": [\n{lines}\n]}}\n')
-                draft.replace(target)
+            write_atomically(self.path, f'{{"format": "{_FORMAT}", "version": {VERSION}, "known": [\n{lines}\n]}}\n')
         except OSError as error:
             raise BaselineError(f"{self.path}: cannot write this baseline: {error.strerror}") from None
         return len(entries)
