@@ -25,6 +25,8 @@ class Attempt:
     defined: list[Term]
     # For each case that was not proved, what holds there if the claim is false.
     suspects: list[list[Term]]
+    # If just one obligation is open: what holds exactly where it fails.
+    failure: list[Term] | None = None
 
     @property
     def is_proved(self) -> bool:
@@ -80,15 +82,16 @@ class Claim:
             yield Problem(self._before, self._after, replace(reading, is_before=not is_opaque), given)
 
     def _discharge(self, problem: Problem, thorough: bool) -> Attempt:
-        open_claims, suspects = [], []
+        unproved, suspects = [], []
         for obligation in problem.obligations():
             prover = Prover(self._solver, thorough)
             if not prover.prove(obligation.goal, obligation.facts) or prover.reordered_floats:
-                open_claims.append(obligation.claim)
+                unproved.append(obligation)
                 suspects += [[*_stated(stuck.facts), logic.negate(stuck.goal)] for stuck in prover.stuck]
-                if len(open_claims) == 2:
+                if len(unproved) == 2:
                     break
-        return Attempt(next(iter(open_claims), None), _stated(problem.facts), suspects)
+        failure = [*_stated(unproved[0].facts), logic.negate(unproved[0].goal)] if len(unproved) == 1 else None
+        return Attempt(unproved[0].claim if unproved else None, _stated(problem.facts), suspects, failure)
 
 
 def _by_algebra(problem: Problem) -> Attempt:

@@ -20,7 +20,7 @@ from prover.refinement.goals import is_about_indices
 
 
 def survey(shipped: bytes, prefixes: Sequence[Prefix], timeout: float) -> Cells:
-    """It may misjudge a cell, for the guard that comes of this is audited before it is shown."""
+    """Whatever has no quick proof counts as unsound. The guard that comes of this is audited before it is shown."""
     rule: Rule = pickle.loads(shipped)
     questions = [compile(predicate.holds, "<repair>", "eval") for predicate in predicates(rule)]
     cells, finder, attempts = Cells(), ModelFinder(), Attempts()
@@ -51,8 +51,8 @@ def _truth(question: CodeType, match: Match) -> bool:
 
 
 def _is_sound_here(claim: Claim, general: Attempt, path: Path) -> bool:
-    """A proof for each cell is slow. Where the general one got stuck on sizes alone, it asks for such sizes."""
-    exact = [suspect for suspect in general.suspects if all(map(is_about_indices, suspect))]
-    if any(path.find(suspect) is not None for suspect in exact):
-        return False
-    return 0 < len(exact) == len(general.suspects) or claim.attempt(path.answers).is_proved
+    """A proof for each cell is slow. Where the general one fails on sizes alone, it asks for such sizes."""
+    if general.failure and all(map(is_about_indices, general.failure)):
+        return path.find(general.failure) is None
+    exact = (suspect for suspect in general.suspects if all(map(is_about_indices, suspect)))
+    return all(path.find(suspect) is None for suspect in exact) and claim.attempt(path.answers).is_proved
