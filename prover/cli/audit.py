@@ -129,7 +129,7 @@ def _lines(rule: Rule, result: AuditResult, in_full: bool) -> list[str]:
     if result.smallest_missed:
         details += [f"missed folds: {result.missed}; the smallest:", *instance_lines(result.smallest_missed)]
     if result.repair:
-        details += ["repair, proved by an audit of its own; put it first in the folder:"]
+        details += ["repair, proved by an audit of its own, up to the same rank; put it first in the folder:"]
         details += [f"    {line}" for line in result.repair.splitlines()]
     headline = f"{name}: {verdict}" + ("" if result.failures else printable(f": {result.reason}"))
     return [headline, *(f"  {printable(line)}".rstrip() for line in details)]
