@@ -172,3 +172,13 @@ func.func @padded_unit_dim(%t0: tensor<?x1xi32>) -> tensor<?x?xi32> {
   } : tensor<?x1xi32> to tensor<?x?xi32>
   return %0 : tensor<?x?xi32>
 }
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// A collapse and then an expand become one expand, which ties a free size beside a static 0 to the source's.
+func.func @empty_expansion(%x: tensor<?x0x?xi32>, %a: index, %b: index, %c: index) -> tensor<?x?x0x?xi32> {
+  %0 = tensor.collapse_shape %x [[0], [1, 2]] : tensor<?x0x?xi32> into tensor<?x?xi32>
+  %1 = tensor.expand_shape %0 [[0, 1], [2, 3]] output_shape [%a, %b, 0, %c] : tensor<?x?xi32> into tensor<?x?x0x?xi32>
+  return %1 : tensor<?x?x0x?xi32>
+}
