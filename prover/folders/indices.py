@@ -7,7 +7,7 @@ from prover.algebra.division import quotient
 from prover.algebra.facts import Facts
 from prover.algebra.terms import ZERO, Poly, Term
 from prover.folders.nodes import Node
-from prover.folders.shapes import Dim
+from prover.folders.shapes import Dim, StaticOrDynamic
 from prover.folders.symbols import Condition, Number, Symbolic, Truth, poly_of
 from prover.ir.affine import Operator
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from prover.folders.tensors import Value
 
 
-class Index(Node):
+class Index(Node, StaticOrDynamic):
     """Arithmetic folds where both sides are static, and builds an `affine.apply` elsewhere."""
 
     # The `tensor.dim` that defines a matched index. Only `==` may see it, for only there does an audit fork on it.
@@ -25,14 +25,6 @@ class Index(Node):
         self._static, self._value = static, value
         # Dynamic, but the result of a constant op.
         self._constant = constant
-
-    @property
-    def is_static(self) -> Condition:
-        return Condition(self._static)
-
-    @property
-    def is_dynamic(self) -> Condition:
-        return ~self.is_static
 
     @property
     def value(self) -> Number:

@@ -10,15 +10,9 @@ from prover.ir import rules
 from prover.ir.types import ScalarType
 
 
-class Dim(Symbolic):
-    """A dim of a type. `==` compares as types do: `?` equals `?`, and only a static 1 equals 1."""
-
-    __slots__ = ("_size", "_static")
-
-    def __init__(self, static: Term, size: Poly) -> None:
-        self._static = static
-        # Of a dynamic dim, an audit keeps the runtime size here. A folder never sees that.
-        self._size = size
+class StaticOrDynamic(Symbolic):
+    __slots__ = ("_static",)
+    _static: Term
 
     @property
     def is_static(self) -> Condition:
@@ -27,6 +21,17 @@ class Dim(Symbolic):
     @property
     def is_dynamic(self) -> Condition:
         return ~self.is_static
+
+
+class Dim(StaticOrDynamic):
+    """A dim of a type. `==` compares as types do: `?` equals `?`, and only a static 1 equals 1."""
+
+    __slots__ = ("_size",)
+
+    def __init__(self, static: Term, size: Poly) -> None:
+        self._static = static
+        # Of a dynamic dim, an audit keeps the runtime size here. A folder never sees that.
+        self._size = size
 
     @property
     def size(self) -> Number:
