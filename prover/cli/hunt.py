@@ -10,7 +10,7 @@ import click
 
 from prover.cli.cluster import Failure, scheduler_option, workers
 from prover.cli.compiling import CommandWithFlags, opt_option, program_lines, trial_lines
-from prover.cli.options import INTERRUPTED, jobs_option, json_option, nonempty_option, timeout_option
+from prover.cli.options import INTERRUPTED, jobs_option, json_option, nonempty_option, spread, timeout_option
 from prover.cli.report import Report, exit_status, printable, styled, tally
 from prover.cli.saving import Saving, save_option
 from prover.compilers.compiler import Compiler, CompilerError
@@ -30,9 +30,7 @@ class _HuntCommand(CommandWithFlags):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """`--family a b` is short for `--family a --family b`."""
         at = args.index("--") if "--" in args else len(args)
-        spelled: list[str] = []
-        for word in args[:at]:
-            spelled += ["--family", word] if spelled[-2:-1] == ["--family"] and not word.startswith("-") else [word]
+        spelled = spread("--family", args[:at], lambda word: not word.startswith("-"))
         return super().parse_args(ctx, [*spelled, *args[at:]])
 
 

@@ -11,7 +11,7 @@ import click
 
 from prover.cli.audit import instance_lines
 from prover.cli.cluster import Failure
-from prover.cli.options import INTERRUPTED, jobs_option, source, timeout_option
+from prover.cli.options import INTERRUPTED, jobs_option, source, spread, timeout_option
 from prover.cli.report import printable, styled
 from prover.cli.saving import Saving, save_option
 from prover.engine.api import RewriteError, default_folders, rewrite_source
@@ -29,10 +29,7 @@ class _CommandWithNames(click.Command):
     """`--folders` takes each following word that looks like a name and is no file."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        words: list[str] = []
-        for word in args:
-            is_further = words[-2:-1] == ["--folders"] and re.fullmatch(r"\w[\w-]*", word) and not os.path.isfile(word)
-            words += ["--folders", word] if is_further else [word]
+        words = spread("--folders", args, lambda word: re.fullmatch(r"\w[\w-]*", word) and not os.path.isfile(word))
         return super().parse_args(ctx, words)
 
 

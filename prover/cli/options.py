@@ -1,6 +1,7 @@
 """The options and arguments that several commands share."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -14,6 +15,14 @@ INTERRUPTED = 130
 
 def source(name: str) -> Source:
     return Text("<stdin>", read_limited(sys.stdin.buffer)) if name == "-" else Path(name)
+
+
+def spread(option: str, words: list[str], is_further: Callable[[str], object]) -> list[str]:
+    """`option a b` as `option a option b`, which is how click takes several values."""
+    spelled: list[str] = []
+    for word in words:
+        spelled += [option, word] if spelled[-2:-1] == [option] and is_further(word) else [word]
+    return spelled
 
 
 def _checked_timeout(context: click.Context, option: click.Parameter, seconds: float) -> float:
