@@ -11,18 +11,10 @@ from prover.compilers.merging import compile_merged
 from prover.compilers.printed import Printed, canonical, module_of, own_name, place_of
 from prover.compilers.tracing import Step, blamed, trace_each
 from prover.compilers.trials import OUTPUT, Pending, Trial, digest
-from prover.ir.source import Chunk, split_chunks
+from prover.ir.source import Chunk
 from prover.refinement.decide import decide
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Pair
-
-
-def validate_program(compiler: Compiler, text: str, options: Options | None = None) -> list[Trial]:
-    """A trial for each function of `text`. Raises `CompilerError` if there is no such compiler.
-
-    `options.timeout` limits each run of the compiler, and each proof.
-    """
-    return examine(compiler, list(enumerate(split_chunks("<program>", text))), options or Options())
 
 
 def examine(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], options: Options) -> list[Trial]:
