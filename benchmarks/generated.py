@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from prover.ir import catalog
+from prover.dialects.arith import kinds as arith_kinds
 
 _SEPARATOR = "// -----\n"
 _PASSES = [
@@ -24,7 +24,10 @@ _FAMILIES = {
     "named": "simple_ops contractions convolutions",
     "packing": "static_tiles dynamic_tiles",
 }
-_INTEGER_OPS = [*sorted(catalog.DIVISIONS), *"addi subi muli andi ori xori shli shrsi shrui maxsi minui".split() * 2]  # noqa: SIM905
+_INTEGER_OPS = [
+    *sorted(arith_kinds.DIVISIONS),
+    *["addi", "subi", "muli", "andi", "ori", "xori", "shli", "shrsi", "shrui", "maxsi", "minui"] * 2,
+]
 _FLOAT_OPS = ["addf", "subf", "mulf", "divf", "maximumf", "minimumf", "maxnumf", "minnumf"]
 
 
@@ -36,7 +39,7 @@ def _scalar_program(generator: random.Random) -> str:
         lines.append(f"%k{number} = arith.constant {constant} : {type_}")
         a, b = values[-1], generator.choice([*values, *[f"%k{number}"] * 2])
         if generator.random() < 0.2:
-            predicate = generator.choice(catalog.FLOAT_PREDICATES if is_float else catalog.INTEGER_PREDICATES)
+            predicate = generator.choice(arith_kinds.FLOAT_PREDICATES if is_float else arith_kinds.INTEGER_PREDICATES)
             lines.append(f"%c{number} = arith.cmp{'f' if is_float else 'i'} {predicate}, {a}, {b} : {type_}")
             op = f"arith.select %c{number}, {generator.choice(values)}, {b}"
         elif generator.random() < 0.2:
@@ -50,10 +53,10 @@ def _scalar_program(generator: random.Random) -> str:
 
 
 def _makers(generator: random.Random) -> list[Callable[[], str]]:
-    sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
-    fusible, chains = importlib.import_module("programs").Program, importlib.import_module("chains")
+    sys.path.append(str(Path(__file__).resolve().parent.parent))
+    fusible, chains = importlib.import_module("tests.programs").Program, importlib.import_module("tests.chains")
     families = [
-        getattr(importlib.import_module(f"runner.{module}"), name)(generator)
+        getattr(importlib.import_module(f"tests.runner.{module}"), name)(generator)
         for module, names in _FAMILIES.items()
         for name in names.split()
     ]

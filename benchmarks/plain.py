@@ -11,9 +11,10 @@ from prover.algebra.terms import ONE, Poly, Term, make
 from prover.ir.source import Chunk
 from prover.refinement.decide import decide
 from prover.refinement.pairing import read_pairs
-from prover.refinement.smt_integers import IntegerEncoding
+from prover.refinement.smt.integers import IntegerEncoding
 from prover.refinement.tasks import Options, Pair
-from prover.semantics import reshapes, tiling
+from prover.semantics.linalg import pack
+from prover.semantics.tensor import reshapes
 from prover.semantics.values import Index, Symbolic, Tensor
 
 _exact, _reshape = IntegerEncoding._exact, reshapes._Reshaped.__init__
@@ -48,7 +49,7 @@ def verdict(before: str, after: str, timeout: float) -> str:
     replacements = [
         (division, "_divide", _divide),
         (division, "digits", _digits),
-        (tiling, "digits", _digits),
+        (pack, "digits", _digits),
         (IntegerEncoding, "_exact", _encode),
         (reshapes._Reshaped, "__init__", _one_reshape),
     ]

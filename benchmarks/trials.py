@@ -12,17 +12,18 @@ from mutants import mutants
 from prover.algebra import logic
 from prover.algebra.terms import LimitError, term_scope
 from prover.interpreter.values import InconclusiveError, UndefinedError
+from prover.ir.assumptions import Legality
 from prover.ir.ops import UnsupportedError
 from prover.ir.source import Chunk
 from prover.ir.types import element_type, static_shape
-from prover.refinement.candidates import Candidates
-from prover.refinement.inputs import Input, awkward_values, counting, scrambled
 from prover.refinement.obligations import Problem
 from prover.refinement.pairing import read_pairs
-from prover.refinement.replay import Replayer
-from prover.refinement.solver import QUICK_STEPS, Solver
+from prover.refinement.search.candidates import Candidates
+from prover.refinement.search.comparison import Replayer
+from prover.refinement.search.inputs import Input, awkward_values, counting, scrambled
+from prover.refinement.smt.solver import QUICK_STEPS, Solver
 from prover.refinement.tasks import Pair
-from prover.semantics.frame import Reading
+from prover.semantics.reading import Reading
 
 _GUESSES, _KEPT_GUESSES, _RUNS, _REPLAY_STEPS = 100, 12, 48, 30_000
 _TRIES_PER_MUTANT = 12
@@ -50,7 +51,7 @@ def _guesses(pair: Pair, generator: random.Random) -> Iterator[Input]:
 
 def _defined_inputs(pair: Pair, generator: random.Random) -> list[Input]:
     """Guessed, and from the solver, which is only asked where BEFORE is defined and knows nothing of the mutants."""
-    replayer, inputs = Replayer(pair.before, pair.after, False, lambda _: False), list[Input]()
+    replayer, inputs = Replayer(pair.before, pair.after, Legality(), lambda _: False), list[Input]()
     for guess in itertools.islice(_guesses(pair, generator), _GUESSES):
         try:
             if len(inputs) < _KEPT_GUESSES and guess not in inputs:
@@ -79,7 +80,7 @@ def _with_other_data(pair: Pair, input_: Input, generator: random.Random) -> Inp
 
 
 def _execution_differs(pair: Pair, inputs: list[Input], generator: random.Random) -> bool:
-    replayer = Replayer(pair.before, pair.after, False, lambda _: False)
+    replayer = Replayer(pair.before, pair.after, Legality(), lambda _: False)
     others = (_with_other_data(pair, input_, generator) for input_ in itertools.cycle(inputs))
     for input_ in itertools.islice(itertools.chain(inputs, others), _RUNS):
         with suppress(UndefinedError, UnsupportedError):

@@ -7,9 +7,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from prover.compilers.compiler import BUNDLED_NAME
-from prover.compilers.trials import digest
-from prover.folders.definitions import Rule
+from prover.compilers.run.compiler import BUNDLED_NAME
+from prover.compilers.validate.results import digest
+from prover.folders.dsl.definitions import Rule
 from prover.folders.loading import catalog
 from prover.regressions.finding import FAULTS
 from prover.regressions.store import Stored, finding_folders, load

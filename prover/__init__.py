@@ -8,12 +8,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from prover.engine.api import RewriteError, rewrite
-    from prover.engine.results import RewriteResult, Step
     from prover.folders.api import assert_sound, audit
-    from prover.folders.reports import AuditResult, Instance
+    from prover.folders.audit.reports import AuditResult, Instance
     from prover.refinement.api import check
     from prover.refinement.results import Argument, Counterexample, Result, Verdict
+    from prover.rewriter.api import RewriteError, rewrite
+    from prover.rewriter.results import RewriteResult, Step
 
 __all__ = [
     "Argument",
@@ -31,10 +31,10 @@ __all__ = [
     "rewrite",
 ]
 _HOMES = {
-    "engine.api": ("RewriteError", "rewrite"),
-    "engine.results": ("RewriteResult", "Step"),
+    "rewriter.api": ("RewriteError", "rewrite"),
+    "rewriter.results": ("RewriteResult", "Step"),
     "folders.api": ("assert_sound", "audit"),
-    "folders.reports": ("AuditResult", "Instance"),
+    "folders.audit.reports": ("AuditResult", "Instance"),
     "refinement.api": ("check",),
     "refinement.results": ("Argument", "Counterexample", "Result", "Verdict"),
 }

@@ -8,7 +8,8 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy
-from programs import joined, random_groups
+
+from tests.programs import joined, random_groups
 
 
 class Undefined(Exception):

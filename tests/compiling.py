@@ -4,9 +4,8 @@ import json
 import shlex
 import sys
 
-from stored import command, script
-
-from prover.compilers.compiler import _bundled
+from prover.compilers.run.compiler import _bundled
+from tests.stored import command, script
 
 
 def right(name="right"):

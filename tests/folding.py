@@ -3,12 +3,12 @@
 import textwrap
 from dataclasses import replace
 
-from prover.engine.api import default_folders
-from prover.engine.driver import rewrite_chunk
+from prover.folders.audit.reports import FAILURES
+from prover.folders.audit.tasks import audit_structures, plan
 from prover.folders.loading import catalog, load_file, ship
-from prover.folders.reports import FAILURES
-from prover.folders.tasks import audit_structures, plan
 from prover.ir.source import Chunk
+from prover.rewriter.api import default_folders
+from prover.rewriter.driver import rewrite_chunk
 
 CATALOG = catalog()
 HEADER = "from prover.rules import *\n"

@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 
 from click.testing import CliRunner
-from support import function
 
 from prover.cli.main import main
+from tests.support import function
 
 ROOT = Path(__file__).parent.parent
 _BIN = Path(sys.executable).parent

@@ -3,8 +3,8 @@
 import re
 
 from prover import Verdict
-from prover.ir.reader import read_functions
 from prover.ir.source import Chunk
+from prover.mlir.reader import read_functions
 from prover.refinement.decide import decide
 from prover.refinement.pairing import read_pairs
 from prover.refinement.tasks import Options, Pair

@@ -5,7 +5,8 @@ import shlex
 import shutil
 
 import pytest
-from stored import ROOT, command
+
+from tests.stored import ROOT, command
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

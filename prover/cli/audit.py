@@ -15,11 +15,11 @@ from prover.cli.counterexample import describe
 from prover.cli.options import INTERRUPTED, jobs_option, json_option, timeout_option
 from prover.cli.report import Report, exit_status, printable, styled, tally
 from prover.cli.saving import CommandWithPassFlags, Saving, save_option
-from prover.folders.auditing import Auditor
-from prover.folders.definitions import Rule
+from prover.folders.audit.auditing import Auditor
+from prover.folders.audit.reports import FUNNEL, AuditResult, Instance
+from prover.folders.dsl.definitions import Rule
+from prover.folders.dsl.patterns import RuleError
 from prover.folders.loading import catalog, find, load_file
-from prover.folders.patterns import RuleError
-from prover.folders.reports import FUNNEL, AuditResult, Instance
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options
 

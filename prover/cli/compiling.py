@@ -6,8 +6,8 @@ import textwrap
 import click
 
 from prover.cli.report import outcome_lines, printable
-from prover.compilers.printed import Printed
-from prover.compilers.trials import Trial
+from prover.compilers.run.printed_functions import Printed
+from prover.compilers.validate.results import Trial
 
 
 class CommandWithFlags(click.Command):

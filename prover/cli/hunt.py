@@ -13,13 +13,13 @@ from prover.cli.compiling import CommandWithFlags, opt_option, program_lines, tr
 from prover.cli.options import INTERRUPTED, jobs_option, json_option, nonempty_option, spread, timeout_option
 from prover.cli.report import Report, exit_status, printable, styled, tally
 from prover.cli.saving import Saving, save_option
-from prover.compilers.compiler import Compiler, CompilerError
-from prover.compilers.families import FAMILIES
-from prover.compilers.flags import from_user
-from prover.compilers.groups import Group
-from prover.compilers.hunting import Coverage, Hunt
-from prover.compilers.jobs import require
-from prover.compilers.trials import Trial
+from prover.compilers.hunt.groups import Group
+from prover.compilers.hunt.hunting import Coverage, Hunt
+from prover.compilers.run.compiler import Compiler, CompilerError
+from prover.compilers.run.flags import from_user
+from prover.compilers.validate.jobs import require
+from prover.compilers.validate.results import Trial
+from prover.generate.families import FAMILIES
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import MAX_TIMEOUT, Options
 

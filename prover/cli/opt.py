@@ -14,13 +14,13 @@ from prover.cli.cluster import Failure
 from prover.cli.options import INTERRUPTED, jobs_option, source, spread, timeout_option
 from prover.cli.report import printable, styled
 from prover.cli.saving import Saving, save_option
-from prover.engine.api import RewriteError, default_folders, rewrite_source
-from prover.engine.results import RewriteResult, Step
-from prover.folders.definitions import Rule
+from prover.folders.dsl.definitions import Rule
+from prover.folders.dsl.patterns import RuleError
 from prover.folders.loading import find, load_file
-from prover.folders.patterns import RuleError
 from prover.ir.source import write_atomically
 from prover.refinement.tasks import Options
+from prover.rewriter.api import RewriteError, default_folders, rewrite_source
+from prover.rewriter.results import RewriteResult, Step
 
 _BUDGET_REACHED = 3
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from prover.ir.assumptions import IndexOverflow
 from prover.ir.source import read_limited
 from prover.refinement.batch import Source, Text
 from prover.refinement.tasks import DEFAULT_TIMEOUT, MAX_TIMEOUT
@@ -43,6 +44,16 @@ timeout_option = click.option(
 )
 jobs_option = click.option(
     "--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Worker processes, at most.  [default: all cores]"
+)
+reassoc_option = click.option(
+    "--assume-reassoc", is_flag=True, help="Let float sums and products be regrouped, reordered, fused and padded."
+)
+overflow_option = click.option(
+    "--index-overflow",
+    type=click.Choice(IndexOverflow, case_sensitive=False),
+    default=IndexOverflow.INTRODUCED.value,
+    show_default=True,
+    help="Which overflow of `index` counts: none, what AFTER introduces, or all.",
 )
 nonempty_option = click.option(
     "--assume-nonempty", is_flag=True, help="Rule out inputs on which a tensor of BEFORE has a size of 0."

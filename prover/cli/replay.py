@@ -11,10 +11,10 @@ from prover.cli.cluster import Failure, workers
 from prover.cli.compiling import CommandWithFlags, anchored
 from prover.cli.options import INTERRUPTED, json_option, nonempty_option, timeout_option
 from prover.cli.report import Report, exit_status, outcome_lines, tally
-from prover.compilers.compiler import Compiler, CompilerError
-from prover.compilers.flags import from_user
+from prover.compilers.run.compiler import Compiler, CompilerError
+from prover.compilers.run.flags import from_user
+from prover.folders.dsl.patterns import RuleError
 from prover.folders.loading import load_file
-from prover.folders.patterns import RuleError
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, plain_outcome
 from prover.regressions.replay import Replay

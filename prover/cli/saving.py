@@ -19,9 +19,9 @@ from prover.refinement.tasks import Options
 from prover.workers.pool import WorkerError
 
 if TYPE_CHECKING:
-    from prover.compilers.trials import Trial
-    from prover.folders.definitions import Rule
-    from prover.folders.reports import Instance
+    from prover.compilers.validate.results import Trial
+    from prover.folders.audit.reports import Instance
+    from prover.folders.dsl.definitions import Rule
     from prover.regressions.finding import Finding
     from prover.regressions.saver import Saver
 

@@ -14,12 +14,12 @@ from prover.cli.compiling import CommandWithFlags, opt_option, trial_lines
 from prover.cli.options import INTERRUPTED, jobs_option, json_option, nonempty_option, source, timeout_option
 from prover.cli.report import Report, exit_status, printable, tally
 from prover.cli.saving import Saving, save_option
-from prover.compilers.baseline import Baseline, BaselineError
-from prover.compilers.compiler import Compiler, CompilerError
-from prover.compilers.failures import REJECTED
-from prover.compilers.jobs import Job, Planner, Problem
-from prover.compilers.trials import Trial
-from prover.compilers.validation import Validation
+from prover.compilers.run.compiler import Compiler, CompilerError
+from prover.compilers.validate.baseline import Baseline, BaselineError
+from prover.compilers.validate.failures import REJECTED
+from prover.compilers.validate.jobs import Job, Planner, Problem
+from prover.compilers.validate.results import Trial
+from prover.compilers.validate.validation import Validation
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, plain_outcome
 from prover.workers.opening import Workers

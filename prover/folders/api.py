@@ -3,10 +3,10 @@
 from contextlib import closing
 from dataclasses import replace
 
-from prover.folders.auditing import Auditor
-from prover.folders.definitions import Rule
+from prover.folders.audit.auditing import Auditor
+from prover.folders.audit.reports import AuditResult
+from prover.folders.dsl.definitions import Rule
 from prover.folders.loading import find
-from prover.folders.reports import AuditResult
 from prover.refinement.api import check_limits
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import DEFAULT_TIMEOUT

@@ -15,9 +15,9 @@ from types import ModuleType
 
 import cloudpickle
 
-from prover.folders.application import user_location
-from prover.folders.definitions import Rule
-from prover.folders.patterns import RuleError
+from prover.folders.dsl.definitions import Rule
+from prover.folders.dsl.patterns import RuleError
+from prover.folders.match.application import user_location
 
 _CATALOGS = "mlir_prover.catalogs"
 _REGISTRY_LOCK = threading.Lock()

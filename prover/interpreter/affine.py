@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from prover.dialects.affine import AffineApply, Delinearize, Linearize
 from prover.interpreter.machine import Scope, checked_index, determined, execute, require
 from prover.interpreter.values import Concrete, Scalar, is_inside, ravel, unravel
 from prover.ir import affine, ops
@@ -31,7 +32,7 @@ def evaluate(op: ops.Op, expr: affine.Expr, point: Sequence[Scalar]) -> Scalar:
 
 
 @execute.register
-def apply(op: ops.AffineApply, scope: Scope) -> list[Concrete]:
+def apply(op: AffineApply, scope: Scope) -> list[Concrete]:
     point = [scope.scalar(operand) for operand in op.operands]
     values = [evaluate(op, expr, point) for expr in op.map]
     known = [value for value in values if value is not None]
@@ -39,7 +40,7 @@ def apply(op: ops.AffineApply, scope: Scope) -> list[Concrete]:
 
 
 @execute.register
-def linearize(op: ops.Linearize, scope: Scope) -> list[Concrete]:
+def linearize(op: Linearize, scope: Scope) -> list[Concrete]:
     if not op.disjoint and any(scope.scalar(entry) is None for entry in (*op.indices, *op.basis)):
         return [None]
     index, basis = scope.numbers(op, op.indices, "an index"), scope.numbers(op, op.basis, "a basis")
@@ -52,7 +53,7 @@ def linearize(op: ops.Linearize, scope: Scope) -> list[Concrete]:
 
 
 @execute.register
-def delinearize(op: ops.Delinearize, scope: Scope) -> Sequence[Concrete]:
+def delinearize(op: Delinearize, scope: Scope) -> Sequence[Concrete]:
     offset, basis = scope.scalar(op.index), scope.numbers(op, op.basis, "a basis")
     require(op, min(basis, default=1) >= 1, f"basis {basis} is not positive")
     if len(basis) < len(op.results):

@@ -19,6 +19,7 @@ from prover.interpreter.values import (
     show_shape,
 )
 from prover.ir import ops
+from prover.ir.assumptions import Legality
 from prover.ir.types import INDEX, TensorType, to_signed
 
 
@@ -32,6 +33,8 @@ class Monitor:
     probes: Sequence[Index] = ()
     # Where MLIR leaves the rounding open: 0 takes the nearest value, 1 errs up, 2 down, others seed a mix.
     skew: int = 0
+    legality: Legality = field(default_factory=Legality)
+    is_before: bool = True
 
     complete: bool = True
     saw_empty: bool = False
@@ -60,7 +63,9 @@ class Monitor:
 
 @singledispatch
 def execute(op: ops.Op, scope: "Scope") -> Sequence[Concrete]:
-    raise ops.UnsupportedError(f"{op.name} is not modelled", op.location)
+    """An op's meaning registers itself, from the file that is named as that of its description."""
+    ops.load_meaning(op, execute, "interpreter")
+    return execute(op, scope)
 
 
 class Scope:

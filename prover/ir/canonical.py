@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any
 
+from prover.dialects.arith.constants import Constant
+from prover.dialects.linalg.structured import LoopIndex, Structured
 from prover.ir import ops
 
 
@@ -24,7 +26,7 @@ def canonical(block: ops.Block, numbers: dict[ops.Value, int] | None = None) -> 
 
     def op_key(op: ops.Op) -> tuple[object, ...]:
         # A constant may have millions of elements, and none is a value.
-        contents = [op.elements] if isinstance(op, ops.Constant) else (key(getattr(op, n)) for n in _contents(op))
+        contents = [op.elements] if isinstance(op, Constant) else (key(getattr(op, n)) for n in _contents(op))
         return (type(op), *contents, key(op.results))
 
     return (key(block.arguments), tuple(map(op_key, block.ops)), key(block.yields))
@@ -71,9 +73,9 @@ def inline(
 
     copies = []
     for op in block.ops:
-        if isinstance(op, ops.LoopIndex) and loop_index:
+        if isinstance(op, LoopIndex) and loop_index:
             values[op.results[0]] = loop_index(op.loop)
         else:
-            contents = {name: copied(getattr(op, name), isinstance(op, ops.Structured)) for name in _contents(op)}
+            contents = {name: copied(getattr(op, name), isinstance(op, Structured)) for name in _contents(op)}
             copies.append(replace(op, results=tuple(map(fresh, op.results)), **contents))
     return ops.Block((), tuple(copies), copied(block.yields, False))

@@ -3,7 +3,16 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from prover.ir import affine, catalog, ops
+from prover.dialects.affine import AffineApply, Delinearize, Linearize
+from prover.dialects.arith import kinds as arith_kinds
+from prover.dialects.arith.constants import Constant
+from prover.dialects.arith.elementwise import Elementwise
+from prover.dialects.linalg.pack import Pack, Tiling
+from prover.dialects.linalg.structured import LoopIndex, Structured
+from prover.dialects.tensor.padding import Concat, Pad
+from prover.dialects.tensor.reshapes import Collapse, Expand
+from prover.dialects.tensor.slices import InsertSlice, Slice
+from prover.ir import affine, ops
 from prover.ir.floats import ROUNDINGS
 from prover.ir.types import INDEX, ScalarType, TensorType, element_type, static_shape, to_signed
 
@@ -32,7 +41,7 @@ class _Printer:
         return [f"  {line}" for line in lines]
 
     def _op(self, op: ops.Op) -> Iterator[str]:
-        name = "linalg.generic" if isinstance(op, ops.Structured) else op.name
+        name = "linalg.generic" if isinstance(op, Structured) else op.name
         operands, properties = _operands(op), ", ".join(_properties(op))
         line = f"{self._list(op.results)} = " * bool(op.results) + f'"{name}"({self._list(operands)})'
         line += f" <{{{properties}}}>" * bool(properties)
@@ -54,9 +63,9 @@ def _dynamic(entries: ops.Mixed) -> list[ops.Value]:
 
 
 def _operands(op: ops.Op) -> list[ops.Value]:
-    if isinstance(op, ops.InsertSlice):
+    if isinstance(op, InsertSlice):
         return [op.source, op.dest, *_dynamic(op.offsets + op.sizes + op.strides)]
-    if isinstance(op, ops.Pack) and op.padding:
+    if isinstance(op, Pack) and op.padding:
         return [op.source, op.dest, op.padding, *_dynamic(op.tiles)]
     return op.reads
 
@@ -72,43 +81,43 @@ def _segments(*counts: int) -> str:
 
 def _properties(op: ops.Op) -> list[str]:
     match op:
-        case ops.Constant():
+        case Constant():
             return [f"value = {_constant(op)}"]
-        case ops.Elementwise():
+        case Elementwise():
             return list(_modifiers(op))
-        case ops.AffineApply():
+        case AffineApply():
             return [f"map = {_map(op.map, op.dim_count, len(op.operands))}"]
-        case ops.Linearize():
+        case Linearize():
             segments = _segments(len(op.indices), len(_dynamic(op.basis)))
             return [*["disjoint"] * op.disjoint, segments, _array("static_basis", op.basis)]
-        case ops.Delinearize():
+        case Delinearize():
             return [_array("static_basis", op.basis)]
-        case ops.Expand() | ops.Collapse():
-            sizes = [_array("static_output_shape", op.sizes)] if isinstance(op, ops.Expand) else []
+        case Expand() | Collapse():
+            sizes = [_array("static_output_shape", op.sizes)] if isinstance(op, Expand) else []
             return [f"reassociation = {[list(group) for group in op.groups]}", *sizes]
-        case ops.Slice():
+        case Slice():
             window = {"static_offsets": op.offsets, "static_sizes": op.sizes, "static_strides": op.strides}
-            tensors = [1, 1] if isinstance(op, ops.InsertSlice) else [1]
+            tensors = [1, 1] if isinstance(op, InsertSlice) else [1]
             counts = (len(_dynamic(entries)) for entries in window.values())
             return [_segments(*tensors, *counts), *(_array(*named) for named in window.items())]
-        case ops.Pad():
+        case Pad():
             segments = _segments(1, len(_dynamic(op.low)), len(_dynamic(op.high)))
             return [segments, _array("static_low", op.low), _array("static_high", op.high)]
-        case ops.Concat():
+        case Concat():
             return [f"dim = {op.dim}"]
-        case ops.LoopIndex():
+        case LoopIndex():
             return [f"dim = {op.loop}"]
-        case ops.Tiling():
+        case Tiling():
             layout = {
                 "inner_dims_pos": op.tiled_dims,
                 "outer_dims_perm": op.outer_order,
                 "static_inner_tiles": op.tiles,
             }
             arrays = [_array(*named) for named in layout.items()]
-            if isinstance(op, ops.Pack):
+            if isinstance(op, Pack):
                 return [_segments(1, 1, int(bool(op.padding)), len(_dynamic(op.tiles))), *arrays]
             return arrays
-        case ops.Structured():
+        case Structured():
             written = affine.positions(*(expr for map_ in op.maps[len(op.inputs) :] for expr in map_))
             kinds = ("parallel" if loop in written else "reduction" for loop in range(op.loop_count))
             return [
@@ -119,17 +128,17 @@ def _properties(op: ops.Op) -> list[str]:
     return []
 
 
-def _modifiers(op: ops.Elementwise) -> Iterator[str]:
+def _modifiers(op: Elementwise) -> Iterator[str]:
     if op.name == "index.cmp":
         yield f"pred = #index<cmp_predicate {op.predicate}>"
     elif op.predicate:
-        predicates = catalog.INTEGER_PREDICATES if op.kind == "cmpi" else catalog.FLOAT_PREDICATES
+        predicates = arith_kinds.INTEGER_PREDICATES if op.kind == "cmpi" else arith_kinds.FLOAT_PREDICATES
         yield f"predicate = {predicates.index(op.predicate)}"
     if op.rounding != ROUNDINGS[0]:
         yield f"roundingmode = {ROUNDINGS.index(op.rounding)} : i32"
-    if flags := op.flags & catalog.OVERFLOW_FLAGS:
+    if flags := op.flags & arith_kinds.OVERFLOW_FLAGS:
         yield f"overflowFlags = #arith.overflow<{', '.join(sorted(flags))}>"
-    if flags := op.flags & catalog.FASTMATH_FLAGS:
+    if flags := op.flags & arith_kinds.FASTMATH_FLAGS:
         yield f"fastmath = #arith.fastmath<{', '.join(sorted(flags))}>"
     yield from (name for flag, name in (("exact", "isExact"), ("nneg", "nonNeg")) if flag in op.flags)
 
@@ -148,7 +157,7 @@ def _map(map_: affine.Map, dim_count: int, position_count: int) -> str:
     return f"affine_map<({dims})[{symbols}] -> ({', '.join(map(text, map_))})>"
 
 
-def _constant(op: ops.Constant) -> str:
+def _constant(op: Constant) -> str:
     type_, element = op.results[0].type, element_type(op.results[0].type)
     literals = [_literal(bits, element) for bits in op.elements]
     if not isinstance(type_, TensorType):

@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 
 from prover.algebra import logic
 from prover.algebra.terms import LimitError, Poly, subterms, term_scope
+from prover.ir.assumptions import Legality
 from prover.ir.ops import UnsupportedError
-from prover.refinement.exhibit import refutation
-from prover.refinement.fastmath import readings
-from prover.refinement.goals import is_exact_in_integers
 from prover.refinement.obligations import Obligation, Problem
-from prover.refinement.proof import Prover
-from prover.refinement.replay import Failure
+from prover.refinement.prove.fastmath import readings
+from prover.refinement.prove.goals import is_exact_in_integers
+from prover.refinement.prove.proof import Prover
 from prover.refinement.results import Verdict
-from prover.refinement.search import Search
-from prover.refinement.smt_integers import IntegerEncoding
-from prover.refinement.solver import Query, Solver
+from prover.refinement.search.comparison import Failure
+from prover.refinement.search.counterexamples import Search
+from prover.refinement.search.refutation import refutation
+from prover.refinement.smt.integers import IntegerEncoding
+from prover.refinement.smt.solver import Query, Solver
 from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
 
 _MAX_SMALL_TERMS, _MAX_SMALL_HEIGHT = 100, 2
@@ -43,7 +44,7 @@ def decide(pair: Pair, options: Options) -> Outcome:
     )
     try:
         with term_scope():
-            outcome = _decide(pair, options.assume_nonempty, solver)
+            outcome = _decide(pair, options.legality, solver)
     except UnsupportedError as error:
         outcome = plain_outcome(pair.chunk, pair.name, Verdict.UNSUPPORTED, error.what, error.location)
     except LimitError as error:
@@ -54,17 +55,18 @@ def decide(pair: Pair, options: Options) -> Outcome:
     return replace(outcome, result=replace(outcome.result, seconds=time.perf_counter() - started))
 
 
-def _decide(pair: Pair, nonempty: bool, solver: Solver) -> Outcome:
+def _decide(pair: Pair, legality: Legality, solver: Solver) -> Outcome:
     def outcome(verdict: Verdict, reason: str, location: str = pair.location) -> Outcome:
         return plain_outcome(pair.chunk, pair.name, verdict, reason, location)
 
-    found, search = _refinement(pair, nonempty, solver)
+    found, search = _refinement(pair, legality, solver)
     if isinstance(found, Failure):
-        return _refuted(pair, found, solver)
+        return _refuted(pair, found, legality, solver)
     is_defined = search.before_is_defined_somewhere()
     if is_defined is False:
         return outcome(
-            Verdict.VACUOUS, f"BEFORE is undefined on every {'non-empty ' * nonempty}input, so nothing is shown"
+            Verdict.VACUOUS,
+            f"BEFORE is undefined on every {'non-empty ' * legality.nonempty}input, so nothing is shown",
         )
     if found is not None:
         return outcome(Verdict.UNKNOWN, found.reason, found.location)
@@ -74,14 +76,16 @@ def _decide(pair: Pair, nonempty: bool, solver: Solver) -> Outcome:
             Verdict.UNKNOWN,
             f"AFTER refines BEFORE, but no input was found on which BEFORE is defined{doubt}; {_ADVICE}",
         )
-    return outcome(Verdict.PROVED, "for all sizes and values" + ", assuming that no tensor is empty" * nonempty)
+    return outcome(
+        Verdict.PROVED, "for all sizes and values" + ", assuming that no tensor is empty" * legality.nonempty
+    )
 
 
-def _refuted(pair: Pair, failure: Failure, solver: Solver) -> Outcome:
+def _refuted(pair: Pair, failure: Failure, legality: Legality, solver: Solver) -> Outcome:
     if not failure.is_empty:
         return refutation(pair, failure, needs_empty=False)
     try:
-        found, _ = _refinement(pair, True, solver)
+        found, _ = _refinement(pair, replace(legality, nonempty=True), solver)
     except LimitError:
         return refutation(pair, failure, needs_empty=None)
     if isinstance(found, Failure):
@@ -89,10 +93,10 @@ def _refuted(pair: Pair, failure: Failure, solver: Solver) -> Outcome:
     return refutation(pair, failure, needs_empty=True if found is None else None)
 
 
-def _refinement(pair: Pair, nonempty: bool, solver: Solver) -> tuple[Failure | _Open | None, Search]:
+def _refinement(pair: Pair, legality: Legality, solver: Solver) -> tuple[Failure | _Open | None, Search]:
     """None if every obligation is proved, under one reading. All quick attempts come before any thorough one."""
     problems = []
-    for reading in readings(pair.before, pair.after, nonempty):
+    for reading in readings(pair.before, pair.after, legality):
         problem = Problem(pair.before, pair.after, reading)
         search = Search(problem, solver)
         left = _discharge(list(problem.obligations()), search, solver, thorough=False)

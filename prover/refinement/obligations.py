@@ -1,7 +1,7 @@
 """What has to be shown for AFTER to refine BEFORE, in order. Each obligation counts on the earlier ones."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from prover.algebra import logic
@@ -10,9 +10,10 @@ from prover.algebra.terms import Poly, Term, fresh
 from prover.ir.ops import Function
 from prover.ir.types import ScalarType, element_type
 from prover.refinement.instances import with_corners, with_instances, with_same_iteration
-from prover.semantics.frame import Condition, Everywhere, Reading, Requirement, quantifier_free
+from prover.semantics.arith.rounding import is_nan
+from prover.semantics.frame import Condition, Everywhere, Requirement, quantifier_free
 from prover.semantics.function import arbitrary_arguments, run
-from prover.semantics.rounding import is_nan
+from prover.semantics.reading import Reading
 from prover.semantics.values import Element, Index
 
 
@@ -30,13 +31,13 @@ class Problem:
     def __init__(self, before: Function, after: Function, reading: Reading, given: Facts | None = None) -> None:
         """`given` holds of the symbols that the ops of an audit bring along."""
         self.before, self.after = before, after
-        self.nonempty = reading.nonempty
+        self.reading, self.legality = reading, reading.legality
         self.arguments = arbitrary_arguments([argument.type for argument in before.body.arguments])
         self._before = run(before, self.arguments, reading, given or Facts())
         self.bodies = [found for found in self._before.requirements if isinstance(found, Everywhere)]
         # True of every input on which BEFORE is defined.
         self.facts = with_corners(self.bodies, self._before.facts)
-        self._after = run(after, self.arguments, Reading(is_before=False), self.facts)
+        self._after = run(after, self.arguments, Reading(False, replace(self.legality, nonempty=False)), self.facts)
 
     def obligations(self) -> Iterator[Obligation]:
         yield from definedness(self._after.requirements, self.bodies)

@@ -3,8 +3,8 @@
 import pickle
 
 from prover.ir.ops import UnsupportedError
-from prover.ir.reader import Definition, read_functions
 from prover.ir.source import Chunk, ReadError
+from prover.mlir.reader import Definition, read_functions
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Outcome, Pair, plain_outcome
 

@@ -52,6 +52,8 @@ class Result:
     location: str | None = None
     seconds: float = 0.0
     counterexample: Counterexample | None = None
+    # The sorted names of the assumptions that a `proved` rests on.
+    assumes: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         """The object that `check --json` prints."""
@@ -63,6 +65,7 @@ class Result:
             "reason": self.reason,
             "location": self.location,
             "seconds": round(self.seconds, 4),
+            "assumes": list(self.assumes),
             "counterexample": found
             and {
                 "arguments": [_argument_json(argument) for argument in found.arguments],

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from prover.ir.assumptions import IndexOverflow, Legality
 from prover.ir.ops import Function
 from prover.refinement.results import Result, Verdict
 
@@ -17,6 +18,12 @@ class Options:
     timeout: float = DEFAULT_TIMEOUT
     assume_nonempty: bool = False
     emit_smt: Path | None = None
+    assume_reassoc: bool = False
+    index_overflow: IndexOverflow = IndexOverflow.INTRODUCED
+
+    @property
+    def legality(self) -> Legality:
+        return Legality(self.assume_nonempty, self.assume_reassoc, self.index_overflow)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from prover.compilers.trials import digest
+from prover.compilers.validate.results import digest
 from prover.refinement.results import Argument, Counterexample, Result, Verdict
 
 FORMAT_VERSION = 1

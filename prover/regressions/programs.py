@@ -10,9 +10,9 @@ from typing import Any
 from iree.compiler import ir as mlir
 
 from prover.ir.ops import UnsupportedError
-from prover.ir.parser import Parser
-from prover.ir.reader import _functions
 from prover.ir.source import Chunk, ReadError
+from prover.mlir.parser import Parser
+from prover.mlir.reader import _functions
 from prover.regressions.finding import CannotSaveError
 
 _PARSER = Parser()

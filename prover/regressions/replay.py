@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from prover.compilers import flags
-from prover.compilers.compiler import Compiler, CompilerError
-from prover.compilers.jobs import ask, require
-from prover.folders.auditing import Auditor
-from prover.folders.definitions import Rule
+from prover.compilers.run import flags
+from prover.compilers.run.compiler import Compiler, CompilerError
+from prover.compilers.validate.jobs import ask, require
+from prover.folders.audit.auditing import Auditor
+from prover.folders.dsl.definitions import Rule
+from prover.folders.dsl.patterns import RuleError
 from prover.folders.loading import find, ship
-from prover.folders.patterns import RuleError
 from prover.ir.source import ReadError
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, plain_outcome
 from prover.regressions.finding import FAULTS, Finding
+from prover.regressions.rerun.dispatch import Subject, rerun
 from prover.regressions.store import BEFORE, RECORD, Stored, load
-from prover.regressions.subjects import Subject, rerun
-from prover.regressions.tools import call
+from prover.regressions.worker_calls import call
 from prover.workers.opening import Workers
 from prover.workers.pool import WorkerDiedError, WorkerError
 
@@ -70,7 +70,7 @@ class Replay:
     def _on_stored_picks(self, lemma: Rule, stored: Stored) -> Replayed:
         if lemma._pattern:
             raise RuleError(f"`{lemma.name}` is a folder, not a lemma")
-        outcome = call(self._pool, "rule_reruns:claim_again", ship(lemma), stored.finding.picks)
+        outcome = call(self._pool, "rerun.folders:claim_again", ship(lemma), stored.finding.picks)
         result = replace(outcome.result, location=str(stored.path / RECORD))
         return Replayed(replace(outcome, result=result), stored.finding, result.verdict is stored.finding.verdict)
 
@@ -84,7 +84,7 @@ class Replay:
     def _on_stored_input(self, stored: Stored) -> Replayed:
         finding = stored.finding
         try:
-            outcome, results = call(self._pool, "stored_input:replay", stored)
+            outcome, results = call(self._pool, "rerun.stored_input:replay", stored)
         except WorkerDiedError:
             if finding.verdict is not Verdict.INVALID or not stored.is_unedited:
                 raise
@@ -103,7 +103,7 @@ class Replay:
     @cached_property
     def _offer(self) -> flags.Offer:
         assert self._compiler
-        offered: flags.Offer = ask(self._pool, "flags:offer", self._compiler, self._options.timeout)
+        offered: flags.Offer = ask(self._pool, "run.flags:offer", self._compiler, self._options.timeout)
         return offered
 
     def _with_stored(self, stored: Sequence[str]) -> Compiler:

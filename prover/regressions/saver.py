@@ -4,18 +4,18 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from prover.compilers.compiler import BUNDLED_NAME
-from prover.compilers.trials import Trial
-from prover.folders.definitions import Rule
+from prover.compilers.run.compiler import BUNDLED_NAME
+from prover.compilers.validate.results import Trial
+from prover.folders.audit.reports import Instance
+from prover.folders.dsl.definitions import Rule
 from prover.folders.loading import catalog, ship
-from prover.folders.reports import Instance
 from prover.ir.source import Chunk
 from prover.refinement.results import Result, Verdict
 from prover.refinement.tasks import Options
 from prover.regressions.finding import CannotSaveError, Finding, Origin, finding_of
-from prover.regressions.reduction import Reducer
+from prover.regressions.shrink.reducer import Reducer
 from prover.regressions.store import Store
-from prover.regressions.tools import call
+from prover.regressions.worker_calls import call
 from prover.workers.opening import Workers
 
 
@@ -61,5 +61,5 @@ class Saver:
     def save(self, finding: Finding) -> Saved:
         if known := self._store.holding(finding):
             return Saved(known, is_new=False)
-        finding, tests, notes = call(self._pool, "contents:contents", finding)
+        finding, tests, notes = call(self._pool, "lit.lit_tests:contents", finding)
         return Saved(self._store.add(finding, tests), True, tuple(notes))

@@ -7,9 +7,10 @@ from prover.algebra import division, logic
 from prover.algebra.facts import Facts
 from prover.algebra.terms import ONE, Poly, product
 from prover.algebra.words import wrap
-from prover.ir import affine, ops
+from prover.dialects.affine import AffineApply, Delinearize, Linearize
+from prover.ir import affine
+from prover.semantics.arith.integers import maximum, minimum
 from prover.semantics.frame import Frame, meaning
-from prover.semantics.integers import maximum, minimum
 from prover.semantics.values import Element, Symbolic
 
 
@@ -33,7 +34,7 @@ def evaluate(expr: affine.Expr, point: Sequence[Poly], facts: Facts, wraps: bool
 
 
 @meaning.register
-def apply(op: ops.AffineApply, frame: Frame) -> list[Symbolic]:
+def apply(op: AffineApply, frame: Frame) -> list[Symbolic]:
     operands, wraps = [frame.scalar(operand) for operand in op.operands], op.results[0].is_constant
     point = [operand.value for operand in operands]
     # Innermost first, since an outer divisor may rest on an inner one.
@@ -48,7 +49,7 @@ def apply(op: ops.AffineApply, frame: Frame) -> list[Symbolic]:
 
 
 @meaning.register
-def linearize(op: ops.Linearize, frame: Frame) -> list[Symbolic]:
+def linearize(op: Linearize, frame: Frame) -> list[Symbolic]:
     indices = [frame.scalar(index) for index in op.indices]
     basis = [Element(Poly.of(entry)) if isinstance(entry, int) else frame.scalar(entry) for entry in op.basis]
     undetermined = logic.any_of(*(element.undetermined for element in (*indices, *basis)))
@@ -64,7 +65,7 @@ def linearize(op: ops.Linearize, frame: Frame) -> list[Symbolic]:
 
 
 @meaning.register
-def delinearize(op: ops.Delinearize, frame: Frame) -> list[Symbolic]:
+def delinearize(op: Delinearize, frame: Frame) -> list[Symbolic]:
     index, basis = frame.scalar(op.index), frame.indices(op.basis, "a basis")
     frame.require(logic.all_of(*(logic.at_least(size, 1) for size in basis)), "each basis is positive")
     if len(basis) == len(op.results):

@@ -1,8 +1,8 @@
 """Runs a block symbolically, and collects the named conditions under which it is defined."""
 
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, singledispatch
 
 from prover.algebra import logic
@@ -11,24 +11,11 @@ from prover.algebra.logic import TRUE
 from prover.algebra.terms import Poly, Term
 from prover.ir import ops
 from prover.ir.types import TensorType
+from prover.semantics.reading import Reading
 from prover.semantics.values import Element, Index, Symbolic, Tensor
 
 # Along a chain of divisions, an element would otherwise carry the conditions of all the earlier ones.
 _MAX_HANDED_SUBJECTS = 64
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How one side of a rewrite is read."""
-
-    is_before: bool
-    nonempty: bool = False
-    # Fastmath: which flags to read for an op's kind and its own flags. Flags that are not listed are read as they are.
-    flags: Mapping[tuple[str, frozenset[str]], frozenset[str]] = field(default_factory=dict)
-    # Fastmath: drop `x * 1` and its kin even from ops with flags. Only BEFORE has that choice.
-    takes_identities: bool = False
-    # Fastmath: leave the grouping of sums and products with `reassoc` open. Only BEFORE has that choice.
-    reassociates: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,7 +50,9 @@ def quantifier_free(requirements: Iterable[Requirement]) -> Term:
 
 @singledispatch
 def meaning(op: ops.Op, frame: "Frame") -> Sequence[Symbolic]:
-    raise ops.UnsupportedError(f"{op.name} is not modelled", op.location)
+    """An op's meaning registers itself, from the file that is named as that of its description."""
+    ops.load_meaning(op, meaning, "semantics")
+    return meaning(op, frame)
 
 
 class Frame:
@@ -93,7 +82,7 @@ class Frame:
             for dim, (size, static) in enumerate(zip(content.shape, value.type.shape, strict=True)):
                 if static is not None:
                     self.require(logic.equal(size, static), f"dim {dim} has the size that its type states")
-                if self.reading.nonempty:
+                if self.reading.legality.nonempty:
                     self.require(logic.at_least(size, 1), "no tensor is empty")
         self._values[value] = content
 

@@ -9,10 +9,8 @@ from prover.algebra.intervals import signed_range
 from prover.algebra.terms import Poly, fresh, fresh_condition, make
 from prover.ir.ops import Function
 from prover.ir.types import INDEX, ScalarType, TensorType, Type, static_shape
-
-# Importing these registers the meaning of their ops.
-from prover.semantics import affine, builders, elementwise, reshapes, slices, structured, tiling  # noqa: F401
-from prover.semantics.frame import Frame, Reading, Requirement
+from prover.semantics.frame import Frame, Requirement
+from prover.semantics.reading import Reading
 from prover.semantics.values import Element, Index, Symbolic, Tensor
 
 

@@ -8,7 +8,7 @@ from prover.algebra.facts import Facts
 from prover.algebra.intervals import ANY, Interval, signed_range
 from prover.algebra.logic import FALSE, TRUE
 from prover.algebra.terms import ZERO, Poly, Term
-from prover.ir.types import ScalarType
+from prover.ir.types import ScalarType, Type, static_shape
 
 Index = Sequence[Poly]
 
@@ -85,6 +85,10 @@ def pick(position: Poly, choices: Sequence[Element], facts: Facts) -> Element:
     return second if in_first_half is FALSE else merge(in_first_half, pick(position, choices[:half], facts), second)
 
 
+def static_sizes(type_: Type) -> list[Poly]:
+    return [Poly.of(size) for size in static_shape(type_) if size is not None]
+
+
 def value_range(type_: ScalarType) -> Interval:
     """Of a computed value. `index` arithmetic is on mathematical integers."""
     return ANY if type_.kind == "index" else signed_range(type_.width)
@@ -100,3 +104,18 @@ def as_condition(value: Poly) -> Term:
 
 def as_boolean(condition: Term) -> Poly:
     return logic.ite(condition, -1, 0)
+
+
+def joined(condition: Term, then: Symbolic, otherwise: Symbolic) -> Symbolic:
+    if isinstance(then, Element) and isinstance(otherwise, Element):
+        return merge(condition, then, otherwise)
+
+    def element(index: Index, facts: Facts) -> Element:
+        return branch(
+            condition,
+            facts,
+            lambda taken: then.at(index, taken),
+            lambda: otherwise.at(index, facts.assume(logic.negate(condition))),
+        )
+
+    return Tensor([logic.ite(condition, *sizes) for sizes in zip(then.shape, otherwise.shape, strict=True)], element)

@@ -3,12 +3,11 @@
 import itertools
 from dataclasses import dataclass, field
 
-from support import read_function
-
 from prover.interpreter.function import run
 from prover.interpreter.machine import Monitor
 from prover.interpreter.values import AnyNaN, InconclusiveError, Tensor, UndefinedError, element_of, shape_of
-from runner import values
+from tests.runner import values
+from tests.support import read_function
 
 
 def _indices(shape):

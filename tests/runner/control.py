@@ -2,7 +2,7 @@
 
 import math
 
-from runner.program import INDEX, Type, join, several
+from tests.runner.program import INDEX, Type, join, several
 
 
 def _expression(rng, depth):

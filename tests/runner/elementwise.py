@@ -3,10 +3,10 @@
 import itertools
 from dataclasses import dataclass
 
-from prover.ir import catalog
-from runner import values
-from runner.program import INDEX, Type, generate, join, several
-from runner.values import FLOATS, INTEGERS, lowest, width
+from prover.dialects.arith import kinds as arith_kinds
+from tests.runner import values
+from tests.runner.program import INDEX, Type, generate, join, several
+from tests.runner.values import FLOATS, INTEGERS, lowest, width
 
 # Both sides go through a libm, and each may be a little off.
 _ULPS = 4
@@ -68,7 +68,7 @@ def _integer_tables(element):
     total = _steps("arith", "andi ori xori maxsi maxui minsi minui shrsi shrui", 2, element)
     total += _steps("arith", "shrsi shrui", 2, element, "exact")
     total += _steps("arith", "mulsi_extended mului_extended", 2, element, results=(element, element))
-    total += [Step(f"arith.cmpi {name}, %x0, %x1 : {element}", ("i1",)) for name in catalog.INTEGER_PREDICATES]
+    total += [Step(f"arith.cmpi {name}, %x0, %x1 : {element}", ("i1",)) for name in arith_kinds.INTEGER_PREDICATES]
     if not is_index:
         total.append(Step(f"arith.addui_extended %x0, %x1 : {element}, i1", (element, "i1")))
     yield pair, total
@@ -111,7 +111,7 @@ def _index_constants(program):
 
 
 def index_ops(rng):
-    comparisons = [Step(f"index.cmp {name}(%x0, %x1)", ("i1",)) for name in catalog.INTEGER_PREDICATES]
+    comparisons = [Step(f"index.cmp {name}(%x0, %x1)", ("i1",)) for name in arith_kinds.INTEGER_PREDICATES]
     tables = [
         (_index_steps("and or xor maxs maxu mins minu shrs shru") + comparisons,),
         (_index_steps("add"), lambda a, b: _fits(a + b)),
@@ -130,7 +130,7 @@ def _float_tables(element):
     pair = [element] * 2
     binary = _steps("arith", "addf subf mulf divf remf maximumf minimumf", 2, element)
     binary += _steps("arith", "addf mulf", 2, element, "fastmath<nnan,ninf>") + _steps("math", "copysign", 2, element)
-    binary += [Step(f"arith.cmpf {name}, %x0, %x1 : {element}", ("i1",)) for name in catalog.FLOAT_PREDICATES]
+    binary += [Step(f"arith.cmpf {name}, %x0, %x1 : {element}", ("i1",)) for name in arith_kinds.FLOAT_PREDICATES]
     yield pair, binary
     # Of two zeros, these may return either.
     yield pair, _steps("arith", "maxnumf minnumf", 2, element), lambda a, b: {a, b} != {0, lowest(element)}
@@ -180,7 +180,7 @@ def conversions(rng):
 
 
 def _inexact_tables(element):
-    unary = " ".join(sorted(catalog.INEXACT_MATH - {"atan2", "powf", "fpowi", "sincos"}))
+    unary = " ".join(sorted(arith_kinds.INEXACT_MATH - {"atan2", "powf", "fpowi", "sincos"}))
     yield [element], _steps("math", unary, 1, element), lambda _: True
     yield [element] * 2, _steps("math", "atan2 powf", 2, element), lambda *_: True
     yield [element, "i32"], [Step(f"math.fpowi %x0, %x1 : {element}, i32", (element,))], lambda _, n: abs(n) <= 4

@@ -3,8 +3,8 @@
 import itertools
 import re
 
-from runner import values
-from runner.program import join, several
+from tests.runner import values
+from tests.runner.program import join, several
 
 
 def _plain(loops, sizes):

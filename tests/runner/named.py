@@ -1,7 +1,7 @@
 """Programs of the named linalg ops."""
 
-from runner import values
-from runner.program import affine_map, generate, join, several, typed
+from tests.runner import values
+from tests.runner.program import affine_map, generate, join, several, typed
 
 # The dims of each input and of the output, by letter.
 _CONTRACTIONS = {

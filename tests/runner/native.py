@@ -5,8 +5,8 @@ import platform
 import subprocess
 from pathlib import Path
 
-from runner import values
-from runner.program import Type, join
+from tests.runner import values
+from tests.runner.program import Type, join
 
 _TO_LOOPS = [
     "--transform-interpreter",

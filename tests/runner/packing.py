@@ -1,6 +1,6 @@
 """Programs of `linalg.pack` and `linalg.unpack`. Neither bufferizes, so a transform script takes them apart first."""
 
-from runner.program import join, several, static
+from tests.runner.program import join, several, static
 
 _ANY = "!transform.any_op"
 

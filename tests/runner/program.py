@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from runner import values
+from tests.runner import values
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 import itertools
 import math
 
-from runner import values
-from runner.program import INDEX, Type, dynamic, join, several, static
+from tests.runner import values
+from tests.runner.program import INDEX, Type, dynamic, join, several, static
 
 
 def _groups(program):

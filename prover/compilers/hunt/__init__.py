@@ -1,0 +1,1 @@
+"""Feeds generated programs to a compiler, and groups what goes wrong."""

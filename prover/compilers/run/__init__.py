@@ -1,0 +1,1 @@
+"""Runs a compiler: its flags, RUN lines, batches and output."""

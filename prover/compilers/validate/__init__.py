@@ -1,0 +1,1 @@
+"""Checks what a compiler did to each function."""

@@ -1,0 +1,1 @@
+"""Explores the instances of a folder, and proves or refutes each."""

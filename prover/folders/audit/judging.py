@@ -1,0 +1,165 @@
+"""Gives each instance of a folder its verdict."""
+
+from collections.abc import Iterator, Sequence
+
+from prover.algebra.terms import LimitError, Term
+from prover.folders.audit.examples import Example, checked, has_quick_proof, readable, verifies
+from prover.folders.audit.models import Model
+from prover.folders.audit.path import Path
+from prover.folders.audit.proving import Attempt, Attempts, Claim
+from prover.folders.audit.reports import Instance, Tally
+from prover.folders.dsl.definitions import Rule
+from prover.folders.dsl.nodes import Node, new_ops_verify, walk
+from prover.folders.dsl.symbols import Undecided
+from prover.folders.dsl.tensors import Value
+from prover.folders.match.application import Application, Match, apply_folder
+from prover.refinement.results import Verdict
+
+_MAX_SUSPECTS = 4
+_UNFAITHFUL = (
+    "the folder does one thing on symbols and another on a program of that instance; "
+    "it must keep no state, and learn about values only through their documented attributes"
+)
+
+
+def validity(root: Node, replacement: Node) -> Term:
+    """Under which the rewritten program verifies."""
+    keeps_type = root.type == replacement.type if isinstance(root, Value) and isinstance(replacement, Value) else True
+    return (new_ops_verify(replacement) & keeps_type)._term
+
+
+class Judge:
+    """Of one instance. It raises `Undecided` where there is no verdict."""
+
+    def __init__(self, rule: Rule, path: Path, match: Match, tally: Tally, attempts: Attempts, timeout: float) -> None:
+        self._rule, self._path, self._match = rule, path, match
+        self._tally, self._attempts, self._timeout = tally, attempts, timeout
+        self._application = apply_folder(rule, match, path)
+
+    def judge(self) -> None:
+        application, path = self._application, self._path
+        if application.is_declined:
+            self._look_for_missed_fold()
+        elif application.crash:
+            self._crashed(application)
+        elif not path.answer(validity(self._match.root, application.value)):
+            self._invalid()
+        else:
+            self._decide(Claim(path, self._match.root, application.value, self._attempts, self._timeout))
+
+    def _example(self, model: Model, variant: int = 0) -> Example:
+        return Example(self._match, self._application.value, model, variant)
+
+    def _faithful_example(self, model: Model, variant: int = 0) -> Example:
+        example = self._example(model, variant)
+        if not example.behaves_as(self._rule, self._application):
+            raise Undecided(f"{self._rule._location}: {_UNFAITHFUL}")
+        return example
+
+    def _models(self, conditions: Sequence[Term] = ()) -> Iterator[Model]:
+        """The most readable one first."""
+        for static in (False, True):
+            if (model := self._path.simplest(conditions, static)) is None:
+                return
+            yield model
+
+    def _crashed(self, application: Application) -> None:
+        assert application.crash
+        example = self._faithful_example(next(self._models()))
+        reason = f"{application.crash.location}: {application.crash.message}"
+        self._tally.fail(Instance(verdict=Verdict.CRASHED, reason=reason, before=readable(example.before)))
+
+    def _invalid(self) -> None:
+        for model in self._models():
+            example = self._faithful_example(model)
+            if (found := checked(example.before, example.after, self._timeout)).verdict is Verdict.INVALID:
+                return self._tally.fail(found)
+        raise Undecided(f"the replacement may not verify, though MLIR accepts this example: {found.after}")
+
+    def _decide(self, claim: Claim) -> None:
+        attempt = claim.quick_attempt()
+        if not attempt.is_proved:
+            if self._is_refuted(claim, attempt):
+                return
+            attempt = claim.attempt(self._path.conditions)
+            # One undecided instance settles that the folder is not proved, and each may take the whole time limit.
+            if not attempt.is_proved and not self._tally.funnel[Verdict.UNKNOWN]:
+                attempt = claim.attempt(self._path.conditions, effort="thorough")
+            if not attempt.is_proved:
+                if not self._is_refuted(claim, attempt):
+                    self._undecided(attempt)
+                return
+        self._confirm(attempt)
+
+    def _undecided(self, attempt: Attempt) -> None:
+        example = self._example(next(self._models()))
+        reason = f"neither proved nor refuted that {attempt.open_claim}; a stricter guard may leave out the hard case"
+        before, after = readable(example.before), readable(example.after)
+        self._tally.fail(Instance(verdict=Verdict.UNKNOWN, reason=reason, before=before, after=after))
+
+    def _confirm(self, attempt: Attempt) -> None:
+        """The proof is of what the folder did on symbols, and by our own rules for verifying."""
+        try:
+            model = (
+                self._path.find(attempt.defined) if self._tally.has_witness else self._path.simplest(attempt.defined)
+            )
+        except Undecided:
+            model = self._path.model
+        example = self._faithful_example(self._path.model if model is None else model)
+        if not self._tally.has_witness or not verifies(example.after):
+            found = checked(example.before, example.after, self._timeout)
+            if found.verdict in (Verdict.REFUTED, Verdict.INVALID):
+                return self._tally.fail(found)
+            self._tally.has_witness |= found.verdict is Verdict.PROVED
+        self._tally.funnel[Verdict.VACUOUS if model is None else Verdict.PROVED] += 1
+        return None
+
+    def _is_refuted(self, claim: Claim, attempt: Attempt) -> bool:
+        found = self._refutation(attempt)
+        if found and found.counterexample and found.counterexample.needs_empty is not False:
+            nonempty = claim.quick_attempt(nonempty=True)
+            if not nonempty.is_proved and not claim.attempt(self._path.conditions, nonempty=True).is_proved:
+                self._tally.fails_only_when_empty = False
+                found = min(found, self._refutation(nonempty) or found, key=lambda instance: instance._size)
+        if found:
+            self._tally.fail(found)
+        return found is not None
+
+    def _refutation(self, attempt: Attempt) -> Instance | None:
+        """`check` replays it, on a program that MLIR has read."""
+        operand_count = max(len(node._operands) for node in walk(self._match.root))
+        for conditions in attempt.suspects[:_MAX_SUSPECTS]:
+            tried = set()
+            for model in self._suspected_models(conditions):
+                for variant in range(max(operand_count, 1)):
+                    example = self._faithful_example(model, variant)
+                    if (text := readable(example.before)) not in tried:
+                        tried.add(text)
+                        found = checked(example.before, example.after, self._timeout)
+                        if found.verdict in (Verdict.REFUTED, Verdict.INVALID):
+                            return found
+        return None
+
+    def _suspected_models(self, conditions: Sequence[Term]) -> Iterator[Model]:
+        try:
+            yield from self._models(conditions)
+        except Undecided:
+            yield from self._models()
+
+    def _look_for_missed_fold(self) -> None:
+        """It tries the most dynamic program of the instance, and the most static."""
+        replacement = self._application.value
+        self._faithful_example(self._path.model)
+        if replacement is None:
+            return None
+        try:
+            for model in self._models([validity(self._match.root, replacement)]):
+                example = self._example(model)
+                if has_quick_proof(example.before, example.after, self._timeout):
+                    self._tally.missed += 1
+                    before, after = readable(example.before), readable(example.after)
+                    reason = "the guard says no, and the replacement is sound"
+                    return self._tally.keep(Instance(verdict=Verdict.PROVED, reason=reason, before=before, after=after))
+        except (Undecided, LimitError):
+            # The folder is no less sound for it.
+            return None

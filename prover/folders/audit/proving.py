@@ -1,0 +1,108 @@
+"""Proves the symbolic program of an instance, counting on as little of its path as will do."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from prover.algebra import logic
+from prover.algebra.facts import Facts
+from prover.algebra.terms import Poly, Term
+from prover.folders.audit.path import Path
+from prover.folders.audit.symbolic import OpaqueCall, SymbolicLowering
+from prover.folders.dsl.nodes import Node
+from prover.ir.assumptions import Legality
+from prover.ir.canonical import canonical
+from prover.refinement.obligations import Problem
+from prover.refinement.prove.fastmath import readings
+from prover.refinement.prove.proof import Prover
+from prover.refinement.smt.solver import Solver
+
+
+@dataclass(frozen=True)
+class Attempt:
+    # None if it is proved. Otherwise the claim that is not.
+    open_claim: str | None
+    # What holds where BEFORE is defined.
+    defined: list[Term]
+    # For each case that was not proved, what holds there if the claim is false.
+    suspects: list[list[Term]]
+    # If just one obligation is open: what holds exactly where it fails.
+    failure: list[Term] | None = None
+
+    @property
+    def is_proved(self) -> bool:
+        return self.open_claim is None
+
+
+Attempts = dict[Hashable, Attempt]
+Effort = Literal["algebra", "quick", "thorough"]
+
+
+class Claim:
+    """That the replacement refines the root, on one path. `attempts` is shared between paths."""
+
+    def __init__(self, path: Path, root: Node, replacement: Node, attempts: Attempts, timeout: float) -> None:
+        lowering = SymbolicLowering(path)
+        lowering.settle_outputs(root, replacement)
+        self._path, self._attempts, self._solver = path, attempts, Solver(timeout)
+        self._before = lowering.before(root)
+        self._after = lowering.after(self._before, replacement)
+        self._key = (canonical(self._before.body), canonical(self._after.body))
+
+    def quick_attempt(self, nonempty: bool = False) -> Attempt:
+        """Most replacements are right whatever the guard learned, and then one proof serves every path."""
+        attempt = self.attempt((), nonempty, "algebra")
+        if not attempt.is_proved:
+            fixed = self._path.fixed_numbers(attempt.defined)
+            attempt = self.attempt(fixed, nonempty)
+            if not attempt.is_proved:
+                attempt = self.attempt([*fixed, *self._path.answers], nonempty)
+        return attempt
+
+    def attempt(self, given: Iterable[Term], nonempty: bool = False, effort: Effort = "quick") -> Attempt:
+        key = (self._key, logic.all_of(*given), nonempty, effort)
+        if key not in self._attempts:
+            self._attempts[key] = self._first_proof(Facts().assume(key[1]), nonempty, effort)
+        return self._attempts[key]
+
+    def _first_proof(self, given: Facts, nonempty: bool, effort: Effort) -> Attempt:
+        failed = []
+        for problem in self._problems(given, nonempty):
+            failed.append(
+                _by_algebra(problem) if effort == "algebra" else self._discharge(problem, effort == "thorough")
+            )
+            if failed[-1].is_proved:
+                return failed[-1]
+        return failed[0]
+
+    def _problems(self, given: Facts, nonempty: bool) -> Iterator[Problem]:
+        # Reading as BEFORE puts a body's conditions into each element. Those of an opaque body would only hide that
+        # the two sides are one term.
+        is_opaque = any(isinstance(op, OpaqueCall) for op in self._before.body.walk())
+        for reading in readings(self._before, self._after, Legality(nonempty)):
+            yield Problem(self._before, self._after, replace(reading, is_before=not is_opaque), given)
+
+    def _discharge(self, problem: Problem, thorough: bool) -> Attempt:
+        unproved, suspects = [], []
+        for obligation in problem.obligations():
+            prover = Prover(self._solver, thorough)
+            if not prover.prove(obligation.goal, obligation.facts) or prover.reordered_floats:
+                unproved.append(obligation)
+                suspects += [[*_stated(stuck.facts), logic.negate(stuck.goal)] for stuck in prover.stuck]
+                if len(unproved) == 2:
+                    break
+        failure = [*_stated(unproved[0].facts), logic.negate(unproved[0].goal)] if len(unproved) == 1 else None
+        return Attempt(unproved[0].claim if unproved else None, _stated(problem.facts), suspects, failure)
+
+
+def _by_algebra(problem: Problem) -> Attempt:
+    left = (
+        obligation.claim
+        for obligation in problem.obligations()
+        if not obligation.facts.impossible and obligation.facts.simplify(obligation.goal) is not logic.TRUE
+    )
+    return Attempt(next(left, None), _stated(problem.facts), [])
+
+
+def _stated(facts: Facts) -> list[Term]:
+    return [*facts.hypotheses(), *(logic.equal(Poly.of(variable), value) for variable, value in facts.solved.items())]

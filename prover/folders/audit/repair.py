@@ -1,0 +1,130 @@
+"""Chooses the guard that repairs a folder, from predicates that a compiler can see."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from prover.folders.dsl.definitions import Rule
+from prover.folders.dsl.patterns import Pattern
+
+_MAX_CLAUSES = 4
+_MAX_STEPS = 200_000
+
+# The truth of each predicate.
+Cell = tuple[bool, ...]
+
+
+@dataclass(frozen=True)
+class Predicate:
+    holds: str
+    fails: str
+
+    def text(self, truth: bool) -> str:
+        return self.holds if truth else self.fails
+
+
+@dataclass
+class Cells:
+    """The instances that the folder's own guard passes, by what the predicates say of them."""
+
+    sound: Counter[Cell] = field(default_factory=Counter)
+    unsound: set[Cell] = field(default_factory=set)
+
+    def add(self, other: "Cells") -> None:
+        self.sound += other.sound
+        self.unsound |= other.unsound
+
+
+def predicates(rule: Rule) -> list[Predicate]:
+    """Over the folder's parameters and their sources."""
+    assert rule._pattern
+    reached: dict[int, tuple[str, Pattern]] = {}
+    for part in rule._pattern.walk():
+        if part.name in rule._parameters:
+            reached[id(part)] = (part.name, part)
+    for name, part in list(reached.values()):
+        if len(part.operands) == 1 and part.kind in ("collapse_shape", "expand_shape", "cast", "extract_slice", "dim"):
+            reached.setdefault(id(part.operands[0]), (f"{name}.source", part.operands[0]))
+    tensors = [(name, part) for name, part in reached.values() if "dim" not in part.root_kinds]
+    reshapes = [name for name, part in tensors if set(part.root_kinds) <= {"collapse_shape", "expand_shape"}]
+    found = [_comparison(f"{a}.groups", f"{b}.groups") for a, b in itertools.combinations(reshapes, 2)]
+    found += [_comparison(f"{a}.type", f"{b}.type") for (a, _), (b, _) in itertools.combinations(tensors, 2)]
+    return [*found, *(predicate for name, part in tensors for predicate in _about(name, part))]
+
+
+def _comparison(left: str, right: str) -> Predicate:
+    return Predicate(f"{left} == {right}", f"{left} != {right}")
+
+
+def _condition(text: str) -> Predicate:
+    return Predicate(text, f"not {text}")
+
+
+def _about(name: str, part: Pattern) -> Iterator[Predicate]:
+    yield _condition(f"{name}.shape.is_static")
+    yield _comparison(f"{name}.rank", "0")
+    yield _condition(f"{name}.shape.has(0)")
+    yield _condition(f"{name}.shape.has(1)")
+    if part.kind in ("collapse_shape", "expand_shape"):
+        group = f"{name}.shape[g]" if part.kind == "expand_shape" else f"{name}.source.shape[g]"
+        yield _condition(f"every({group}.dynamic_count <= 1 for g in {name}.groups)")
+        yield _condition(f"every({group}.is_static | ~{group}.has(0) for g in {name}.groups)")
+    elif part.kind in ("extract_slice", "insert_slice"):
+        yield _condition(f"every(stride == 1 for stride in {name}.strides)")
+        yield _condition(f"every(offset == 0 for offset in {name}.offsets)")
+        yield _comparison(f"len({name}.dropped)", "0")
+    elif part.kind in ("generic", "elementwise"):
+        yield from (_condition(f"{name}.body.{trait}") for trait in ("is_speculatable", "uses_index", "reads_output"))
+
+
+@dataclass(frozen=True)
+class _Clause:
+    """A disjunction. Its masks have a bit for each sound instance, and each unsound cell, that it lets through."""
+
+    texts: tuple[str, ...]
+    sound: int
+    unsound: int
+
+
+def best_guard(rule: Rule, cells: Cells) -> str | None:
+    """The conjunction that lets no unsound cell through and the most sound instances; of those, the shortest."""
+    clauses = _clauses(predicates(rule), cells)
+    best: tuple[int, int, tuple[_Clause, ...]] = (0, 0, ())
+    steps = itertools.count()
+
+    def search(chosen: tuple[_Clause, ...], sound: int, unsound: int) -> None:
+        nonlocal best
+        score = (sound.bit_count(), -sum(len(clause.texts) for clause in chosen))
+        if score <= best[:2] or next(steps) > _MAX_STEPS:
+            return
+        if not unsound:
+            best = (*score, chosen)
+        elif len(chosen) < _MAX_CLAUSES:
+            options = [clause for clause in clauses if not clause.unsound & unsound & -unsound]
+            for clause in sorted(options, key=lambda clause: -(clause.sound & sound).bit_count()):
+                search((*chosen, clause), sound & clause.sound, unsound & clause.unsound)
+
+    search((), (1 << cells.sound.total()) - 1, (1 << len(cells.unsound)) - 1)
+    ordered = sorted(best[2], key=lambda clause: len("".join(clause.texts)))
+    return "\n".join(f"require({' or '.join(clause.texts)})" for clause in ordered) or None
+
+
+def _clauses(candidates: list[Predicate], cells: Cells) -> list[_Clause]:
+    def mask(members: list[Cell], position: int, truth: bool) -> int:
+        return sum(1 << bit for bit, cell in enumerate(members) if cell[position] == truth)
+
+    sound, unsound = sorted(cells.sound.elements()), sorted(cells.unsound)
+    literals = [
+        _Clause((predicate.text(truth),), mask(sound, position, truth), mask(unsound, position, truth))
+        for position, predicate in enumerate(candidates)
+        for truth in (True, False)
+    ]
+    pairs = (
+        _Clause(a.texts + b.texts, a.sound | b.sound, a.unsound | b.unsound)
+        for a, b in itertools.combinations(literals, 2)
+    )
+    distinct: dict[tuple[int, int], _Clause] = {}
+    for clause in (*literals, *pairs):
+        distinct.setdefault((clause.sound, clause.unsound), clause)
+    return list(distinct.values())

@@ -1,0 +1,1 @@
+"""The values and patterns that a folder is written with."""

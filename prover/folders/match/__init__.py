@@ -1,0 +1,1 @@
+"""Matches a folder on a program, and builds its replacement."""

@@ -1,0 +1,115 @@
+"""Runs the user's function once, within limits, and says how that ended."""
+
+import sys
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+from prover.folders.dsl.definitions import Rule
+from prover.folders.dsl.indices import DimOf, Index, as_index
+from prover.folders.dsl.nodes import Node, walk
+from prover.folders.dsl.patterns import RuleError
+from prover.folders.dsl.symbols import CURRENT_RUN, Declined, Run, Runaway, Stop, Undecided, every, require, some
+from prover.folders.dsl.tensors import as_value
+from prover.ir.choices import DeadEnd
+
+MAX_LINES = 100_000
+# What a repair may use besides the parameters.
+GUARD_SCOPE = {"require": require, "every": every, "some": some}
+
+
+@dataclass(frozen=True)
+class Match:
+    root: Node
+    bindings: dict[str, Node]
+
+
+@dataclass(frozen=True)
+class Crash:
+    message: str
+    location: str
+
+
+@dataclass(frozen=True)
+class Application:
+    """In an audit a run goes on past a failed guard, so a declined one may still have its `value`."""
+
+    is_declined: bool
+    value: Any = None
+    crash: Crash | None = None
+
+
+def apply_folder(rule: Rule, match: Match, run: Run) -> Application:
+    def call() -> Node | None:
+        arguments = {name: match.bindings[name] for name in rule._parameters}
+        if rule._added_guard:
+            exec(rule._added_guard, GUARD_SCOPE | arguments)
+        result = rule._function(**arguments)
+        return None if result is None or result is match.root else _checked_replacement(result, match.root)
+
+    return invoke(rule, call, run)
+
+
+def _checked_replacement(result: Any, root: Node) -> Node:
+    replacement = as_index(result) if isinstance(root, Index) else as_value(result)
+    for node in (replacement, *(node for node in walk(replacement, only_new=True) if node._is_new)):
+        uses_root = node._resolved is root or any(operand._resolved is root for operand in node._operands)
+        if uses_root and not (isinstance(node, DimOf) and node.is_static):
+            raise ValueError("the replacement uses the result of the op that it replaces")
+    return replacement
+
+
+def invoke(rule: Rule, call: Callable[[], Any], run: Run) -> Application:
+    """Raises `Undecided`, `DeadEnd` or `RuleError`. A result of None declines."""
+    token, tracer = CURRENT_RUN.set(run), sys.gettrace()
+    value = None
+    raised: BaseException | None = None
+    sys.settrace(_line_counter(run))
+    try:
+        value = call()
+    except (Exception, Stop, DeadEnd, SystemExit) as error:
+        raised = error
+    finally:
+        sys.settrace(tracer)
+        CURRENT_RUN.reset(token)
+    raised = run.stopped_by or raised
+    if isinstance(raised, DeadEnd):
+        raise raised
+    if run.is_declined or isinstance(raised, Declined):
+        return Application(True, None if raised else value)
+    if raised is None:
+        return Application(value is None, value)
+    location = user_location(raised) or rule._location
+    if isinstance(raised, Undecided):
+        raise type(raised)(f"{location}: {raised}")
+    if type(raised) is NameError:
+        raise RuleError(f"`{raised.name}` is unbound: it is neither a parameter nor defined in the file", location)
+    return Application(False, crash=Crash(f"{type(raised).__name__}: {raised}", location))
+
+
+def _is_users(frame: FrameType) -> bool:
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return package not in ("prover", "z3") and package not in sys.stdlib_module_names
+
+
+def user_location(error: BaseException) -> str | None:
+    frames = [(frame.f_globals, line) for frame, line in traceback.walk_tb(error.__traceback__) if _is_users(frame)]
+    # Code loses the name of its file on the way to a worker, and its globals do not.
+    places = [f"{scope['__file__']}:{line}" for scope, line in frames if "__file__" in scope]
+    return places[-1] if places else None
+
+
+def _line_counter(run: Run) -> Callable[..., Any]:
+    """Counting lines, unlike a clock, stops an endless guard at the same place on every machine."""
+    lines = 0
+
+    def on_line(frame: FrameType, event: str, argument: object) -> Callable[..., Any]:
+        nonlocal lines
+        lines += 1
+        if lines > MAX_LINES:
+            run.stop(Runaway(f"it ran more than {MAX_LINES:,} lines on one instance, the limit; does it end?"))
+        return on_line
+
+    return lambda frame, event, argument: on_line if _is_users(frame) else None

@@ -1,0 +1,1 @@
+"""The arith, math and index dialects."""

@@ -1,0 +1,120 @@
+"""Linalg ops as the loop nests that MLIR's documentation describes."""
+
+import math
+from collections.abc import Sequence
+
+from prover.dialects.linalg.structured import LoopIndex, Structured
+from prover.interpreter.affine import evaluate
+from prover.interpreter.machine import Scope, determined, execute, require
+from prover.interpreter.values import Concrete, Index, Scalar, Tensor, element_of, every_index, shape_of
+from prover.ir import affine, ops
+
+# By output and index, the elements written so far.
+Written = dict[tuple[int, Index], Scalar]
+
+
+@execute.register
+def loop_index(op: LoopIndex, scope: Scope) -> list[Concrete]:
+    return [scope.loop_point[op.loop]]
+
+
+@execute.register
+def structured(op: Structured, scope: Scope) -> list[Concrete]:
+    nest = _LoopNest(op, scope)
+    nest.check_accesses()
+    if not op.body.is_total:
+        nest.check_body()
+    return [nest.result(output) for output in range(len(op.outputs))]
+
+
+class _LoopNest:
+    def __init__(self, op: Structured, scope: Scope) -> None:
+        self.op, self.scope = op, scope
+        self.operands = [scope[operand] for operand in (*op.inputs, *op.outputs)]
+        self.first_output = len(op.inputs)
+        self.accesses = [
+            access
+            for map_, operand in zip(op.maps, self.operands, strict=True)
+            for access in zip(map_, shape_of(operand), strict=True)
+        ]
+        self.sizes = []
+        for loop in range(op.loop_count):
+            sizes = sorted({size for expr, size in self.accesses if expr == affine.Position(loop)})
+            require(op, len(sizes) == 1, f"the operands disagree on the size of loop {loop}: {sizes}")
+            self.sizes += sizes
+
+    def check_accesses(self) -> None:
+        for expr, extent in self.accesses if 0 not in self.sizes else ():
+            if not isinstance(expr, affine.Position):
+                self._check_access(expr, extent)
+
+    def _check_access(self, expr: affine.Expr, extent: int) -> None:
+        def check(point: Sequence[int]) -> None:
+            (at,) = self._index((expr,), point)
+            require(
+                self.op, 0 <= at < extent, f"iteration {list(point)} accesses position {at} of a dim of size {extent}"
+            )
+
+        spans = [size if loop in affine.positions(expr) else 1 for loop, size in enumerate(self.sizes)]
+        if affine.divisors(expr):
+            self.scope.check_everywhere(spans, check)
+            return
+        # Without division, the extremes lie at corners.
+        for corner in every_index([min(span, 2) for span in spans]):
+            check([far * (span - 1) for far, span in zip(corner, spans, strict=True)])
+
+    def check_body(self) -> None:
+        outputs = range(len(self.op.outputs))
+        reads_outputs = any(self._is_read(output, self.op.body) for output in outputs)
+        if reads_outputs and math.prod(self.sizes) > self.scope.monitor.max_iterations:
+            # A single iteration cannot be tried, for it needs all the earlier ones.
+            self.scope.monitor.complete = False
+            return
+        written: Written = {}
+        self.scope.check_everywhere(self.sizes, lambda point: self._iterate(self.op.body, outputs, point, written))
+
+    def _index(self, map_: affine.Map, point: Sequence[int]) -> Index:
+        return tuple(determined(self.op, evaluate(self.op, expr, point), "an index") for expr in map_)
+
+    def _is_read(self, output: int, body: ops.Block) -> bool:
+        return body.arguments[self.first_output + output] in body.live_values
+
+    def _iterate(self, body: ops.Block, outputs: Sequence[int], point: Index, written: Written) -> None:
+        indices = [self._index(map_, point) for map_ in self.op.maps]
+        arguments: list[Scalar] = []
+        for number, (operand, index) in enumerate(zip(self.operands, indices, strict=True)):
+            key = (number - self.first_output, index)
+            is_used = body.arguments[number] in body.live_values
+            arguments.append(written[key] if key in written else element_of(operand, index) if is_used else None)
+        for output, value in zip(outputs, self.scope.run_body(body, arguments, point), strict=True):
+            written[output, indices[self.first_output + output]] = value
+
+    def result(self, output: int) -> Tensor:
+        involved = [output]
+        while True:
+            body = self.op.body.cone(involved)
+            more = [
+                other for other in range(len(self.op.outputs)) if other not in involved and self._is_read(other, body)
+            ]
+            if not more:
+                break
+            involved += more
+        maps = [self.op.maps[self.first_output + other] for other in involved]
+        # Iterations that differ in a loop that indexes all these outputs never touch one element.
+        apart = {
+            expr.number: dim
+            for dim, expr in enumerate(maps[0])
+            if isinstance(expr, affine.Position) and all(expr in map_ for map_ in maps)
+        }
+        initial = self.operands[self.first_output + output]
+
+        def element(index: Index) -> Scalar:
+            written: Written = {}
+            for steps in every_index([1 if loop in apart else size for loop, size in enumerate(self.sizes)]):
+                point = tuple(index[apart[loop]] if loop in apart else step for loop, step in enumerate(steps))
+                self._iterate(body, involved, point, written)
+            if (output, index) in written:
+                return written[output, index]
+            return element_of(initial, index) if self._is_read(output, self.op.body) else None
+
+        return Tensor(shape_of(initial), element)

@@ -1,0 +1,1 @@
+"""All code that touches MLIR's Python bindings."""

@@ -1,0 +1,1 @@
+"""Proves one goal: algebra, case splits, induction and the solver."""

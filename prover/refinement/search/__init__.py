@@ -1,0 +1,1 @@
+"""Looks for counterexamples, and confirms them in the interpreter."""

@@ -1,0 +1,171 @@
+"""Runs both sides on one input. Only what is seen here can be a counterexample."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from prover.interpreter.function import run
+from prover.interpreter.machine import Monitor
+from prover.interpreter.values import (
+    AnyNaN,
+    Concrete,
+    InconclusiveError,
+    Index,
+    Scalar,
+    SignedNaN,
+    TooLargeError,
+    UndefinedError,
+    element_of,
+    every_index,
+    is_inside,
+    shape_of,
+    unravel,
+)
+from prover.ir.assumptions import Legality
+from prover.ir.ops import Function
+from prover.ir.types import ScalarType, element_type
+from prover.refinement.search.inputs import Input
+
+_SKEWS = range(1, 9)
+_MAX_ELEMENTS = 256
+_STEPS_FOR_FURTHER_ELEMENTS = 5_000
+_STEPS_FOR_DISPLAY = 20_000
+_MAX_ITERATIONS = 100_000
+
+
+@dataclass(frozen=True)
+class Failure:
+    input: Input
+    is_empty: bool
+    obligation: Literal["defined", "shape", "element"]
+    undefined: UndefinedError | None = None
+    result: int = 0
+    index: Index = ()
+    # The failing result on each side.
+    before: Concrete = None
+    after: Concrete = None
+
+
+class Replayer:
+    def __init__(
+        self, before: Function, after: Function, legality: Legality, proves_defined: Callable[[Input], bool]
+    ) -> None:
+        self._before, self._after, self._legality = before, after, legality
+        self._proves_defined = proves_defined
+        # Why a run that might have shown something did not count.
+        self.doubt = ""
+        self.steps_spent = 0
+
+    def run_before(self, input_: Input, probes: Sequence[Index] = (), skew: int = 0) -> tuple[list[Concrete], Monitor]:
+        """Returns only if BEFORE is defined on the input, at every iteration of every body."""
+        arguments, monitor = (
+            [datum.for_interpreter() for datum in input_],
+            Monitor(legality=self._legality, probes=probes, skew=skew),
+        )
+        results = run(self._before, arguments, monitor)
+        if not monitor.complete and not self._proves_defined(input_):
+            monitor = Monitor(legality=self._legality, max_iterations=_MAX_ITERATIONS, skew=skew)
+            results = run(self._before, arguments, monitor)
+            if not monitor.complete:
+                raise TooLargeError("BEFORE has too many iterations to check")
+        if self._legality.nonempty and monitor.saw_empty:
+            raise InconclusiveError("the input is empty")
+        return results, monitor
+
+    def failure(self, input_: Input, probes: Sequence[Index]) -> Failure | None:
+        """Raises `UndefinedError` if BEFORE is undefined. `probes` are the elements and iterations to look at first."""
+        try:
+            found, is_inexact = self._compare(input_, probes, 0)
+            if found and is_inexact and not self._survives_rounding(found, probes):
+                self.doubt = "the only differences found rest on rounding that MLIR leaves open"
+                return None
+        except InconclusiveError as error:
+            self.doubt = f"a candidate did not count, because {error}"
+            return None
+        return found
+
+    def _compare(self, input_: Input, probes: Sequence[Index], skew: int) -> tuple[Failure | None, bool]:
+        wanted, first = self.run_before(input_, probes, skew)
+        second = Monitor(is_before=False, legality=self._legality, probes=probes, skew=skew)
+        try:
+            results = run(self._after, [datum.for_interpreter() for datum in input_], second)
+            found = self._difference(input_, wanted, results, probes, (first, second))
+        except UndefinedError as error:
+            found = Failure(input_, first.saw_empty, "defined", error)
+        if found and (first.saw_extreme_fastmath or second.saw_extreme_fastmath):
+            raise InconclusiveError("fastmath flags may permit the difference")
+        self.steps_spent += 2 * Monitor.steps_left - first.steps_left - second.steps_left
+        # What is computed from here on is only for display.
+        first.steps_left = second.steps_left = _STEPS_FOR_DISPLAY
+        return found, first.saw_inexact or second.saw_inexact
+
+    def _difference(
+        self,
+        input_: Input,
+        wanted: list[Concrete],
+        results: list[Concrete],
+        probes: Sequence[Index],
+        monitors: Sequence[Monitor],
+    ) -> Failure | None:
+        is_empty, pairs = monitors[0].saw_empty, list(enumerate(zip(wanted, results, strict=True)))
+        for number, (before, after) in pairs:
+            if shape_of(before) != shape_of(after):
+                return Failure(input_, is_empty, "shape", None, number, (), before, after)
+        for number, (before, after) in pairs:
+            stop = sum(monitor.steps_left for monitor in monitors) - _STEPS_FOR_FURTHER_ELEMENTS
+            for count, index in enumerate(_indices_to_compare(shape_of(before), probes)):
+                if count > 1 and sum(monitor.steps_left for monitor in monitors) < stop:
+                    break
+                if not _refines(element_of(before, index), element_of(after, index), self._type(number)):
+                    return Failure(input_, is_empty, "element", None, number, index, before, after)
+        return None
+
+    def _type(self, result: int) -> ScalarType:
+        return element_type(self._before.body.yields[result].type)
+
+    def _survives_rounding(self, found: Failure, probes: Sequence[Index]) -> bool:
+        """Whether the failure stays, and the values stay apart, when inexact ops err in either direction."""
+        failures = [found]
+        for skew in _SKEWS:
+            try:
+                again, _ = self._compare(found.input, [found.index, *probes], skew)
+            except UndefinedError:
+                return False
+            if again is None or (again.obligation, again.result, again.index) != (
+                found.obligation,
+                found.result,
+                found.index,
+            ):
+                return False
+            failures.append(again)
+        if found.obligation != "element":
+            return True
+        type_ = self._type(found.result)
+        before = [_ordinal(element_of(failure.before, found.index), type_) for failure in failures]
+        after = [_ordinal(element_of(failure.after, found.index), type_) for failure in failures]
+        return max(before) < min(after) or max(after) < min(before)
+
+
+def _ordinal(value: Scalar, type_: ScalarType) -> int:
+    """Ordered as the values are. NaN, and beyond it an undetermined value, come last."""
+    if value is None or (type_.kind == "float" and type_.format.is_nan(value)):
+        return type_.highest + 1 + (value is None)
+    return -type_.format.magnitude(value) - 1 if type_.kind == "float" and value < 0 else value
+
+
+def _refines(before: Scalar, after: Scalar, type_: ScalarType) -> bool:
+    if before is None or after is None:
+        return before is None
+    if not isinstance(before, AnyNaN) or not type_.format.is_nan(after):
+        return before == after
+    return not isinstance(before, SignedNaN) or (type(after) is not AnyNaN and (before < 0) == (after < 0))
+
+
+def _indices_to_compare(shape: Index, probes: Sequence[Index]) -> Iterator[Index]:
+    yield from (probe for probe in probes if is_inside(probe, shape))
+    count = math.prod(shape)
+    if count <= _MAX_ELEMENTS:
+        yield from every_index(shape)
+    else:
+        yield from (unravel(offset, shape) for offset in (0, count - 1, *range(1, count, count // _MAX_ELEMENTS | 1)))

@@ -1,0 +1,143 @@
+"""Turns a replayed failure into what users read."""
+
+import math
+from contextlib import suppress
+from fractions import Fraction
+
+from prover.interpreter.values import (
+    AnyNaN,
+    Concrete,
+    InconclusiveError,
+    Index,
+    Scalar,
+    SignedNaN,
+    UndefinedError,
+    element_of,
+    ravel,
+    shape_of,
+    show_shape,
+    unravel,
+)
+from prover.ir.types import ScalarType, TensorType, element_type
+from prover.refinement.results import Argument, Counterexample, Result, Shown, Verdict
+from prover.refinement.search.comparison import Failure
+from prover.refinement.search.inputs import Datum
+from prover.refinement.tasks import Grid, Outcome, Pair
+
+_ROWS, _COLUMNS = 8, 8
+_MAX_LISTED_ELEMENTS = 256
+
+
+def refutation(pair: Pair, failure: Failure, needs_empty: bool | None) -> Outcome:
+    sides: tuple[Grid, ...] = ()
+    if failure.undefined:
+        at = "".join(f" at iteration {list(point)}" for point in failure.undefined.points[:1] if point)
+        reason, location = f"AFTER is undefined{at}: {failure.undefined}", failure.undefined.op.location
+    else:
+        type_, location = element_type(pair.before.body.yields[failure.result].type), pair.after.origin(failure.result)
+        values = (failure.before, failure.after)
+        sides = tuple(_grid(value, type_, failure.index) for value in values)
+        if failure.obligation == "shape":
+            before, after = (show_shape(shape_of(value)) for value in values)
+            reason = f"result {failure.result} has shape {before} before, {after} after"
+        else:
+            before, after = (_text(element_of(value, failure.index), type_) for value in values)
+            at = f" at {list(failure.index)}" if failure.index else ""
+            reason = f"result {failure.result}{at} is {before} before, {after} after"
+    counterexample = Counterexample(
+        arguments=tuple(
+            _argument(a.name, datum) for a, datum in zip(pair.before.body.arguments, failure.input, strict=True)
+        ),
+        needs_empty=needs_empty,
+        obligation=failure.obligation,
+        result=None if failure.undefined else failure.result,
+        index=failure.index if failure.obligation == "element" else None,
+    )
+    result = Result(
+        chunk=pair.chunk,
+        function=pair.name,
+        verdict=Verdict.REFUTED,
+        reason=reason,
+        location=location,
+        counterexample=counterexample,
+    )
+    inputs = tuple(_grid(datum.for_interpreter(), element_type(datum.type), ()) for datum in failure.input)
+    return Outcome(result, inputs=inputs, sides=sides)
+
+
+def _argument(name: str, datum: Datum) -> Argument:
+    type_, count = element_type(datum.type), math.prod(datum.shape)
+    if not isinstance(datum.type, TensorType):
+        return Argument(name=name, type=str(datum.type), value=_shown(datum.at(0), type_))
+    is_listed = count <= _MAX_LISTED_ELEMENTS
+    elements = [datum.at(offset) for offset in range(count)] if is_listed else datum.pattern
+    overrides = [] if is_listed else sorted(at for at in datum.overrides if 0 <= at < count)
+    return Argument(
+        name=name,
+        type=str(datum.type),
+        shape=datum.shape,
+        elements=tuple(_shown(element, type_) for element in elements),
+        overrides=tuple((offset, _shown(datum.at(offset), type_)) for offset in overrides),
+    )
+
+
+def _hex(bits: int, type_: ScalarType) -> str:
+    return f"0x{bits % (1 << type_.width):0{(type_.width + 3) // 4}X}"
+
+
+def _shown(bits: Scalar, type_: ScalarType) -> Shown:
+    if bits is None:
+        return None
+    if type_.kind in ("index", "integer"):
+        return bits % (1 << type_.width) if type_.width == 1 or type_.name.startswith("u") else int(bits)
+    if type_.kind == "float" and type_.format.is_finite(bits):
+        with suppress(OverflowError):
+            if (value := float(type_.format.decode(bits))) == type_.format.decode(bits):
+                return math.copysign(value, bits) if bits else 0.0
+    return _hex(bits, type_)
+
+
+def _text(bits: Scalar, type_: ScalarType) -> str:
+    shown = _shown(bits, type_)
+    if bits is None:
+        return "undetermined"
+    if isinstance(shown, float):
+        # The fewest digits that give these bits back.
+        spellings = (f"{shown:.{digits}g}" for digits in range(1, 18))
+        return repr(
+            next(
+                float(text) for text in spellings if type_.format.encode(Fraction(text), negative_zero=bits < 0) == bits
+            )
+        )
+    if type_.kind == "float" and not type_.format.is_finite(bits):
+        if not type_.format.is_nan(bits):
+            return "-inf" if bits < 0 else "inf"
+        if isinstance(bits, SignedNaN):
+            return "-nan" if bits < 0 else "+nan"
+        return "nan" if isinstance(bits, AnyNaN) else f"nan({shown})"
+    return str(shown)
+
+
+def _grid(value: Concrete, type_: ScalarType, focus: Index) -> Grid:
+    """Around `focus`, or at the start."""
+    shape = shape_of(value)
+    if 0 in shape:
+        return Grid(shape, (), ())
+
+    def window(at: int, span: int, size: int) -> range:
+        start = max(0, min(at - span // 2, size - span))
+        return range(start, min(start + span, size))
+
+    def cell(index: Index) -> str:
+        try:
+            return _text(element_of(value, index), type_)
+        except (InconclusiveError, UndefinedError):
+            return "..."
+
+    if not shape:
+        return Grid((), ((),), ((cell(()),),))
+    focus, outer = focus or (0,) * len(shape), shape[:-1]
+    rows = [unravel(row, outer) for row in window(ravel(focus[:-1], outer), _ROWS, math.prod(outer))]
+    columns = window(focus[-1], _COLUMNS, shape[-1])
+    cells = tuple(tuple(cell((*row, column)) for column in columns) for row in rows)
+    return Grid(shape, tuple((*row, columns[0]) for row in rows), cells)

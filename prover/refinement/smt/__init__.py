@@ -1,0 +1,1 @@
+"""Terms as SMT-LIB, and the solver that decides them."""

@@ -1,0 +1,1 @@
+"""Writes the lit tests of a finding."""

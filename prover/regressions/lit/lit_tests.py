@@ -1,0 +1,37 @@
+"""Works out what a finding's folder holds. Runs in a worker."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from prover.refinement.search.refutation import refutation
+from prover.refinement.tasks import Pair
+from prover.regressions.finding import CannotSaveError, Finding
+from prover.regressions.lit.pass_test import pass_test
+from prover.regressions.lit.reproducer import NotRunnableError, reproducer
+from prover.regressions.rerun.stored_input import failure_of, results_of, stored_pair
+
+
+def contents(finding: Finding) -> tuple[Finding, dict[str, str], list[str]]:
+    """The finding as it is stored, its lit tests by name, and why any that would apply is missing."""
+    tests, notes, undefined_op = {}, [], None
+    if finding.counterexample is not None:
+        pair = stored_pair(finding, Path())
+        if not isinstance(pair, Pair):
+            raise CannotSaveError(f"its programs do not stand alone: {pair and pair.result.reason}")
+        if isinstance(failure := failure_of(finding, pair, is_unedited=True), str):
+            raise CannotSaveError(f"its input does not replay: {failure}")
+        # The programs were printed anew, so their arguments and lines have other names.
+        result = refutation(pair, failure, finding.counterexample.needs_empty).result
+        finding = replace(
+            finding, reason=result.reason, counterexample=result.counterexample, results=results_of(pair, failure)
+        )
+        for position, op in enumerate(pair.after.body.ops if failure.undefined else ()):
+            if failure.undefined and failure.undefined.op in (op, *(inner for b in op.blocks for inner in b.walk())):
+                undefined_op = position
+        try:
+            tests["run.mlir"] = reproducer(finding, pair.before, failure)
+        except NotRunnableError as error:
+            notes.append(f"it has no run.mlir, since {error}")
+    if finding.before is not None and finding.origin.flags:
+        tests["test.mlir"] = pass_test(finding, undefined_op)
+    return finding, tests, notes

@@ -1,0 +1,215 @@
+"""Writes `run.mlir`, a program for `mlir-runner` that shows a refutation on real hardware. Runs in a worker."""
+
+import math
+import re
+
+from iree.compiler import ir as mlir
+
+from prover.dialects.arith import kinds as arith_kinds
+from prover.dialects.arith.elementwise import Elementwise
+from prover.interpreter.values import AnyNaN, Concrete, Scalar, element_of, shape_of, show_shape
+from prover.ir import ops
+from prover.ir.printer import _literal, _nested
+from prover.ir.source import Chunk
+from prover.ir.types import ScalarType, TensorType, Type, element_type
+from prover.mlir.reader import read_functions
+from prover.refinement.search.comparison import Failure
+from prover.refinement.search.inputs import Datum
+from prover.regressions import programs
+from prover.regressions.finding import Finding
+from prover.regressions.lit.escaping import as_input, comment, lit_file, literal
+from prover.regressions.lit.listing import without_aliases
+from prover.regressions.lit.printers import PRINTED_FLOATS, Printers, as_printed
+from prover.regressions.lit.runner_workarounds import Lines, runnable
+
+_MAX_ELEMENTS = 1 << 28
+_MAX_LISTED = 256
+_LOWERING = [
+    "--one-shot-bufferize=bufferize-function-boundaries --convert-linalg-to-loops --memref-expand",
+    "--expand-strided-metadata --lower-affine",
+    "--convert-scf-to-cf --convert-to-llvm --reconcile-unrealized-casts",
+]
+_RUNNER = "mlir-runner -e main --entry-point-result=void --shared-libs=%mlir_runner_utils,%mlir_c_runner_utils"
+
+
+class NotRunnableError(Exception):
+    pass
+
+
+def reproducer(finding: Finding, before: ops.Function, failure: Failure) -> str:
+    assert finding.before is not None and finding.after is not None and finding.function is not None
+    shapes = [*(datum.shape for datum in failure.input), shape_of(failure.before), shape_of(failure.after)]
+    if max(map(math.prod, shapes)) > _MAX_ELEMENTS:
+        raise NotRunnableError("its tensors are too large to allocate")
+    sides = {"before": finding.before} | ({} if failure.undefined else {"after": finding.after})
+    functions = [_side(text, finding.function, name) for name, text in sides.items()]
+    is_inexact = any(map(_calls_libm, functions))
+    main = _Main(before, failure, is_inexact)
+    for name, failing in zip(sides, (failure.before, failure.after), strict=False):
+        main.run(name, failing)
+    if failure.undefined:
+        main.state(finding.reason)
+
+    notes = [f"Runs {' and '.join(f'@{name}' for name in sides)} on an input where {finding.reason}."]
+    notes += ["So AFTER is not run."] * bool(failure.undefined)
+    if any(None in (*datum.pattern, *datum.overrides.values()) for datum in failure.input):
+        notes.append("Zeros stand for the undetermined elements of the input.")
+    program = "\n\n".join(
+        [*functions, "func.func @main() {\n" + "".join(f"  {line}\n" for line in main.out.lines) + "  return\n}"]
+    )
+    program += "".join(f"\n\n{printer}" for printer in main.printers.functions.values())
+    # LLVM has no signedness, and MLIR has no constants of such types.
+    program = re.sub(r"(?<![\w%@])((?:[\d?]+x)*)[su](i\d+)\b", r"\1\2", program)
+    math_passes = " --convert-math-to-funcs --math-expand-ops=ops=rsqrt --convert-math-to-libm" * is_inexact
+    commands = [f"mlir-opt %s {_LOWERING[0]}", f"  {_LOWERING[1]}{math_passes}", f"  {_LOWERING[2]}", f"| {_RUNNER}"]
+    checks = [f"// CHECK: {literal(line)}" + "{{$}}" for line in main.expected]
+    return lit_file([*commands, "| FileCheck %s"], [*comment(" ".join(notes)), "", *checks, "", program])
+
+
+def _calls_libm(program: str) -> bool:
+    return not {*arith_kinds.INEXACT_MATH, "ipowi"}.isdisjoint(re.findall(r"= math\.(\w+)", program))
+
+
+def _side(text: str, function: str, name: str) -> str:
+    """The function alone, with nothing that only its own compiler knows."""
+    module = programs.parse(text)
+    found = programs.functions(module)[function]
+    for op in (found, *programs.descendants(found)):
+        for attribute in [op.attributes[at].name for at in range(len(op.attributes))]:
+            if "." in attribute or attribute in ("arg_attrs", "res_attrs", "tied_operands", "sym_visibility", "doc"):
+                del op.attributes[attribute]
+    found.attributes["sym_name"] = mlir.StringAttr.get(name, module.context)
+    text = as_input(without_aliases(found.get_asm(use_local_scope=True)))
+    text = re.sub(r"^util\.func (public )?", "func.func ", text).replace("util.return", "return")
+    content = read_functions(Chunk("", text))[name].content
+    assert isinstance(content, ops.Function)
+    _require_runnable(content)
+    return runnable(text, content)
+
+
+def _require_runnable(function: ops.Function) -> None:
+    for value in (*function.body.arguments, *(result for op in function.body.walk() for result in op.results)):
+        # LLVM does not keep the bits of every f80.
+        if (element := element_type(value.type)).kind == "foreign" or element.name == "f80":
+            raise NotRunnableError(f"the runner cannot hold every value of type {element}")
+    if any(isinstance(op, Elementwise) and op.rounding != "to_nearest_even" for op in function.body.walk()):
+        raise NotRunnableError("the runner ignores rounding modes")
+
+
+def _string(text: str) -> str:
+    return '"' + re.sub(r'["\\\n]', lambda found: {"\n": r"\n"}.get(found[0], f"\\{found[0]}"), text) + '"'
+
+
+def _constant(bits: Scalar, type_: ScalarType) -> str:
+    """In decimal, where that is exact."""
+    if type_.name in PRINTED_FLOATS and type_.format.is_finite(bits or 0):
+        return f"{math.copysign(type_.format.decode(bits or 0), bits or 0):.17e}".replace("00000000000000e", "e")
+    return _literal(bits or 0, ScalarType(type_.name.lstrip("su"), type_.kind, type_.width))
+
+
+class _Main:
+    def __init__(self, function: ops.Function, failure: Failure, is_inexact: bool) -> None:
+        self._function, self._failure, self._is_inexact = function, failure, is_inexact
+        # Of the failing element on each side, if it is a float.
+        self._bits: list[str] = []
+        self.out = Lines()
+        self.printers = Printers()
+        # The lines that show the difference.
+        self.expected: list[str] = []
+
+    def say(self, text: str) -> None:
+        self.out.lines.append(f"vector.print str {_string(text)}")
+
+    def state(self, fact: str) -> None:
+        """What no run can show."""
+        self.say(f"{fact}\n")
+        self.expected.append(fact)
+
+    def run(self, side: str, failing: Concrete) -> None:
+        """Each side gets inputs of its own, for it may write to them."""
+        failure, body = self._failure, self._function.body
+        arguments = [self._input(datum) for datum in failure.input]
+        results = [f"%{side}{number}" for number in range(len(body.yields))]
+        types = (", ".join(str(value.type) for value in values) for values in (body.arguments, body.yields))
+        call = "func.call @{}({}) : ({}) -> ({})".format(side, ", ".join(arguments), *types)
+        self.out.lines.append(f"{', '.join(results)} = " * bool(results) + call)
+        for number, (result, value) in enumerate(zip(results, body.yields, strict=True)):
+            if isinstance(value.type, TensorType):
+                self._show(f"{side}: result {number} has shape ", result, value.type)
+            elif failure.undefined or number != failure.result:
+                self._show(f"{side}: result {number} is ", result, value.type)
+        if failure.obligation == "shape":
+            self.expected.append(f"{side}: result {failure.result} has shape {show_shape(shape_of(failing))}")
+        elif failure.obligation == "element":
+            self._show_element(side, results[failure.result], element_of(failing, failure.index))
+
+    def _show_element(self, side: str, result: str, bits: Scalar) -> None:
+        failure, value = self._failure, self._function.body.yields[self._failure.result]
+        type_, subject = element_type(value.type), f"{side}: result {failure.result}"
+        if isinstance(value.type, TensorType):
+            result = self.out.extract(result, value, [self.out.index(at) for at in failure.index])
+            subject += f" at {list(failure.index)}" * bool(failure.index)
+        self._show(f"{subject} is ", result, type_)
+        if bits is None:
+            self.state(f"{subject} is undetermined, so any value may show")
+        elif isinstance(bits, AnyNaN):
+            self.state(f"{subject} is a NaN whose bits are open, so any NaN may show")
+        elif type_.name not in PRINTED_FLOATS:
+            self.expected.append(f"{subject} is {as_printed(bits, type_)}")
+        else:
+            self._show_bits(subject, result, bits, type_)
+
+    def _show_bits(self, subject: str, element: str, bits: int, type_: ScalarType) -> None:
+        """The runner rounds the floats that it prints."""
+        as_integer = ScalarType(f"i{type_.width}", "integer", type_.width)
+        self._bits.append(self.out.define("bits", f"arith.bitcast {element} : {type_} to {as_integer}"))
+        self._show(f"{subject} has bits ", self._bits[-1], as_integer)
+        if not self._is_inexact:
+            self.expected.append(f"{subject} has bits {bits}")
+        elif len(self._bits) == 2:
+            differ = self.out.define("differ", f"arith.cmpi ne, {', '.join(self._bits)} : {as_integer}")
+            self._show("the bits differ: ", differ, ScalarType("i1", "integer", 1))
+            self.expected.append("the bits differ: 1")
+
+    def _input(self, datum: Datum) -> str:
+        out, element = self.out, element_type(datum.type)
+        exact, count = TensorType(datum.shape, element), math.prod(datum.shape)
+        if not isinstance(datum.type, TensorType):
+            return self._scalar(datum.at(0), element)
+        if count == 0:
+            tensor = out.define("input", f"tensor.empty() : {exact}")
+        elif count <= _MAX_LISTED:
+            entries = _nested([_constant(datum.at(offset), element) for offset in range(count)], datum.shape)
+            tensor = out.define("input", f"arith.constant dense<{entries}> : {exact}")
+        else:
+            tensor = self._repeated(datum, exact)
+        return tensor if exact == datum.type else out.define("input", f"tensor.cast {tensor} : {exact} to {datum.type}")
+
+    def _scalar(self, bits: Scalar, type_: ScalarType) -> str:
+        if type_.name.startswith("complex"):
+            holder = self.out.define("input", f"arith.constant dense<{_constant(bits, type_)}> : tensor<{type_}>")
+            return self.out.define("input", f"tensor.extract {holder}[] : tensor<{type_}>")
+        return self.out.define("input", f"arith.constant {_constant(bits, type_)}" + f" : {type_}" * (type_.width > 1))
+
+    def _repeated(self, datum: Datum, exact: TensorType) -> str:
+        out, body, element = self.out, self.out.nested(), exact.element
+        period = ops.Value(TensorType((len(datum.pattern),), element))
+        entries = ", ".join(_constant(bits, element) for bits in datum.pattern)
+        pattern = out.define("pattern", f"arith.constant dense<[{entries}]> : {period.type}")
+        index, offset = [body.fresh("i") for _ in datum.shape], body.index(0)
+        for at, size in zip(index, datum.shape, strict=True):
+            offset = body.arith("addi", body.arith("muli", offset, size), at)
+        found = body.extract(pattern, period, [body.arith("remui", offset, len(datum.pattern))])
+        for overridden, bits in datum.overrides.items():
+            is_here = body.arith("cmpi eq,", offset, overridden)
+            found = body.define(
+                "element", f"arith.select {is_here}, {self._scalar(bits, element)}, {found} : {element}"
+            )
+        body.lines.append(f"tensor.yield {found} : {element}")
+        out.generate(tensor := out.fresh("input"), exact, [], index, body)
+        return tensor
+
+    def _show(self, caption: str, name: str, type_: Type) -> None:
+        self.say(caption)
+        self.out.lines.append(self.printers.call(name, type_))
+        self.say("\n")

@@ -1,0 +1,1 @@
+"""Runs a finding again: on its input, or through its compiler or folder."""

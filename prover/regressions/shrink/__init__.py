@@ -1,0 +1,1 @@
+"""Makes the program of a finding smaller."""

@@ -1,0 +1,72 @@
+"""Large input, and workers that fail."""
+
+from pathlib import Path
+
+import pytest
+from case_files import as_chunks, read_cases
+from long_chains import STEPS, long_chain
+from oversized import PROGRAMS
+
+import prover
+from prover.workers.pool import Pool
+
+CASES = list(read_cases(sorted((Path(__file__).parents[1] / "cases").glob("*.jsonl"))).values())
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_input_past_a_limit_is_refused_by_name(name):
+    limit, program = PROGRAMS[name]
+    (result,) = prover.check(program(limit + 1), program(limit + 1))
+    assert result.verdict == ("error" if name == "bytes" else "unsupported")
+    assert f"past the limit of {limit >> 20 if name == 'bytes' else limit}" in result.reason
+
+
+@pytest.mark.parametrize("name", ["rank", "brackets", "regions"])
+def test_input_at_a_limit_is_proved(name):
+    limit, program = PROGRAMS[name]
+    assert [result.verdict for result in prover.check(program(limit), program(limit))] == ["proved"]
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_a_value_that_is_used_twice_is_worked_out_once(name):
+    """Otherwise this would take millions of times as long."""
+    text = long_chain(name, 8 if name == "matmuls" else 24)
+    assert [result.verdict for result in prover.check(text, text)] == ["proved"]
+
+
+@pytest.mark.parametrize("name", ["floats", "tensor divisions", "matmuls", "reductions"])
+def test_a_fault_far_down_a_chain_is_found(name):
+    assert [result.verdict for result in prover.check(long_chain(name, 8), long_chain(name, 8, "%v6"))] == ["refuted"]
+
+
+def test_results_do_not_depend_on_jobs_or_order():
+    def results(pairs, jobs):
+        return [
+            result.to_json() | {"seconds": 0, "chunk": 0, "location": ""}
+            for result in prover.check(*as_chunks(pairs), jobs=jobs)
+        ]
+
+    pairs = CASES[::2]
+    assert results(pairs, 1) == results(pairs[::-1], 3)[::-1]
+
+
+@pytest.mark.parametrize(
+    ("fault", "verdict", "reason"),
+    [(("os:abort", ()), "error", "died"), (("time:sleep", (600,)), "unknown", "time limit")],
+)
+def test_a_worker_that_dies_or_hangs_costs_one_result(monkeypatch, fault, verdict, reason):
+    def submit(pool, function, arguments, seconds, submit=Pool.submit):
+        is_hit = function.endswith(":decide") and arguments[0].chunk == 1
+        return submit(pool, *fault, 1) if is_hit else submit(pool, function, arguments, seconds)
+
+    monkeypatch.setattr(Pool, "submit", submit)
+    results = prover.check(*as_chunks([(long_chain("sums", 1),) * 2] * 3), jobs=1)
+    assert [result.verdict for result in results] == ["proved", verdict, "proved"]
+    assert reason in results[1].reason
+
+
+def test_a_rank_0_transpose_never_reaches_the_parser():
+    op = "%r = linalg.transpose ins(%x : tensor<f32>)\nouts(%x : tensor<f32>) permutation = []"
+    text = f"func.func @f(%x: tensor<f32>) -> tensor<f32> {{\n{op}\nreturn %r : tensor<f32>\n}}"
+    (result,) = prover.check(text, text)
+    assert (result.verdict, result.location) == ("unsupported", "<before>:2:1")
