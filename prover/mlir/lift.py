@@ -224,8 +224,12 @@ class Lifter:
             raise UnsupportedError(f"a {name} whose loops do not follow from its operands is not modelled", location)
         if any(not isinstance(by, int) or by < 1 for map_ in lifted for by in affine.divisors(*map_)):
             raise UnsupportedError("an indexing map that divides by other than a positive constant", location)
-        inputs = len(operands) - len(results)
-        return Structured(*head, operands[:inputs], operands[inputs:], lifted, len(loops), body)
+        inputs, marked = len(operands) - len(results), None
+        if name == "linalg.generic":
+            marked = frozenset(
+                loop for loop, kind in enumerate(attributes["iterator_types"]) if "reduction" in str(kind)
+            )
+        return Structured(*head, operands[:inputs], operands[inputs:], lifted, len(loops), body, marked)
 
     def _other(self, head: Head, operands: ops.Operands, attributes: Attributes, op: Any) -> ops.Op | None:
         name, location, results = head

@@ -5,8 +5,8 @@ from typing import Any
 
 from iree.compiler import ir as mlir
 
+from prover.dialects.printer import print_function
 from prover.ir.ops import Function, UnsupportedError
-from prover.ir.printer import print_function
 from prover.ir.types import INDEX
 from prover.rewriter.excerpt import Excerpt
 from prover.rewriter.view import View, defining_op

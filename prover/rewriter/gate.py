@@ -2,10 +2,10 @@
 
 from collections.abc import Hashable
 
+from prover.dialects.canonical import canonical
 from prover.folders.audit.examples import checked
 from prover.folders.audit.reports import Instance
 from prover.folders.deadline import deadline
-from prover.ir.canonical import canonical
 from prover.refinement.results import Verdict
 from prover.rewriter.excerpt import Excerpt
 

@@ -8,9 +8,9 @@ from random import Random
 import pytest
 
 import prover
+from prover.dialects.printer import print_function
 from prover.interpreter.values import UndefinedError
 from prover.ir.assumptions import Legality
-from prover.ir.printer import print_function
 from prover.ir.types import element_type, static_shape
 from prover.refinement.search.comparison import Replayer
 from prover.refinement.search.inputs import Datum, counting

@@ -5,7 +5,7 @@ import pytest
 from iree.compiler import ir as mlir
 
 import prover
-from prover.ir.printer import print_function
+from prover.dialects.printer import print_function
 from tests.support import assert_verdict, check_one, function, read_function
 
 V = "tensor<?xf32>"

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from prover.ir.printer import print_function
+from prover.dialects.printer import print_function
 from tests.support import assert_verdict, check_one, read_function
 
 CASES = [

@@ -15,6 +15,15 @@ class Structured(Op):
     maps: tuple[affine.Map, ...]
     loop_count: int
     body: Block
+    # The loops that `iterator_types` marks as reductions. By default, those that index no output.
+    marked_reductions: frozenset[int] | None = None
+
+    @property
+    def reductions(self) -> frozenset[int]:
+        if self.marked_reductions is not None:
+            return self.marked_reductions
+        written = affine.positions(*(expr for map_ in self.maps[len(self.inputs) :] for expr in map_))
+        return frozenset(range(self.loop_count)) - written
 
 
 @dataclass(frozen=True, eq=False)

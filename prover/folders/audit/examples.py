@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import cached_property
 
 from prover.algebra.terms import term_scope
+from prover.dialects.canonical import expression
+from prover.dialects.printer import print_function
 from prover.folders.audit.models import Model
 from prover.folders.audit.reports import Instance
 from prover.folders.dsl.definitions import Rule
@@ -14,8 +16,6 @@ from prover.folders.match.concrete import ConcreteLowering
 from prover.folders.match.matching import FunctionProgram, matches
 from prover.ir import ops
 from prover.ir.assumptions import Legality
-from prover.ir.canonical import expression
-from prover.ir.printer import print_function
 from prover.ir.source import Chunk, ReadError
 from prover.mlir.parser import Parser
 from prover.refinement.decide import decide

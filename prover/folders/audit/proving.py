@@ -7,11 +7,11 @@ from typing import Literal
 from prover.algebra import logic
 from prover.algebra.facts import Facts
 from prover.algebra.terms import Poly, Term
+from prover.dialects.canonical import canonical
 from prover.folders.audit.path import Path
 from prover.folders.audit.symbolic import OpaqueCall, SymbolicLowering
 from prover.folders.dsl.nodes import Node
 from prover.ir.assumptions import Legality
-from prover.ir.canonical import canonical
 from prover.refinement.obligations import Problem
 from prover.refinement.prove.fastmath import readings
 from prover.refinement.prove.proof import Prover

@@ -5,6 +5,7 @@ from typing import Any
 
 from prover.dialects.affine import AffineApply
 from prover.dialects.arith.constants import Constant as ConstantOp
+from prover.dialects.canonical import inline
 from prover.dialects.linalg.structured import LoopIndex as LoopIndexOp
 from prover.dialects.linalg.structured import Structured
 from prover.dialects.tensor.builders import Empty as EmptyOp
@@ -20,7 +21,6 @@ from prover.folders.dsl.patterns import RuleError
 from prover.folders.dsl.shapes import Type
 from prover.folders.dsl.tensors import Cast, Collapse, Constant, Empty, Expand, InsertSlice, Slice, Value
 from prover.ir import affine, ops
-from prover.ir.canonical import inline
 from prover.ir.types import INDEX, ScalarType, TensorType
 from prover.ir.types import Type as IrType
 

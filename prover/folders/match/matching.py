@@ -7,6 +7,7 @@ from typing import Protocol
 from prover.algebra import logic
 from prover.algebra.terms import ZERO, Poly
 from prover.dialects.arith.constants import Constant as ConstantOp
+from prover.dialects.canonical import canonical
 from prover.dialects.linalg.structured import Structured
 from prover.dialects.tensor.builders import Empty as EmptyOp
 from prover.dialects.tensor.reshapes import Cast as CastOp
@@ -24,7 +25,6 @@ from prover.folders.dsl.tensors import Cast, Collapse, Constant, Empty, Expand, 
 from prover.folders.dsl.tensors import dropped_dims as find_dropped
 from prover.folders.match.application import Match
 from prover.ir import affine, ops
-from prover.ir.canonical import canonical
 from prover.ir.types import TensorType, element_type, static_shape
 
 Bindings = dict[str, Node]

@@ -7,9 +7,9 @@ from iree.compiler import ir as mlir
 
 from prover.dialects.arith import kinds as arith_kinds
 from prover.dialects.arith.elementwise import Elementwise
+from prover.dialects.printer import _literal, _nested
 from prover.interpreter.values import AnyNaN, Concrete, Scalar, element_of, shape_of, show_shape
 from prover.ir import ops
-from prover.ir.printer import _literal, _nested
 from prover.ir.source import Chunk
 from prover.ir.types import ScalarType, TensorType, Type, element_type
 from prover.mlir.reader import read_functions

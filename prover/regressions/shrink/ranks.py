@@ -6,8 +6,8 @@ from typing import Any
 
 from iree.compiler import ir as mlir
 
+from prover.dialects.printer import _map
 from prover.ir import affine
-from prover.ir.printer import _map
 from prover.mlir.attributes import affine_map
 from prover.regressions.programs import descendants
 from prover.regressions.shrink import mutation

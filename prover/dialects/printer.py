@@ -118,8 +118,7 @@ def _properties(op: ops.Op) -> list[str]:
                 return [_segments(1, 1, int(bool(op.padding)), len(_dynamic(op.tiles))), *arrays]
             return arrays
         case Structured():
-            written = affine.positions(*(expr for map_ in op.maps[len(op.inputs) :] for expr in map_))
-            kinds = ("parallel" if loop in written else "reduction" for loop in range(op.loop_count))
+            kinds = ("reduction" if loop in op.reductions else "parallel" for loop in range(op.loop_count))
             return [
                 f"indexing_maps = [{', '.join(_map(map_, op.loop_count, op.loop_count) for map_ in op.maps)}]",
                 f"iterator_types = [{', '.join(f'#linalg.iterator_type<{kind}>' for kind in kinds)}]",
