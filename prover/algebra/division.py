@@ -6,26 +6,23 @@ gives that offset back by plain arithmetic, with no side condition. `quotient(n,
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from prover.algebra import intervals
+from prover.algebra.knowledge import Knowledge
 from prover.algebra.terms import ONE, ZERO, Poly, Term, make
-
-if TYPE_CHECKING:
-    from prover.algebra.facts import Facts
 
 _MAX_DEPTH = 12
 _MAX_MERGED_ATOMS = 100
 
 
-def quotient(dividend: Poly, divisor: Poly, facts: "Facts") -> Poly:
+def quotient(dividend: Poly, divisor: Poly, facts: Knowledge) -> Poly:
     dividend, divisor = facts.normal(dividend), facts.normal(divisor)
     if divisor.terms and facts.nonnegative(divisor - 1):
         return _divide(dividend, divisor, facts, _MAX_DEPTH)
     return ZERO if facts.nonnegative(-divisor) else Poly.of(_atom(dividend, divisor))
 
 
-def ceiling_quotient(dividend: Poly, divisor: Poly, facts: "Facts") -> Poly:
+def ceiling_quotient(dividend: Poly, divisor: Poly, facts: Knowledge) -> Poly:
     """For a positive divisor."""
     return quotient(dividend + divisor - 1, divisor, facts)
 
@@ -37,7 +34,7 @@ def linearize(index: Sequence[Poly], sizes: Sequence[Poly]) -> Poly:
     return offset
 
 
-def digits(offset: Poly, inner_sizes: Sequence[Poly], facts: "Facts") -> list[Poly]:
+def digits(offset: Poly, inner_sizes: Sequence[Poly], facts: Knowledge) -> list[Poly]:
     """One more digit than there are sizes, which must be positive. The first digit takes what is left."""
     found = []
     for size in reversed(inner_sizes):
@@ -47,7 +44,7 @@ def digits(offset: Poly, inner_sizes: Sequence[Poly], facts: "Facts") -> list[Po
     return [offset, *reversed(found)]
 
 
-def delinearize(offset: Poly, sizes: Sequence[Poly], facts: "Facts") -> list[Poly]:
+def delinearize(offset: Poly, sizes: Sequence[Poly], facts: Knowledge) -> list[Poly]:
     """The index of an offset. Valid only where the offset is in range, which also makes every size positive."""
     if len(sizes) < 2:
         return [offset] * len(sizes)
@@ -64,7 +61,7 @@ def _atom(dividend: Poly, divisor: Poly) -> Term:
     return make("quotient", dividend, divisor, bounds=bounds)
 
 
-def _divide(dividend: Poly, divisor: Poly, facts: "Facts", depth: int) -> Poly:
+def _divide(dividend: Poly, divisor: Poly, facts: Knowledge, depth: int) -> Poly:
     """`floor(dividend / divisor)`, for a divisor that is known to be positive."""
     if divisor == ONE:
         return dividend
@@ -82,7 +79,7 @@ def _divide(dividend: Poly, divisor: Poly, facts: "Facts", depth: int) -> Poly:
     return whole + (_by_factors(rest, divisor, facts, depth - 1) if depth else Poly.of(_atom(rest, divisor)))
 
 
-def _candidates(dividend: Poly, divisor: Poly, whole: Poly, facts: "Facts") -> list[Poly]:
+def _candidates(dividend: Poly, divisor: Poly, whole: Poly, facts: Knowledge) -> list[Poly]:
     """Guesses at the quotient. Polynomial division is off when the remainder counts down, as in `size - 1 - i`."""
     guesses = [whole, ZERO]
     if by := divisor.constant:
@@ -94,7 +91,7 @@ def _candidates(dividend: Poly, divisor: Poly, whole: Poly, facts: "Facts") -> l
     return list(dict.fromkeys(guesses))
 
 
-def _by_factors(dividend: Poly, divisor: Poly, facts: "Facts", depth: int) -> Poly:
+def _by_factors(dividend: Poly, divisor: Poly, facts: Knowledge, depth: int) -> Poly:
     """Uses `floor(n / (a * b)) = floor(floor(n / a) / b)`, for positive `a` and `b`, in whichever direction helps."""
     for factor in _factors(dividend, divisor):
         high, low = dividend.divide(factor)

@@ -1,21 +1,18 @@
 """Substitutes into terms, and builds them again under what is known."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from prover.algebra import division, logic, words
 from prover.algebra.folds import Fold, Signature, make_fold
 from prover.algebra.functions import apply
+from prover.algebra.knowledge import Knowledge
 from prover.algebra.terms import Node, Poly, Term, make
-
-if TYPE_CHECKING:
-    from prover.algebra.facts import Facts
 
 
 class Rewriter:
     """Replaces terms as `mapping` says, and solved variables by their values. If `deep`, it rebuilds all atoms."""
 
-    def __init__(self, facts: "Facts", mapping: Mapping[Term, Node], deep: bool) -> None:
+    def __init__(self, facts: Knowledge, mapping: Mapping[Term, Node], deep: bool) -> None:
         self._facts = facts
         self._mapping = mapping
         self._deep = deep
@@ -123,7 +120,7 @@ def _variable(node: Node) -> Term:
 
 
 def close_fold(
-    sizes: Sequence[Poly], start: Sequence[Node], variables: Sequence[Node], step: Sequence[Node], facts: "Facts"
+    sizes: Sequence[Poly], start: Sequence[Node], variables: Sequence[Node], step: Sequence[Node], facts: Knowledge
 ) -> Fold:
     """Binds `variables` in `step`: fresh ones for the loops, then for the value and the flag of each accumulator."""
     level = 1 + max(node.height for node in (*sizes, *start, *step))
@@ -134,7 +131,7 @@ def close_fold(
     return Fold(make_fold(signature, [*sizes, *start, *map(rename.node, step)]))
 
 
-def step_fold(fold: Fold, point: Sequence[Poly], state: Sequence[Node], facts: "Facts") -> list[Node]:
+def step_fold(fold: Fold, point: Sequence[Poly], state: Sequence[Node], facts: Knowledge) -> list[Node]:
     """The state that follows `state` at `point`."""
     mapping = dict(zip(fold.signature.bound_variables(), (*point, *state), strict=True))
     return list(map(Rewriter(facts, mapping, deep=False).node, fold.step))

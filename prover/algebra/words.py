@@ -2,13 +2,10 @@
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from prover.algebra.intervals import signed_range
+from prover.algebra.knowledge import Knowledge
 from prover.algebra.terms import ZERO, Poly, make
-
-if TYPE_CHECKING:
-    from prover.algebra.facts import Facts
 
 _MAX_EXPANSION = 64
 _MAX_DEGREE = 8
@@ -16,7 +13,7 @@ _MAX_DEGREE = 8
 BITWISE: dict[str, Callable[[int, int], int]] = {"bvand": operator.and_, "bvor": operator.or_, "bvxor": operator.xor}
 
 
-def wrap(poly: Poly, width: int, facts: "Facts | None" = None) -> Poly:
+def wrap(poly: Poly, width: int, facts: Knowledge | None = None) -> Poly:
     """The signed `width`-bit number that is congruent to `poly`. Inner wraps are dropped, so ring laws apply."""
     low, high = signed_range(width)
     inner = {atom: atom.poly(0) for atom in poly.atoms if atom.op == "wrap" and atom.data >= width}

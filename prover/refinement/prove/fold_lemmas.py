@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from prover.algebra import logic
 from prover.algebra.facts import Facts
@@ -12,9 +11,7 @@ from prover.algebra.intervals import NATURAL
 from prover.algebra.rewrite import Rewriter, close_fold, step_fold
 from prover.algebra.terms import ZERO, Node, Poly, Term, fresh, fresh_condition, subterms
 from prover.algebra.words import wrap
-
-if TYPE_CHECKING:
-    from prover.refinement.prove.proof import Prover
+from prover.refinement.prove.subgoals import Subgoals
 
 # A value, then whether it is undetermined, for each accumulator.
 State = Sequence[Node]
@@ -57,7 +54,7 @@ def ending_in(fold: Fold, state: State) -> dict[Term, Node]:
     return {end.atoms[0] if isinstance(end, Poly) else end: node for end, node in zip(fold.end, state, strict=True)}
 
 
-def about_one_fold(prover: "Prover", fold: Fold, facts: Facts) -> Term:
+def about_one_fold(prover: Subgoals, fold: Fold, facts: Facts) -> Term:
     """With no iterations the start remains. Otherwise the last step gives the end, from some state or other."""
     runs = logic.all_of(*(logic.at_least(size, 1) for size in fold.sizes))
     last = step_fold(fold, [size - 1 for size in fold.sizes], any_state(fold), facts.assume(runs))
@@ -73,7 +70,7 @@ def about_one_fold(prover: "Prover", fold: Fold, facts: Facts) -> Term:
     return logic.all_of(*lemmas)
 
 
-def flatten_folds(prover: "Prover", goal: Term, facts: Facts) -> Term:
+def flatten_folds(prover: Subgoals, goal: Term, facts: Facts) -> Term:
     """The goal with each reduction of partial reductions, as splitting leaves it, made into one reduction."""
     ends: dict[Term, Node] = {}
     for outer in folds_in(goal):
@@ -82,7 +79,7 @@ def flatten_folds(prover: "Prover", goal: Term, facts: Facts) -> Term:
     return Rewriter(facts, ends, deep=True).condition(goal) if ends else goal
 
 
-def _flattened(prover: "Prover", outer: Fold, facts: Facts) -> Fold | None:
+def _flattened(prover: Subgoals, outer: Fold, facts: Facts) -> Fold | None:
     if not folds_in(*outer.step):
         return None
     point, known = any_point(outer.sizes, facts)
@@ -114,7 +111,7 @@ def _flattened(prover: "Prover", outer: Fold, facts: Facts) -> Fold | None:
     return close_fold([*outer.sizes, *inner.sizes], outer.start, [*point, *inner_point, *total], flat_step, facts)
 
 
-def join_folds(prover: "Prover", goal: Term, facts: Facts) -> Term:
+def join_folds(prover: Subgoals, goal: Term, facts: Facts) -> Term:
     """The goal with each reduction that starts where another ends made into one, with a longer outer loop."""
     ends: dict[Term, Node] = {}
     for second in folds_in(goal):
@@ -128,7 +125,7 @@ def join_folds(prover: "Prover", goal: Term, facts: Facts) -> Term:
     return Rewriter(facts, ends, deep=True).condition(goal) if ends else goal
 
 
-def _joined(prover: "Prover", first: Fold, second: Fold, facts: Facts) -> Fold | None:
+def _joined(prover: Subgoals, first: Fold, second: Fold, facts: Facts) -> Fold | None:
     (cut, *inner_sizes), (rest, *other_sizes) = first.sizes, second.sizes
     fits = logic.all_of(logic.nonnegative(cut), logic.nonnegative(rest), *map(logic.equal, inner_sizes, other_sizes))
     if first.signature.bounds != second.signature.bounds or not prover.attempt(fits, facts):

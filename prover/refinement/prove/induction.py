@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from prover.algebra import logic
 from prover.algebra.division import delinearize, linearize
@@ -21,14 +20,12 @@ from prover.refinement.prove.fold_lemmas import (
     slots,
     state_refines,
 )
-
-if TYPE_CHECKING:
-    from prover.refinement.prove.proof import Prover
+from prover.refinement.prove.subgoals import Subgoals
 
 _MAX_ORDERS = 24
 
 
-def with_orders_chosen(prover: "Prover", goal: Term, facts: Facts) -> Term:
+def with_orders_chosen(prover: Subgoals, goal: Term, facts: Facts) -> Term:
     """Gives one reduction of BEFORE that may be regrouped at will the value of one of AFTER's that it permits.
 
     That is a choice and not a fact, so the reduction is replaced: it must not be tied to a second one as well.
@@ -44,7 +41,7 @@ def _may_regroup(fold: Fold) -> bool:
     return any(term.op in ASSOCIATIVE for term in subterms(fold.term, closed=()))
 
 
-def relate_folds(prover: "Prover", goal: Term, facts: Facts) -> Facts:
+def relate_folds(prover: Subgoals, goal: Term, facts: Facts) -> Facts:
     """The facts, and whatever could be proved about the folds in them and in the goal."""
     folds = [fold for fold in folds_in(goal, *facts.conditions) if not _may_regroup(fold)]
     # The goal is helped by BEFORE being undetermined, and by AFTER being determined.
@@ -60,7 +57,7 @@ def relate_folds(prover: "Prover", goal: Term, facts: Facts) -> Facts:
     return facts.assume(logic.all_of(*lemmas))
 
 
-def _related(prover: "Prover", before: Fold, after: Fold, facts: Facts) -> bool:
+def _related(prover: Subgoals, before: Fold, after: Fold, facts: Facts) -> bool:
     if before.signature.bounds != after.signature.bounds or (before, after) in prover.relating:
         return False
     prover.relating.add((before, after))
@@ -88,7 +85,7 @@ def _refined_by(state: State) -> list[Node]:
     return [node for value, flag in slots(state) for node in (value, logic.any_of(flag, fresh_condition("acc")))]
 
 
-def _refines(prover: "Prover", before: Fold, after: Fold, facts: Facts) -> bool:
+def _refines(prover: Subgoals, before: Fold, after: Fold, facts: Facts) -> bool:
     are_sizes = logic.all_of(*map(logic.nonnegative, (*before.sizes, *after.sizes)))
     if not prover.prove(logic.all_of(are_sizes, state_refines(before.start, after.start)), facts):
         return False
@@ -121,7 +118,7 @@ def _in_lockstep(before: Fold, after: Fold, facts: Facts) -> bool:
     return next(starts) == next(starts) and list(map(simplified, steps[0])) == list(map(simplified, steps[1]))
 
 
-def _refines_but_for_idle_steps(prover: "Prover", folds: Sequence[Fold], states: Sequence[State], facts: Facts) -> bool:
+def _refines_but_for_idle_steps(prover: Subgoals, folds: Sequence[Fold], states: Sequence[State], facts: Facts) -> bool:
     """One fold has all the iterations of the other and more, which change nothing, as over neutral padding."""
     for longer, shorter in ((0, 1), (1, 0)):
         long_sizes, short_sizes = folds[longer].sizes, folds[shorter].sizes
@@ -165,7 +162,7 @@ def _alignments(before: Fold, after: Fold, facts: Facts) -> Iterator[tuple[list[
     yield (point, other, known) if before_is_finer else (other, point, known)
 
 
-def _order_is_irrelevant(prover: "Prover", folds: Sequence[Fold], facts: Facts) -> bool:
+def _order_is_irrelevant(prover: Subgoals, folds: Sequence[Fold], facts: Facts) -> bool:
     """Whether any two steps of one of the folds commute, so that its iterations may run in any order."""
     claims = []
     for fold in folds:
