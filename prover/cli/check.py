@@ -5,19 +5,9 @@ from pathlib import Path
 
 import click
 
-from prover.cli.options import (
-    INTERRUPTED,
-    jobs_option,
-    json_option,
-    nonempty_option,
-    overflow_option,
-    reassoc_option,
-    source,
-    timeout_option,
-)
+from prover.cli.options import INTERRUPTED, jobs_option, json_option, proof_options, source
 from prover.cli.report import JsonReport, TerminalReport, exit_status
 from prover.cli.saving import CommandWithPassFlags, Saving, save_option
-from prover.ir.assumptions import IndexOverflow
 from prover.refinement.batch import Batch
 from prover.refinement.tasks import Options
 
@@ -29,11 +19,8 @@ from prover.refinement.tasks import Options
 @click.argument("before")
 @click.argument("after", required=False)
 @json_option
-@timeout_option
+@proof_options
 @jobs_option
-@nonempty_option
-@reassoc_option
-@overflow_option
 @click.option(
     "--emit-smt", type=click.Path(path_type=Path), metavar="DIR", help="Write the proof's queries there, as SMT-LIB."
 )
@@ -42,12 +29,8 @@ def check(
     before: str,
     after: str | None,
     as_json: bool,
-    timeout: float,
+    options: Options,
     jobs: int | None,
-    assume_nonempty: bool,
-    assume_reassoc: bool,
-    index_overflow: IndexOverflow,
-    emit_smt: Path | None,
     save: Path | None,
     flags: tuple[str, ...],
 ) -> None:
@@ -59,7 +42,7 @@ def check(
     if before == after == "-":
         raise click.UsageError("only one of BEFORE and AFTER can be stdin")
     report, batch = JsonReport() if as_json else TerminalReport(), None
-    options, saving = Options(timeout, assume_nonempty, emit_smt, assume_reassoc, index_overflow), Saving(save)
+    saving = Saving(save)
     try:
         batch = Batch(source(before), None if after is None else source(after), options, jobs)
         with report.progress() as on_progress:

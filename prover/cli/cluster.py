@@ -6,7 +6,8 @@ from contextlib import closing, contextmanager
 import click
 
 from prover.cli.report import printable
-from prover.workers.opening import ClusterError, Workers, open_pool
+from prover.workers.opening import Workers, open_pool
+from prover.workers.pool import ClusterError
 
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Do the work on the Dask cluster with this scheduler."

@@ -2,12 +2,18 @@
 
 import os
 import textwrap
+from dataclasses import dataclass
+from pathlib import Path
 
 import click
 
+from prover.cli.cluster import scheduler_option
+from prover.cli.options import gathered, jobs_option, json_option, proof_options
 from prover.cli.report import outcome_lines, printable
+from prover.cli.saving import save_option
 from prover.compilers.run.printed_functions import Printed
 from prover.compilers.validate.results import Trial
+from prover.refinement.tasks import Options
 
 
 class CommandWithFlags(click.Command):
@@ -35,6 +41,24 @@ def anchored(context: click.Context, option: click.Parameter, executable: str | 
 
 opt_option = click.option(
     "--opt", "executable", metavar="EXE", callback=anchored, help="The compiler.  [default: the bundled iree-opt]"
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How `validate` and `hunt` run the compiler, and what they do with the results."""
+
+    executable: str | None
+    flags: tuple[str, ...]
+    as_json: bool
+    options: Options
+    jobs: int | None
+    scheduler: str | None
+    save: Path | None
+
+
+compiler_settings = gathered(
+    "settings", Settings, opt_option, json_option, proof_options, jobs_option, scheduler_option, save_option
 )
 
 

@@ -4,15 +4,14 @@ import json
 import sys
 import time
 from collections import Counter
-from pathlib import Path
 
 import click
 
-from prover.cli.cluster import Failure, scheduler_option, workers
-from prover.cli.compiling import CommandWithFlags, opt_option, program_lines, trial_lines
-from prover.cli.options import INTERRUPTED, jobs_option, json_option, nonempty_option, spread, timeout_option
+from prover.cli.cluster import Failure, workers
+from prover.cli.compiling import CommandWithFlags, Settings, compiler_settings, program_lines, trial_lines
+from prover.cli.options import INTERRUPTED, spread
 from prover.cli.report import Report, exit_status, printable, styled, tally
-from prover.cli.saving import Saving, save_option
+from prover.cli.saving import Saving
 from prover.compilers.hunt.groups import Group
 from prover.compilers.hunt.hunting import Coverage, Hunt
 from prover.compilers.run.compiler import Compiler, CompilerError
@@ -21,7 +20,7 @@ from prover.compilers.validate.jobs import require
 from prover.compilers.validate.results import Trial
 from prover.generate.families import FAMILIES
 from prover.refinement.results import Verdict
-from prover.refinement.tasks import MAX_TIMEOUT, Options
+from prover.refinement.tasks import MAX_TIMEOUT
 
 _MAX_RANK = 6
 
@@ -106,7 +105,6 @@ def _checked_budget(context: click.Context, option: click.Parameter, seconds: fl
     metavar="F...",
     help=f"Any of {', '.join(FAMILIES)}.  [default: all]",
 )
-@opt_option
 @click.option("--max-rank", type=click.IntRange(1, _MAX_RANK), default=4, show_default=True, help="Of any tensor.")
 @click.option(
     "--budget",
@@ -118,38 +116,20 @@ def _checked_budget(context: click.Context, option: click.Parameter, seconds: fl
     help="For the whole hunt; `inf` for none.",
 )
 @click.option("--seed", type=int, default=0, show_default=True, help="Orders the programs of one size.")
-@json_option
-@timeout_option
-@jobs_option
-@scheduler_option
-@nonempty_option
-@save_option
-def hunt(
-    families: tuple[str, ...],
-    flags: tuple[str, ...],
-    executable: str | None,
-    max_rank: int,
-    budget: float,
-    seed: int,
-    as_json: bool,
-    timeout: float,
-    jobs: int | None,
-    scheduler: str | None,
-    assume_nonempty: bool,
-    save: Path | None,
-) -> None:
+@compiler_settings
+def hunt(families: tuple[str, ...], max_rank: int, budget: float, seed: int, settings: Settings) -> None:
     """Generate small programs, smallest first, and check what a compiler's passes do to each.
 
     FLAGS name the passes, as in `mlir-prover hunt -- --canonicalize`.
     """
-    compiler, report = Compiler(executable, from_user(flags)), _Report(as_json)
-    if not flags:
+    compiler, report = Compiler(settings.executable, from_user(settings.flags)), _Report(settings.as_json)
+    if not settings.flags:
         raise click.UsageError("name the passes after `--`, as in `mlir-prover hunt -- --canonicalize`")
     run, started, is_interrupted = None, time.monotonic(), False
-    options, saving = Options(timeout, assume_nonempty), Saving(save)
+    options, saving = settings.options, Saving(settings.save)
     try:
-        with workers(jobs, scheduler) as pool, report.progress() as on_progress:
-            require(pool, compiler, timeout)
+        with workers(settings.jobs, settings.scheduler) as pool, report.progress() as on_progress:
+            require(pool, compiler, options.timeout)
             names = list(dict.fromkeys(families or FAMILIES))
             run = Hunt(pool, compiler, names, max_rank, seed, options)
             for family, trial in run.trials(budget):
@@ -167,7 +147,7 @@ def hunt(
         raise
     if run:
         report.summarize(run, max_rank, time.monotonic() - started, "Ctrl-C" if is_interrupted else "the budget")
-    saving.finish(options, jobs, scheduler)
+    saving.finish(options, settings.jobs, settings.scheduler)
     if is_interrupted or not run:
         sys.exit(INTERRUPTED)
     verdicts = sum((coverage.verdicts for coverage in run.coverage), Counter[Verdict]())

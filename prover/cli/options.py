@@ -2,16 +2,22 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
 from prover.ir.assumptions import IndexOverflow
 from prover.ir.source import read_limited
 from prover.refinement.batch import Source, Text
-from prover.refinement.tasks import DEFAULT_TIMEOUT, MAX_TIMEOUT
+from prover.refinement.tasks import DEFAULT_TIMEOUT, MAX_TIMEOUT, Options
 
 INTERRUPTED = 130
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
 
 
 def source(name: str) -> Source:
@@ -24,6 +30,23 @@ def spread(option: str, words: list[str], is_further: Callable[[str], object]) -
     for word in words:
         spelled += [option, word] if spelled[-2:-1] == [option] and is_further(word) else [word]
     return spelled
+
+
+def gathered(name: str, kind: type, *options: Decorator) -> Decorator:
+    """Several options as one. The command gets their values as the dataclass `kind`, in its parameter `name`."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def gathering(**values: Any) -> Any:
+            own = {field.name: values.pop(field.name) for field in fields(kind) if field.name in values}
+            return command(**values, **{name: kind(**own)})
+
+        decorated: Command = gathering
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
 
 
 def _checked_timeout(context: click.Context, option: click.Parameter, seconds: float) -> float:
@@ -45,16 +68,22 @@ timeout_option = click.option(
 jobs_option = click.option(
     "--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Worker processes, at most.  [default: all cores]"
 )
-reassoc_option = click.option(
-    "--assume-reassoc", is_flag=True, help="Let float sums and products be regrouped, reordered, fused and padded."
-)
-overflow_option = click.option(
-    "--index-overflow",
-    type=click.Choice(IndexOverflow, case_sensitive=False),
-    default=IndexOverflow.INTRODUCED.value,
-    show_default=True,
-    help="Which overflow of `index` counts: none, what AFTER introduces, or all.",
-)
-nonempty_option = click.option(
-    "--assume-nonempty", is_flag=True, help="Rule out inputs on which a tensor of BEFORE has a size of 0."
+# Every option that changes a proof. The command gets them as `options`.
+proof_options = gathered(
+    "options",
+    Options,
+    timeout_option,
+    click.option(
+        "--assume-nonempty", is_flag=True, help="Rule out inputs on which a tensor of BEFORE has a size of 0."
+    ),
+    click.option(
+        "--assume-reassoc", is_flag=True, help="Let float sums and products be regrouped, reordered, fused and padded."
+    ),
+    click.option(
+        "--index-overflow",
+        type=click.Choice(IndexOverflow, case_sensitive=False),
+        default=IndexOverflow.INTRODUCED.value,
+        show_default=True,
+        help="Which overflow of `index` counts: none, what AFTER introduces, or all.",
+    ),
 )

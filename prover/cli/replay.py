@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from prover.cli.cluster import Failure, workers
 from prover.cli.compiling import CommandWithFlags, anchored
-from prover.cli.options import INTERRUPTED, json_option, nonempty_option, timeout_option
+from prover.cli.options import INTERRUPTED, json_option, proof_options
 from prover.cli.report import Report, exit_status, outcome_lines, tally
 from prover.compilers.run.compiler import Compiler, CompilerError
 from prover.compilers.run.flags import from_user
@@ -17,7 +18,7 @@ from prover.folders.dsl.patterns import RuleError
 from prover.folders.loading import load_file
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, plain_outcome
-from prover.regressions.replay import Replay
+from prover.regressions.rerun.findings import Replay
 from prover.regressions.store import finding_folders
 
 
@@ -61,29 +62,30 @@ def _replay_all(run: Replay, roots: Sequence[Path], report: _Report) -> None:
 @click.option("--opt", "executable", metavar="EXE", callback=anchored, help="Ask whether this compiler is fixed.")
 @click.option("--rules", "rules_file", metavar="FILE.py", help="Ask whether the folders and lemmas there are fixed.")
 @json_option
-@timeout_option
-@nonempty_option
+@proof_options
 def replay(
     folders: tuple[Path, ...],
     flags: tuple[str, ...],
     executable: str | None,
     rules_file: str | None,
     as_json: bool,
-    timeout: float,
-    assume_nonempty: bool,
+    options: Options,
 ) -> None:
     """Run stored counterexamples again, in the interpreter and with no solver.
 
     DIR is a folder that --save wrote, or holds such folders at any depth. With --opt or --rules, that compiler or
     folder runs on each before.mlir, and what it gives is checked anew. FLAGS take the place of the stored ones.
+    A finding keeps the options that it was saved with; those given here come on top.
     """
     if flags and not executable:
         raise click.UsageError("the flags after `--` are for the compiler that --opt names")
     compiler, report = Compiler(executable, from_user(flags)) if executable else None, _Report(as_json)
+    is_default = click.get_current_context().get_parameter_source("index_overflow") is ParameterSource.DEFAULT
+    overflow = None if is_default else options.index_overflow
     try:
         rules = None if rules_file is None else load_file(rules_file)
         with workers(1, None) as pool:
-            _replay_all(Replay(pool, Options(timeout, assume_nonempty), compiler, rules), folders, report)
+            _replay_all(Replay(pool, options, compiler, rules, overflow), folders, report)
     except (CompilerError, RuleError) as error:
         raise Failure(error) from None
     except KeyboardInterrupt:

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import click
 
-from prover.cli.cluster import Failure, scheduler_option, workers
-from prover.cli.compiling import CommandWithFlags, opt_option, trial_lines
-from prover.cli.options import INTERRUPTED, jobs_option, json_option, nonempty_option, source, timeout_option
+from prover.cli.cluster import Failure, workers
+from prover.cli.compiling import CommandWithFlags, Settings, compiler_settings, trial_lines
+from prover.cli.options import INTERRUPTED, source
 from prover.cli.report import Report, exit_status, printable, tally
-from prover.cli.saving import Saving, save_option
+from prover.cli.saving import Saving
 from prover.compilers.run.compiler import Compiler, CompilerError
 from prover.compilers.validate.baseline import Baseline, BaselineError
 from prover.compilers.validate.failures import REJECTED
@@ -120,7 +120,6 @@ def _validate_all(pool: Workers, planner: Planner, files: Sequence[str], options
     "3 vacuous, unknown or unsupported.",
 )
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@opt_option
 @click.option(
     "--baseline",
     "baseline_path",
@@ -129,25 +128,8 @@ def _validate_all(pool: Workers, planner: Planner, files: Sequence[str], options
     help="Fail only on results that are not in this file. It is written if it does not exist.",
 )
 @click.option("--update-baseline", is_flag=True, help="Accept this run's results into the baseline.")
-@json_option
-@timeout_option
-@jobs_option
-@scheduler_option
-@nonempty_option
-@save_option
-def validate(
-    files: tuple[str, ...],
-    flags: tuple[str, ...],
-    executable: str | None,
-    baseline_path: Path | None,
-    update_baseline: bool,
-    as_json: bool,
-    timeout: float,
-    jobs: int | None,
-    scheduler: str | None,
-    assume_nonempty: bool,
-    save: Path | None,
-) -> None:
+@compiler_settings
+def validate(files: tuple[str, ...], baseline_path: Path | None, update_baseline: bool, settings: Settings) -> None:
     """Run a compiler on each FILE, and check what it did to each function.
 
     Without FLAGS, the passes come from the file's RUN lines. A FILE of `-` is stdin. --timeout also limits each run
@@ -155,13 +137,13 @@ def validate(
     """
     if update_baseline and baseline_path is None:
         raise click.UsageError("--update-baseline needs --baseline FILE")
-    options, saving = Options(timeout, assume_nonempty), Saving(save)
+    options, saving = settings.options, Saving(settings.save)
     try:
         baseline = Baseline(baseline_path) if baseline_path else None
-        report = _Report(as_json, baseline, saving)
+        report = _Report(settings.as_json, baseline, saving)
         try:
-            with workers(jobs, scheduler) as pool:
-                planner = Planner(pool, executable, flags, timeout)
+            with workers(settings.jobs, settings.scheduler) as pool:
+                planner = Planner(pool, settings.executable, settings.flags, options.timeout)
                 _validate_all(pool, planner, files, options, report)
         except KeyboardInterrupt:
             report.finish()
@@ -175,5 +157,5 @@ def validate(
             click.echo(printable(f"{baseline.path}: {advice}"), err=True)
     except (BaselineError, CompilerError) as error:
         raise Failure(error) from None
-    report.verdicts.update(saving.finish(options, jobs, scheduler))
+    report.verdicts.update(saving.finish(options, settings.jobs, settings.scheduler))
     sys.exit(exit_status(verdict for verdict in report.verdicts if verdict is Verdict.ERROR or not update_baseline))

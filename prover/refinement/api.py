@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from prover.ir.assumptions import IndexOverflow
 from prover.refinement.batch import Batch, Source, Text
 from prover.refinement.results import Result
 from prover.refinement.tasks import DEFAULT_TIMEOUT, MAX_TIMEOUT, Options
@@ -15,6 +16,8 @@ def check(
     timeout: float = DEFAULT_TIMEOUT,
     jobs: int | None = None,
     assume_nonempty: bool = False,
+    assume_reassoc: bool = False,
+    index_overflow: str = "introduced",
     emit_smt: str | os.PathLike[str] | None = None,
 ) -> list[Result]:
     """Proves or refutes that each function of `after` refines its namesake in `before`.
@@ -24,7 +27,8 @@ def check(
     result with the verdict `error`.
     """
     check_limits(timeout, jobs)
-    options = Options(timeout, assume_nonempty, None if emit_smt is None else Path(emit_smt))
+    smt_folder = None if emit_smt is None else Path(emit_smt)
+    options = Options(timeout, assume_nonempty, smt_folder, assume_reassoc, IndexOverflow(index_overflow))
     batch = Batch(as_source(before, "<before>"), None if after is None else as_source(after, "<after>"), options, jobs)
     return [outcome.result for outcome in batch.outcomes()]
 

@@ -1,7 +1,7 @@
 """What goes to a worker process, and what comes back. Importing this loads neither MLIR nor z3."""
 
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -24,6 +24,14 @@ class Options:
     @property
     def legality(self) -> Legality:
         return Legality(self.assume_nonempty, self.assume_reassoc, self.index_overflow)
+
+    def under(self, legality: Legality) -> "Options":
+        return replace(
+            self,
+            assume_nonempty=legality.nonempty,
+            assume_reassoc=legality.reassoc,
+            index_overflow=legality.index_overflow,
+        )
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from prover.refinement.tasks import Options
-from prover.regressions.replay import Replay
+from prover.regressions.rerun.findings import Replay
 from prover.regressions.store import RECORD
 from prover.workers.pool import Pool
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from prover.compilers.validate.results import digest
+from prover.ir.assumptions import IndexOverflow, Legality
 from prover.refinement.results import Argument, Counterexample, Result, Verdict
 
 FORMAT_VERSION = 1
@@ -46,6 +47,8 @@ class Finding:
     results: dict[str, Any] | None = None
     # What breaks a lemma, as JSON.
     picks: Any = None
+    # The options under which this is a fault.
+    legality: Legality = Legality()  # noqa: RUF009
 
     @property
     def fingerprint(self) -> str:
@@ -67,12 +70,29 @@ class Finding:
             "rules": self.origin.rules,
             "compiler": self.origin.compiler,
             "flags": list(self.origin.flags) or None,
+            "options": _options_json(self.legality) or None,
             "counterexample": result.to_json()["counterexample"],
             "iteration": self.iteration and list(self.iteration),
             "results": self.results,
             "picks": self.picks,
         }
         return {name: content for name, content in fields.items() if content is not None}
+
+
+def _options_json(legality: Legality) -> dict[str, object]:
+    """Those that are not at their default."""
+    overflow = legality.index_overflow is not IndexOverflow.INTRODUCED and legality.index_overflow.value
+    options = {"assume_nonempty": legality.nonempty, "assume_reassoc": legality.reassoc, "index_overflow": overflow}
+    return {name: value for name, value in options.items() if value}
+
+
+def _legality(options: dict[str, Any]) -> Legality:
+    if unknown := set(options) - {"assume_nonempty", "assume_reassoc", "index_overflow"}:
+        raise ValueError(f"this release has no option `{min(unknown)}`; upgrade it")
+    if (overflow := options.get("index_overflow", IndexOverflow.INTRODUCED)) not in list(IndexOverflow):
+        raise ValueError(f"`index_overflow` must be one of {', '.join(IndexOverflow)}")
+    nonempty, reassoc = (bool(_field(options, name, bool | None)) for name in ("assume_nonempty", "assume_reassoc"))
+    return Legality(nonempty, reassoc, IndexOverflow(overflow))
 
 
 def finding_of(result: Result, origin: Origin, before: str, after: str | None) -> Finding:
@@ -109,6 +129,7 @@ def from_json(fields: object) -> Finding:
         iteration=_items(fields, "iteration", int, is_optional=True),
         results=_field(fields, "results", dict) if has_input else None,
         picks=None if names["lemma"] is None else list(map(_pick, _items(fields, "picks", dict))),
+        legality=_legality(_field(fields, "options", dict | None) or {}),
     )
 
 

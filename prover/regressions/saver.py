@@ -31,6 +31,7 @@ class Saver:
 
     def __init__(self, root: Path, pool: Workers, options: Options) -> None:
         self._store, self._pool, self._reducer = Store(root), pool, Reducer(pool, options)
+        self._legality = options.legality
 
     def of_check(self, result: Result, before: Chunk, after: Chunk | None, flags: tuple[str, ...]) -> Finding:
         *programs, function = call(self._pool, "programs:cut_out", before, after, result.function)
@@ -59,6 +60,7 @@ class Saver:
         return self._reducer.reduced(finding, ship(rule), is_generated=True)
 
     def save(self, finding: Finding) -> Saved:
+        finding = replace(finding, legality=self._legality)
         if known := self._store.holding(finding):
             return Saved(known, is_new=False)
         finding, tests, notes = call(self._pool, "lit.lit_tests:contents", finding)

@@ -14,8 +14,7 @@ from weakref import WeakSet
 
 from distributed import Client, KilledWorker, get_worker
 
-from prover.workers.opening import ClusterError
-from prover.workers.pool import Pool, WorkerDiedError, WorkerError
+from prover.workers.pool import ClusterError, Pool, WorkerDiedError, WorkerError
 
 _CONNECT_SECONDS = 10
 # How long a cluster may be without workers, at the start or later.

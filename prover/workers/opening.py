@@ -5,11 +5,7 @@ from concurrent.futures import Future
 from importlib.util import find_spec
 from typing import Any, Protocol
 
-from prover.workers.pool import Pool
-
-
-class ClusterError(Exception):
-    """The cluster cannot be used. Unlike a `WorkerError`, this says nothing about any one task."""
+from prover.workers.pool import ClusterError, Pool
 
 
 class Workers(Protocol):

@@ -30,6 +30,10 @@ class WorkerTimeoutError(WorkerError):
     pass
 
 
+class ClusterError(Exception):
+    """The cluster cannot be used. Unlike a `WorkerError`, this says nothing about any one task."""
+
+
 class _Worker:
     def __init__(self) -> None:
         self._process = subprocess.Popen(

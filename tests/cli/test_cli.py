@@ -98,6 +98,7 @@ def test_json_lines_come_in_input_order_whatever_the_jobs(tmp_path):
         "reason": "result 0 at [0, 0] is 1 before, 2 after",
         "location": f"{paths[1]}:2:6",
         "seconds": 0,
+        "assumes": [],
         "counterexample": {
             "arguments": [{"name": "%x", "type": M, "shape": [1, 1], "elements": [1], "overrides": []}],
             "needs_empty": False,

@@ -13,8 +13,8 @@ from distributed import LocalCluster
 
 from prover.compilers.run.compiler import _bundled
 from prover.workers import cluster as cluster_module
-from prover.workers.opening import ClusterError, open_pool
-from prover.workers.pool import WorkerDiedError, WorkerTimeoutError
+from prover.workers.opening import open_pool
+from prover.workers.pool import ClusterError, WorkerDiedError, WorkerTimeoutError
 from tests.compiling import lit_file, miscompiled, right, validated, verdicts
 from tests.stored import command, script
 

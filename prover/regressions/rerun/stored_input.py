@@ -11,7 +11,6 @@ from typing import Any
 from prover.interpreter.function import run
 from prover.interpreter.machine import Monitor
 from prover.interpreter.values import InconclusiveError, Scalar, UndefinedError, element_of, every_index, shape_of
-from prover.ir.assumptions import Legality
 from prover.ir.ops import Function, UnsupportedError, Value
 from prover.ir.source import Chunk, ReadError
 from prover.ir.types import ScalarType, TensorType, element_type, static_shape, to_signed
@@ -93,7 +92,7 @@ def failure_of(finding: Finding, pair: Pair, is_unedited: bool) -> Failure | str
         raise ValueError(f"it has {len(arguments)} arguments, and the function has {len(declared)}")
     input_ = tuple(map(_datum, arguments, declared))
     # Where BEFORE has too many iterations to run, its conditions were proved before it was saved.
-    replayer = Replayer(pair.before, pair.after, Legality(), lambda _: is_unedited)
+    replayer = Replayer(pair.before, pair.after, finding.legality, lambda _: is_unedited)
     probes = [point for point in (finding.counterexample.index, finding.iteration) if point is not None]
     try:
         failure = replayer.failure(input_, probes)

@@ -12,6 +12,7 @@ from prover.folders.audit.auditing import Auditor
 from prover.folders.dsl.definitions import Rule
 from prover.folders.dsl.patterns import RuleError
 from prover.folders.loading import find, ship
+from prover.ir.assumptions import IndexOverflow, Legality
 from prover.ir.source import ReadError
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, plain_outcome
@@ -34,9 +35,18 @@ class Replayed:
 
 class Replay:
     def __init__(
-        self, pool: Workers, options: Options, compiler: Compiler | None = None, rules: Mapping[str, Rule] | None = None
+        self,
+        pool: Workers,
+        options: Options,
+        compiler: Compiler | None = None,
+        rules: Mapping[str, Rule] | None = None,
+        index_overflow: IndexOverflow | None = None,
     ) -> None:
-        """A `compiler` without flags gets those of each finding. Raises `CompilerError` if it cannot run."""
+        """A `compiler` without flags gets those of each finding. Raises `CompilerError` if it cannot run.
+
+        The assumptions of `options` add to each finding's own, and an `index_overflow` replaces its own.
+        """
+        self._index_overflow = index_overflow
         self._pool, self._options, self._compiler, self._rules = pool, options, compiler, rules or {}
         self._usable: set[Compiler] = set()
         if compiler:
@@ -49,11 +59,18 @@ class Replay:
         except ReadError as error:
             return Replayed(plain_outcome(0, None, Verdict.ERROR, error.message, error.location))
         try:
-            return self._replayed(stored)
+            return self._replayed(self._with_options(stored))
         except (WorkerError, CompilerError, RuleError, flags.RefusedFlagError) as error:
             headline, _, rest = str(error).partition("\n")
             outcome = plain_outcome(0, stored.finding.function, Verdict.ERROR, headline, str(path / RECORD), rest)
             return Replayed(outcome, stored.finding)
+
+    def _with_options(self, stored: Stored) -> Stored:
+        own, given = stored.finding.legality, self._options.legality
+        legality = Legality(
+            own.nonempty or given.nonempty, own.reassoc or given.reassoc, self._index_overflow or own.index_overflow
+        )
+        return replace(stored, finding=replace(stored.finding, legality=legality))
 
     def _replayed(self, stored: Stored) -> Replayed | None:
         origin = stored.finding.origin
@@ -95,7 +112,8 @@ class Replay:
 
     def _through(self, subject: Subject, stored: Stored) -> Replayed:
         finding = stored.finding
-        outcome = rerun(self._pool, subject, finding.before or "", finding.function, self._options).outcome
+        options = self._options.under(finding.legality)
+        outcome = rerun(self._pool, subject, finding.before or "", finding.function, options).outcome
         place = outcome.result.location or ""
         result = replace(outcome.result, location=str(stored.path / (place if place.startswith(BEFORE) else BEFORE)))
         return Replayed(replace(outcome, result=result), finding)
