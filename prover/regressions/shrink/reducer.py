@@ -89,7 +89,7 @@ class Reducer:
     def _run(self, subject: Subject, text: str, function: str | None, is_hang: bool) -> Rerun | None:
         timeout = self._options.timeout if is_hang else min(self._options.timeout, _MAX_PROOF_SECONDS)
         try:
-            return rerun(self._pool, subject, text, function, Options(timeout, self._options.assume_nonempty))
+            return rerun(self._pool, subject, text, function, replace(self._options, timeout=timeout))
         except WorkerError:
             return None
 
