@@ -144,7 +144,7 @@ def require(op: ops.Op, holds: bool, otherwise: str) -> None:
 
 def determined(op: ops.Op, value: Scalar, role: str) -> int:
     if value is None:
-        raise UndefinedError(op, f"{role} is undetermined")
+        raise UndefinedError(op, f"{role} is poison")
     return value
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from prover.ir.ops import Op
 
-# An `index` as it is, anything else as its bits in two's complement. None is undetermined.
+# An `index` as it is, anything else as its bits in two's complement. None is poison.
 Scalar = int | None
 Index = tuple[int, ...]
 

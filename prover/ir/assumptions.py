@@ -1,5 +1,6 @@
 """What a user may let a proof assume, and the names of what a proof did assume."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -20,6 +21,30 @@ class Legality:
 
 
 class Assumption(StrEnum):
-    NONEMPTY = "nonempty"
+    ASSERTS_HOLD = "asserts-hold"
+    LOWERING = "lowering"
+    NO_ALIAS = "no-alias"
     NO_INDEX_OVERFLOW = "no-index-overflow"
+    NONEMPTY = "nonempty"
     REASSOC = "reassoc"
+
+
+_IN_WORDS = {
+    Assumption.ASSERTS_HOLD: "the assertions of BEFORE hold",
+    Assumption.LOWERING: "the lowering of both sides is right",
+    Assumption.NO_ALIAS: "memref arguments do not overlap",
+    Assumption.NO_INDEX_OVERFLOW: "no index value overflows",
+    Assumption.NONEMPTY: "no tensor is empty",
+    Assumption.REASSOC: "float arithmetic may be reassociated",
+}
+
+
+def names(assumptions: Iterable[str]) -> tuple[str, ...]:
+    """As the `assumes` of a result lists them."""
+    return tuple(sorted({Assumption(each).value for each in assumptions}))
+
+
+def in_words(assumptions: Iterable[str]) -> str:
+    """The clause that ends the reason of a `proved`. It is empty if nothing is assumed."""
+    clauses = " and that ".join(_IN_WORDS[Assumption(name)] for name in names(assumptions))
+    return clauses and f", assuming that {clauses}"

@@ -7,6 +7,7 @@ from functools import cache
 from prover.algebra import logic
 from prover.algebra.facts import Facts
 from prover.algebra.terms import Poly, Term, fresh
+from prover.ir.assumptions import Assumption
 from prover.ir.ops import Function
 from prover.ir.types import ScalarType, element_type
 from prover.refinement.instances import with_corners, with_instances, with_same_iteration
@@ -38,6 +39,11 @@ class Problem:
         # True of every input on which BEFORE is defined.
         self.facts = with_corners(self.bodies, self._before.facts)
         self._after = run(after, self.arguments, Reading(False, replace(self.legality, nonempty=False)), self.facts)
+
+    @property
+    def assumptions(self) -> frozenset[Assumption]:
+        """What the obligations that were handed out so far rest on."""
+        return self.reading.assumptions | self._before.assumed | self._after.assumed
 
     def obligations(self) -> Iterator[Obligation]:
         yield from definedness(self._after.requirements, self.bodies)
@@ -72,7 +78,7 @@ def _refines(before: Element, after: Element, type_: ScalarType) -> Term:
         same = logic.any_of(
             same, logic.all_of(before.any_nan, *are_nans, logic.implies(before.nan_is_signed, same_sign))
         )
-    return logic.any_of(before.undetermined, logic.all_of(logic.negate(after.undetermined), same))
+    return logic.any_of(before.poison, logic.all_of(logic.negate(after.poison), same))
 
 
 def definedness(

@@ -44,24 +44,24 @@ def apply(op: AffineApply, frame: Frame) -> list[Symbolic]:
         frame.require(logic.at_least(evaluate(divisor, point, frame.facts, wraps), 1), "a divisor is positive")
     combine = maximum if op.name == "affine.max" else minimum
     values = [evaluate(expr, point, frame.facts, wraps) for expr in op.map]
-    undetermined = logic.any_of(*(operands[position].undetermined for position in affine.positions(*op.map)))
-    return [Element(reduce(lambda a, b: combine(a, b, frame.facts), values), undetermined)]
+    poison = logic.any_of(*(operands[position].poison for position in affine.positions(*op.map)))
+    return [Element(reduce(lambda a, b: combine(a, b, frame.facts), values), poison)]
 
 
 @meaning.register
 def linearize(op: Linearize, frame: Frame) -> list[Symbolic]:
     indices = [frame.scalar(index) for index in op.indices]
     basis = [Element(Poly.of(entry)) if isinstance(entry, int) else frame.scalar(entry) for entry in op.basis]
-    undetermined = logic.any_of(*(element.undetermined for element in (*indices, *basis)))
+    poison = logic.any_of(*(element.poison for element in (*indices, *basis)))
     index, sizes = [element.value for element in indices], [element.value for element in basis]
     inner_sizes = sizes[len(sizes) + 1 - len(index) :]
     if op.disjoint:
         promise = logic.in_box(index[1:], inner_sizes)
         if len(sizes) == len(index):
             promise = logic.all_of(promise, logic.nonnegative(sizes[0]), logic.less(index[0], sizes[0]))
-        frame.require(logic.negate(undetermined), "an index or basis is determined")
+        frame.require(logic.negate(poison), "an index or basis is not poison")
         frame.require(promise, "each index is within its basis, as `disjoint` promises")
-    return [Element(division.linearize(index, [ONE, *inner_sizes]), undetermined)]
+    return [Element(division.linearize(index, [ONE, *inner_sizes]), poison)]
 
 
 @meaning.register
@@ -72,4 +72,4 @@ def delinearize(op: Delinearize, frame: Frame) -> list[Symbolic]:
         in_bound = logic.in_range(frame.determined(index, "an index"), product(basis))
         frame.require(in_bound, "the index is within the outer bound")
         basis = basis[1:]
-    return [Element(digit, index.undetermined) for digit in division.digits(index.value, basis, frame.facts)]
+    return [Element(digit, index.poison) for digit in division.digits(index.value, basis, frame.facts)]

@@ -10,6 +10,7 @@ from prover.algebra.facts import Facts
 from prover.algebra.logic import TRUE
 from prover.algebra.terms import Poly, Term
 from prover.ir import ops
+from prover.ir.assumptions import Assumption
 from prover.ir.types import TensorType
 from prover.semantics.reading import Reading
 from prover.semantics.values import Element, Index, Symbolic, Tensor
@@ -60,6 +61,8 @@ class Frame:
         self.reading = reading
         self.facts = facts
         self.requirements: list[Requirement] = []
+        # One set for all frames of a run.
+        self.assumed: set[Assumption] = outer.assumed if outer else set()
         self.loop_point: Index = outer.loop_point if outer else ()
         self.op: ops.Op = outer.op if outer else ops.Op("an argument", "", ())
         self._values: ChainMap[ops.Value, Symbolic] = outer._values.new_child() if outer else ChainMap()
@@ -95,7 +98,7 @@ class Frame:
         return content
 
     def determined(self, element: Element, role: str) -> Poly:
-        self.require(logic.negate(element.undetermined), f"{role} is determined")
+        self.require(logic.negate(element.poison), f"{role} is not poison")
         return self.facts.normal(element.value)
 
     def indices(self, entries: ops.Mixed, role: str) -> list[Poly]:
@@ -113,6 +116,10 @@ class Frame:
         if known is not self.facts:
             self.requirements.append(Condition(holds, message, self.op, self.facts))
             self.facts = known
+
+    def rely_on(self, assumption: Assumption) -> None:
+        """The meaning that is being given is right only under this assumption, so a proof must name it."""
+        self.assumed.add(assumption)
 
     def require_everywhere(self, sizes: Sequence[Poly], body: Body) -> None:
         op = self.op
@@ -139,8 +146,8 @@ class Frame:
             return elements
         # BEFORE's conditions hold here, so this changes nothing. It hands them to the proof, on the right path alone.
         broken = logic.negate(quantifier_free(inner.requirements))
-        marked = [replace(element, undetermined=logic.any_of(element.undetermined, broken)) for element in elements]
-        return elements if any(len(found.undetermined.subjects) > _MAX_HANDED_SUBJECTS for found in marked) else marked
+        marked = [replace(element, poison=logic.any_of(element.poison, broken)) for element in elements]
+        return elements if any(len(found.poison.subjects) > _MAX_HANDED_SUBJECTS for found in marked) else marked
 
     def pointwise(self, shape: Sequence[Poly], body: Body, count: int, is_total: bool) -> list[Tensor]:
         """`count` tensors whose elements `body` computes."""

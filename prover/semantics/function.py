@@ -7,6 +7,7 @@ from prover.algebra.division import linearize
 from prover.algebra.facts import Facts
 from prover.algebra.intervals import signed_range
 from prover.algebra.terms import Poly, fresh, fresh_condition, make
+from prover.ir.assumptions import Assumption
 from prover.ir.ops import Function
 from prover.ir.types import INDEX, ScalarType, TensorType, Type, static_shape
 from prover.semantics.frame import Frame, Requirement
@@ -20,12 +21,14 @@ class Run:
     requirements: list[Requirement]
     # What is known if the run is defined.
     facts: Facts
+    # Elements are worked out on demand, so this grows as the results are read.
+    assumed: set[Assumption]
 
 
 def run(function: Function, arguments: Sequence[Symbolic], reading: Reading, facts: Facts) -> Run:
     frame = Frame(reading, facts)
     results = frame.run(function.body, arguments)
-    return Run(results, frame.requirements, frame.facts)
+    return Run(results, frame.requirements, frame.facts, frame.assumed)
 
 
 def arbitrary_arguments(types: Sequence[Type]) -> list[Symbolic]:
@@ -40,7 +43,7 @@ def arbitrary_arguments(types: Sequence[Type]) -> list[Symbolic]:
     return [
         _arbitrary_tensor(number, shapes[number], type_.element)
         if isinstance(type_, TensorType)
-        else Element(fresh(f"arg{number}", signed_range(type_.width)), fresh_condition(f"arg{number}_undetermined"))
+        else Element(fresh(f"arg{number}", signed_range(type_.width)), fresh_condition(f"arg{number}_poison"))
         for number, type_ in enumerate(types)
     ]
 

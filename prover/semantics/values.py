@@ -17,11 +17,15 @@ Index = Sequence[Poly]
 class Element:
     value: Poly
     # Where this holds the value means nothing, and no result may depend on it.
-    undetermined: Term = FALSE
+    poison: Term = FALSE
     # The value comes from float arithmetic, so if it is a NaN, any other NaN will do.
     any_nan: Term = FALSE
     # Its sign was set afterwards, so that other NaN must have the same sign.
     nan_is_signed: Term = FALSE
+
+    @property
+    def undetermined(self) -> Term:
+        return self.poison
 
     @property
     def shape(self) -> tuple[Poly, ...]:
@@ -32,7 +36,16 @@ class Element:
         return self
 
 
-UNDETERMINED = Element(ZERO, TRUE)
+# The former name of `poison` is accepted until its last users are renamed.
+_init = Element.__init__
+
+
+def _init_by_either_name(self, *fields, undetermined=None, **named):  # type: ignore[no-untyped-def]
+    _init(self, *fields, **(named | {"poison": undetermined} if undetermined else named))
+
+
+Element.__init__ = _init_by_either_name  # type: ignore[method-assign]
+POISON = Element(ZERO, TRUE)
 
 
 class Tensor:
@@ -54,12 +67,12 @@ Symbolic = Element | Tensor
 
 
 def merge(condition: Term, then: Element, otherwise: Element) -> Element:
-    undetermined = logic.either(condition, then.undetermined, otherwise.undetermined)
-    if TRUE in (then.undetermined, otherwise.undetermined):
-        return replace(otherwise if then.undetermined is TRUE else then, undetermined=undetermined)
+    poison = logic.either(condition, then.poison, otherwise.poison)
+    if TRUE in (then.poison, otherwise.poison):
+        return replace(otherwise if then.poison is TRUE else then, poison=poison)
     any_nan = logic.either(condition, then.any_nan, otherwise.any_nan)
     nan_is_signed = logic.either(condition, then.nan_is_signed, otherwise.nan_is_signed)
-    return Element(logic.ite(condition, then.value, otherwise.value), undetermined, any_nan, nan_is_signed)
+    return Element(logic.ite(condition, then.value, otherwise.value), poison, any_nan, nan_is_signed)
 
 
 def branch(
@@ -76,7 +89,7 @@ def branch(
 def pick(position: Poly, choices: Sequence[Element], facts: Facts) -> Element:
     """`choices[position]`, for a position in range."""
     if len(choices) < 2:
-        return choices[0] if choices else UNDETERMINED
+        return choices[0] if choices else POISON
     half = len(choices) // 2
     in_first_half = facts.decide(logic.less(position, half))
     if in_first_half is TRUE:

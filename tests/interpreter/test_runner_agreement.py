@@ -12,7 +12,7 @@ from tests.runner.compare import Tally, agrees
 from tests.runner.native import Runner
 from tests.runner.program import generate
 
-# The fewest programs and elements that must be compared, and the most elements that may be left undetermined.
+# The fewest programs and elements that must be compared, and the most elements that may be left poison.
 FAMILIES = {
     tensors.reshapes: (50, 1500, 0),
     tensors.slices: (80, 2500, 50),
@@ -67,12 +67,12 @@ def tally_of(runner):
 
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.__name__)
 def test_the_interpreter_agrees_with_the_runner(family, tally_of):
-    tally, (programs, elements, undetermined) = tally_of(family), FAMILIES[family]
+    tally, (programs, elements, poison) = tally_of(family), FAMILIES[family]
     if tally.disagreements:
         pytest.fail(f"{len(tally.disagreements)} programs disagree. One:\n{min(tally.disagreements, key=len)}")
     assert tally.programs >= programs
     assert tally.elements >= elements
-    assert tally.undetermined <= undetermined
+    assert tally.poison <= poison
 
 
 def test_every_elementwise_op_is_compared(tally_of):

@@ -62,7 +62,7 @@ def judge(before, after, array, numbers, random):
     if result.counterexample:
         tensor, *scalars = result.counterexample.arguments
         values = {scalar.name: scalar.value for scalar in scalars}
-        # numpy has no undetermined values.
+        # numpy has no poison values.
         if None not in (*tensor.elements, *values.values()):
             input_ = numpy.resize(tensor.elements, tensor.shape), values
             assert by_numpy(before, *input_) not in (None, by_numpy(after, *input_)), context

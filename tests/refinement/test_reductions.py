@@ -197,7 +197,7 @@ def test_a_fault_at_one_late_iteration_is_found():
     assert found.arguments[0].shape == (1001,)
 
 
-def test_an_output_that_the_body_ignores_is_undetermined_where_it_is_not_written():
+def test_an_output_that_the_body_ignores_is_poison_where_it_is_not_written():
     signature = f"(%x: {V}, %acc: {S}) -> {S}"
     last = ("(i) -> (i); (i) -> ()", [f"%x: {V}"])
     onto_argument = function(signature, generic("%r", *last, [f"%acc: {S}"], "yield %in0"), "return %r")

@@ -39,7 +39,7 @@ class Tally:
 
     programs: int = 0
     elements: int = 0
-    undetermined: int = 0
+    poison: int = 0
     empty_results: int = 0
     ops: set = field(default_factory=set)
     disagreements: list = field(default_factory=list)
@@ -71,7 +71,7 @@ class Tally:
             rows = [(at, element_of(result, at), theirs) for at, theirs in zip(_indices(shape), elements, strict=True)]
             known = [row for row in rows if row[1] is not None]
             compared.append(len(known))
-            self.undetermined += len(rows) - len(known)
+            self.poison += len(rows) - len(known)
             for index, ours, theirs in known:
                 if not agrees(ours, theirs, value.type.element, program.ulps):
                     yield f"{value}{list(index)} is {ours}, but {theirs} in the runner"

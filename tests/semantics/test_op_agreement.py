@@ -144,7 +144,7 @@ def assert_agreement(program, input_):
         assert tuple(size.constant for size in result.shape) == shape, input_
         for point, wanted in zip(points(result.shape), elements, strict=True):
             found = result.at(point, run.facts)
-            assert is_true(found.undetermined) == (wanted is None), input_
+            assert is_true(found.poison) == (wanted is None), input_
             assert wanted is None or is_true(logic.equal(found.value, wanted)), input_
 
 

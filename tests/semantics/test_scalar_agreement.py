@@ -96,16 +96,16 @@ def claim_that_both_agree(function, values, symbolic):
     claims = [is_defined]
     for value, result, type_ in zip(expected, symbolic.results, (y.type for y in function.body.yields), strict=True):
         if value is None:
-            claims.append(result.undetermined)
+            claims.append(result.poison)
         elif isinstance(value, AnyNaN):
             size = logic.ite(logic.nonnegative(result.value), result.value, result.value + type_.format.sign_bit)
             claims += [
-                logic.negate(result.undetermined),
+                logic.negate(result.poison),
                 result.any_nan,
                 logic.at_least(size, type_.format.infinity + 1),
             ]
         else:
-            claims += [logic.negate(result.undetermined), logic.equal(result.value, value)]
+            claims += [logic.negate(result.poison), logic.equal(result.value, value)]
     return None if monitor.saw_inexact else logic.all_of(*claims)
 
 
@@ -124,7 +124,7 @@ def test_both_meanings_agree(op, operand, results):
         values = [None if random.random() < 0.05 else random.choice(choices) for _ in arguments]
         pinned = logic.all_of(
             *(
-                a.undetermined if v is None else logic.all_of(logic.equal(a.value, v), logic.negate(a.undetermined))
+                a.poison if v is None else logic.all_of(logic.equal(a.value, v), logic.negate(a.poison))
                 for a, v in zip(arguments, values, strict=True)
             )
         )

@@ -27,7 +27,7 @@ def check_defined(op: Elementwise, a: Scalar, b: Scalar) -> None:
     overflows = (
         op.kind in arith_kinds.SIGNED_DIVISIONS and b == -1 and a in (None, element_type(op.operands[0].type).lowest)
     )
-    require(op, not overflows, f"{'an undetermined value' if a is None else a} is divided by -1")
+    require(op, not overflows, f"{'a poison value' if a is None else a} is divided by -1")
 
 
 def _ring(op: Elementwise, signed: int, unsigned: int) -> Scalar:

@@ -33,7 +33,7 @@ class Candidates:
         self._point = [facts.normal(at) for at in point]
         self._shapes = [[facts.normal(size) for size in argument.shape] for argument in problem.arguments]
         self._scalars = {
-            number: Element(facts.normal(argument.value), argument.undetermined)
+            number: Element(facts.normal(argument.value), argument.poison)
             for number, argument in enumerate(problem.arguments)
             if isinstance(argument, Element)
         }
@@ -44,7 +44,7 @@ class Candidates:
         self._constrained = set(subterms(*hypotheses, *numbers[: len(sizes)], *facts.solved.values()))
         self._reads = [term for term in terms if term.op.startswith("read")]
         self._flags = [
-            *(scalar.undetermined for scalar in self._scalars.values()),
+            *(scalar.poison for scalar in self._scalars.values()),
             *(r for r in self._reads if not r.bounds),
         ]
         indices = [
@@ -113,11 +113,11 @@ class Candidates:
         needed: list[dict[int, int | None]] = [{} for _ in base]
         everything: list[dict[int, int | None]] = [{} for _ in base]
         for number, scalar in self._scalars.items():
-            everything[number][0] = None if model[scalar.undetermined] else model[scalar.value]
+            everything[number][0] = None if model[scalar.poison] else model[scalar.value]
             is_free = scalar.value.atom is not None and scalar.value.atom not in self._constrained
             if element_type(self._types[number]).kind == "index" or not is_free:
                 needed[number][0] = model[scalar.value]
-        # An undetermined element overrides its own value, so the flags come last.
+        # A poison element overrides its own value, so the flags come last.
         for read in sorted(self._reads, key=lambda read: read.bounds is None):
             offset = model[read.poly(0)]
             if read.bounds or model[read]:

@@ -56,7 +56,7 @@ class Datum:
             position = offset - quotient(offset, period, facts) * period
             found = symbolic.Element(values.at(position), logic.at_least(flags.at(position), 1))
             for at, value in self.overrides.items():
-                override = symbolic.UNDETERMINED if value is None else symbolic.Element(Poly.of(value))
+                override = symbolic.POISON if value is None else symbolic.Element(Poly.of(value))
                 found = symbolic.merge(logic.equal(offset, at), override, found)
             return found
 

@@ -6,7 +6,7 @@ from prover.algebra.words import Table
 from prover.dialects.arith.constants import Constant, Poison
 from prover.ir.types import TensorType
 from prover.semantics.frame import Frame, meaning
-from prover.semantics.values import UNDETERMINED, Element, Symbolic, Tensor, static_sizes
+from prover.semantics.values import POISON, Element, Symbolic, Tensor, static_sizes
 
 
 @meaning.register
@@ -20,4 +20,4 @@ def constant(op: Constant, frame: Frame) -> list[Symbolic]:
 @meaning.register
 def poison(op: Poison, frame: Frame) -> list[Symbolic]:
     is_tensor = isinstance(op.results[0].type, TensorType)
-    return [Tensor(static_sizes(op.results[0].type), UNDETERMINED.at) if is_tensor else UNDETERMINED]
+    return [Tensor(static_sizes(op.results[0].type), POISON.at) if is_tensor else POISON]

@@ -10,7 +10,7 @@ from prover.ir.types import element_type
 from prover.semantics.arith.floats import float_op
 from prover.semantics.arith.integers import integer_op
 from prover.semantics.frame import Frame, meaning
-from prover.semantics.values import UNDETERMINED, Element, Index, Symbolic, Tensor, as_condition, joined, merge
+from prover.semantics.values import POISON, Element, Index, Symbolic, Tensor, as_condition, joined, merge
 
 
 def _scalar(op: Elementwise, operands: list[Element], frame: Frame) -> list[Element]:
@@ -24,8 +24,8 @@ def _scalar(op: Elementwise, operands: list[Element], frame: Frame) -> list[Elem
         results = float_op(op, operands, frame)
     else:
         results = integer_op(op, operands, frame)
-    spread = [operand.undetermined for operand in operands]
-    return [replace(result, undetermined=logic.any_of(result.undetermined, *spread)) for result in results]
+    spread = [operand.poison for operand in operands]
+    return [replace(result, poison=logic.any_of(result.poison, *spread)) for result in results]
 
 
 @meaning.register
@@ -49,6 +49,6 @@ def elementwise(op: Elementwise, frame: Frame) -> Sequence[Symbolic]:
 def _select_whole(choice: Element, then: Symbolic, otherwise: Symbolic, frame: Frame) -> Tensor:
     """A scalar condition picks one tensor, shape and all."""
     same_shape = logic.all_of(*map(logic.equal, then.shape, otherwise.shape))
-    frame.require(logic.implies(choice.undetermined, same_shape), "the shape is determined")
+    frame.require(logic.implies(choice.poison, same_shape), "the shape is not poison")
     picked = joined(frame.facts.decide(as_condition(choice.value)), then, otherwise)
-    return Tensor(picked.shape, lambda index, facts: merge(choice.undetermined, UNDETERMINED, picked.at(index, facts)))
+    return Tensor(picked.shape, lambda index, facts: merge(choice.poison, POISON, picked.at(index, facts)))

@@ -1,4 +1,4 @@
-"""Integer and `index` arithmetic. Each function gives its results, and when they are undetermined."""
+"""Integer and `index` arithmetic. Each function gives its results, and when they are poison."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -153,7 +153,7 @@ class _Arithmetic:
                 whole = self.on_unsigned(lambda a, _, facts: quotient(a, scale, facts), a, scale)
             shifted = Element(whole, inexact)
         too_far = logic.negate(logic.in_range(amount, Poly.of(width)))
-        return Element(shifted.value, logic.any_of(too_far, shifted.undetermined))
+        return Element(shifted.value, logic.any_of(too_far, shifted.poison))
 
     def bitwise(self, a: Poly, b: Poly) -> Poly:
         kind, width = self.op.kind, self.type.width
@@ -196,8 +196,8 @@ class _Arithmetic:
 
 def _require_defined(op: Elementwise, a: Element, b: Element, frame: Frame) -> None:
     def may_be(element: Element, condition: Term) -> Term:
-        # An undetermined operand may be refined to the worst value, and that must not make a defined op undefined.
-        return logic.any_of(element.undetermined, condition)
+        # A poison operand may be refined to the worst value, and that must not make a defined op undefined.
+        return logic.any_of(element.poison, condition)
 
     if op.kind == "ipowi":
         divides_by_zero = logic.all_of(may_be(a, logic.zero(a.value)), may_be(b, logic.less(b.value, 0)))

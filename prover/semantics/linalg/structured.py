@@ -15,7 +15,7 @@ from prover.ir.types import element_type
 from prover.semantics.affine import evaluate
 from prover.semantics.frame import Frame, meaning
 from prover.semantics.linalg.writers import Writers, find_writers, linear_coefficients
-from prover.semantics.values import UNDETERMINED, Element, Index, Symbolic, Tensor, branch, merge, value_range
+from prover.semantics.values import POISON, Element, Index, Symbolic, Tensor, branch, merge, value_range
 
 # By the number of an output, what it holds when an iteration begins.
 State = Mapping[int, Element]
@@ -96,7 +96,7 @@ class _Reduced(Tensor):
             return element
         variables, general = self._general
         put = Rewriter(facts, dict(zip(variables, index, strict=True)), deep=False)
-        flags = (general.undetermined, general.any_nan, general.nan_is_signed)
+        flags = (general.poison, general.any_nan, general.nan_is_signed)
         return Element(put.poly(general.value), *map(put.condition, flags))
 
 
@@ -114,7 +114,7 @@ class _LoopNest:
         arguments = []
         for number, (argument, map_) in enumerate(zip(body.arguments, self.op.maps, strict=True)):
             if argument not in body.live_values:
-                arguments.append(UNDETERMINED)
+                arguments.append(POISON)
             elif number - len(self.op.inputs) in state:
                 arguments.append(state[number - len(self.op.inputs)])
             else:
@@ -166,7 +166,7 @@ class _LoopNest:
 
         def initial(number: int) -> Element:
             is_read = self.output_arguments[number] in self.op.body.live_values
-            return self.operands[len(self.op.inputs) + number].at(index, facts) if is_read else UNDETERMINED
+            return self.operands[len(self.op.inputs) + number].at(index, facts) if is_read else POISON
 
         def last_write(known: Facts) -> Element:
             return self._step(body, writers.point([self.sizes[loop] - 1 for loop in writers.reduced]), {}, known)[0]
@@ -200,10 +200,10 @@ class _LoopNest:
         stepped = self._step(body, point, state, facts)
         step = [merge(writes, new, old) for new, old in zip(stepped, state.values(), strict=True)]
         variables = [*loops, *_nodes(list(state.values()))]
-        value, undetermined, *_ = close_fold(sizes, _nodes(list(start.values())), variables, _nodes(step), facts).end
-        assert isinstance(value, Poly) and isinstance(undetermined, Term)
-        return Element(value, undetermined)
+        value, poison, *_ = close_fold(sizes, _nodes(list(start.values())), variables, _nodes(step), facts).end
+        assert isinstance(value, Poly) and isinstance(poison, Term)
+        return Element(value, poison)
 
 
 def _nodes(state: Sequence[Element]) -> list[Node]:
-    return [node for element in state for node in (element.value, element.undetermined)]
+    return [node for element in state for node in (element.value, element.poison)]

@@ -3,12 +3,12 @@
 from prover.algebra.division import linearize
 from prover.dialects.tensor.builders import Empty, FromElements, Generate, Splat
 from prover.semantics.frame import Frame, meaning
-from prover.semantics.values import UNDETERMINED, Element, Index, Symbolic, Tensor, pick, static_sizes
+from prover.semantics.values import POISON, Element, Index, Symbolic, Tensor, pick, static_sizes
 
 
 @meaning.register
 def empty(op: Empty, frame: Frame) -> list[Symbolic]:
-    return [Tensor(frame.sizes(op.sizes), UNDETERMINED.at)]
+    return [Tensor(frame.sizes(op.sizes), POISON.at)]
 
 
 @meaning.register
