@@ -10,7 +10,12 @@ from prover.ir import ops
 
 
 def _contents(op: ops.Op) -> list[str]:
-    return [name for name in op.__dataclass_fields__ if name not in ("location", "results")]
+    """The fields that an op's meaning depends on."""
+    return ["name", *op.own_fields(), *["properties", "attributes"] * isinstance(op, ops.Opaque)]
+
+
+def _hashable(content: Any) -> Any:
+    return tuple(sorted(content.items())) if isinstance(content, dict) else content
 
 
 def canonical(block: ops.Block, numbers: dict[ops.Value, int] | None = None) -> Hashable:
@@ -22,7 +27,7 @@ def canonical(block: ops.Block, numbers: dict[ops.Value, int] | None = None) -> 
             return (known.setdefault(content, len(known)), content.type, content.is_constant)
         if isinstance(content, ops.Block):
             return canonical(content, known)
-        return tuple(map(key, content)) if type(content) is tuple else content
+        return tuple(map(key, content)) if type(content) is tuple else _hashable(content)
 
     def op_key(op: ops.Op) -> tuple[object, ...]:
         # A constant may have millions of elements, and none is a value.
@@ -43,7 +48,7 @@ def expression(block: ops.Block, numbers: dict[object, int]) -> tuple[int, ...]:
         if isinstance(content, ops.Value):
             return (known[content],)
         if not isinstance(content, ops.Block):
-            return tuple(key(part, depth) for part in content) if type(content) is tuple else content
+            return tuple(key(part, depth) for part in content) if type(content) is tuple else _hashable(content)
         known.update({value: number((depth, at, value.type)) for at, value in enumerate(content.arguments)})
         for op in content.ops:
             whole = (type(op), *(key(getattr(op, name), depth + 1) for name in _contents(op)))

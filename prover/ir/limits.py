@@ -6,6 +6,7 @@ MAX_FILE_BYTES = 64 << 20
 MAX_BRACKET_DEPTH = 1000
 MAX_REGION_DEPTH = 100
 MAX_RANK = 64
+MAX_INTEGER_WIDTH = 4096
 MAX_CONSTANT_ELEMENTS = 1 << 22
 # Of a function that is read as a whole, with the ops in its bodies.
 MAX_OPS = 20_000

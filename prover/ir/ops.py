@@ -1,8 +1,8 @@
-"""The modelled ops. Each holds exactly what its meaning depends on."""
+"""Values, ops, blocks and functions."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cache, cached_property
 from importlib import import_module
 from typing import Any
 
@@ -29,32 +29,70 @@ class Value:
 Operands = tuple[Value, ...]
 Mixed = tuple[int | Value, ...]
 Groups = tuple[tuple[int, ...], ...]
+# By name, the text that MLIR prints for each.
+Attributes = Mapping[str, str]
 
 
 @dataclass(frozen=True, eq=False)
 class Op:
+    """A subclass holds what the op's meaning depends on. ir/description.py says how it stands in MLIR."""
+
     name: str
     location: str
     results: tuple[Value, ...]
+    # As they were written, so that printing loses nothing. Where a field says otherwise, the field counts.
+    properties: Attributes = field(default_factory=dict, kw_only=True, repr=False)
+    # The discardable ones.
+    attributes: Attributes = field(default_factory=dict, kw_only=True, repr=False)
+
+    @classmethod
+    @cache
+    def own_fields(cls) -> tuple[str, ...]:
+        return tuple(own.name for own in fields(cls)[len(fields(Op)) :])
 
     def _parts(self) -> Iterator[object]:
-        for field in fields(self)[len(fields(Op)) :]:
-            content = getattr(self, field.name)
+        for name in self.own_fields():
+            content = getattr(self, name)
             yield from content if isinstance(content, tuple) else (content,)
 
-    @property
+    @cached_property
     def reads(self) -> list[Value]:
         """The op's own operands, without those of its regions."""
         return [part for part in self._parts() if isinstance(part, Value)]
+
+    @cached_property
+    def blocks(self) -> list["Block"]:
+        return [part for part in self._parts() if isinstance(part, Block)]
 
     @property
     def is_total(self) -> bool:
         """Defined for all operands, and scalar. A body of such ops need not be checked at every iteration."""
         return False
 
-    @property
+    def why_unmodelled(self) -> str | None:
+        """A reason why this instance, which MLIR accepts, is outside of the op's meanings."""
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Opaque(Op):
+    """An op as MLIR's generic form has it. One that stays so after lifting is not modelled, and may do anything."""
+
+    operands: Operands = ()
+    regions: tuple[tuple["Block", ...], ...] = ()
+    # As printed: `[^bb1, ^bb2]`. Blocks are numbered within their region.
+    successors: str = ""
+    # What MLIR's interfaces tell of the op although no attribute does, such as a named op's `indexing_maps`.
+    implied: Attributes = field(default_factory=dict)
+    # Why an op that has a description is not modelled all the same.
+    reason: str = ""
+
+    @cached_property
     def blocks(self) -> list["Block"]:
-        return [part for part in self._parts() if isinstance(part, Block)]
+        return [block for region in self.regions for block in region]
+
+    def why_unmodelled(self) -> str:
+        return self.reason or f"{self.name} is not modelled"
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +100,9 @@ class Block:
     arguments: Operands
     ops: tuple[Op, ...]
     yields: Operands
+    # The `yield` or `return`, without its operands. Any other terminator is the last of the ops. A block that was
+    # built and not read needs none: it gets the one that its op's description names.
+    terminator: Opaque | None = None
 
     @property
     def is_total(self) -> bool:
@@ -93,7 +134,7 @@ class Block:
             if not needed.isdisjoint(op.results) or (with_partial_ops and not op.is_total):
                 needed.update(op.reads, *(block.used_values for block in op.blocks))
                 kept.append(op)
-        return Block(self.arguments, tuple(reversed(kept)), yields)
+        return replace(self, ops=tuple(reversed(kept)), yields=yields)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,4 +154,4 @@ def load_meaning(op: Op, dispatcher: Any, package: str) -> None:
     if (home := type(op).__module__).startswith("prover.dialects."):
         import_module(home.replace("dialects", package, 1))
     if dispatcher.dispatch(type(op)) is dispatcher.dispatch(object):
-        raise UnsupportedError(f"{op.name} is not modelled", op.location)
+        raise UnsupportedError(op.why_unmodelled() or f"{op.name} is not modelled", op.location)

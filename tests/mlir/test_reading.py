@@ -161,7 +161,7 @@ def test_old_syntax_is_named(text):
     ("type_", "name"),
     [
         ("memref<4xf32>", "memrefs"),
-        ("vector<4xf32>", "vectors"),
+        ("vector<[4]xf32>", "scalable vectors"),
         ("tensor<*xf32>", "unranked"),
         ('tensor<4xf32, "e">', "encoding"),
     ],

@@ -1,22 +1,56 @@
 """Constants and poison."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator
+from typing import Annotated
 
-from prover.ir.ops import Op
-from prover.ir.types import TensorType
+from prover.dialects.arith.literals import parse_elements, print_elements
+from prover.ir import limits
+from prover.ir.description import Computed, NotModelledError, describes
+from prover.ir.ops import Attributes, Op, Opaque
+from prover.ir.types import ScalarType, static_shape
+
+# No literal of one element is longer.
+_LONGEST_SPLAT = 4096
 
 
-@dataclass(frozen=True, eq=False)
+def _read(form: Opaque) -> tuple[int, ...]:
+    text, type_ = form.properties["value"], form.results[0].type
+    count = math.prod(size or 0 for size in static_shape(type_))
+    if count > limits.MAX_CONSTANT_ELEMENTS and len(text) > _LONGEST_SPLAT:
+        what = f"a constant of {count} elements is past the limit of {limits.MAX_CONSTANT_ELEMENTS}"
+        raise NotModelledError(f"{what}; make it an argument")
+    try:
+        return parse_elements(text, type_)
+    except ValueError:
+        raise NotModelledError(f"this kind of constant of type {type_} is not modelled") from None
+
+
+def _write(op: "Constant") -> Attributes:
+    return {"value": print_elements(op.elements, op.results[0].type)}
+
+
+@describes("arith.constant", "index.constant", "index.bool.constant", is_folded=True)
 class Constant(Op):
-    elements: tuple[int, ...]  # Row-major; a single one for a splat.
+    # Row-major; a single one for a splat.
+    elements: Annotated[tuple[int, ...], Computed(_read, _write, ["value"])]
+
+    def _parts(self) -> Iterator[object]:
+        """There may be millions of elements, and none is a value."""
+        return iter(())
 
     @property
     def is_total(self) -> bool:
-        return not isinstance(self.results[0].type, TensorType)
+        return isinstance(self.results[0].type, ScalarType)
 
 
-@dataclass(frozen=True, eq=False)
+@describes("ub.poison", ignored=("value",))
 class Poison(Op):
     @property
     def is_total(self) -> bool:
-        return not isinstance(self.results[0].type, TensorType)
+        return isinstance(self.results[0].type, ScalarType)
+
+    def why_unmodelled(self) -> str | None:
+        if self.properties.get("value", "#ub.poison") != "#ub.poison":
+            return "ub.poison is not modelled with an attribute of another dialect"
+        return "ub.poison of a dynamic shape is not modelled" if None in static_shape(self.results[0].type) else None

@@ -1,12 +1,13 @@
 """Ops that run one of their regions."""
 
-from dataclasses import dataclass
+from typing import Annotated
 
+from prover.ir.description import Region, describes
 from prover.ir.ops import Block, Op, Value
 
 
-@dataclass(frozen=True, eq=False)
+@describes("scf.if")
 class If(Op):
     condition: Value
-    then: Block
-    otherwise: Block
+    then: Annotated[Block, Region("scf.yield")]
+    otherwise: Annotated[Block, Region("scf.yield", is_optional=True)]

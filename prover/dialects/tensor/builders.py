@@ -1,27 +1,28 @@
 """Ops that make a tensor out of scalars, or out of nothing."""
 
-from dataclasses import dataclass
+from typing import Annotated
 
+from prover.ir.description import Region, ResultSizes, describes
 from prover.ir.ops import Block, Mixed, Op, Operands, Value
 
 
-@dataclass(frozen=True, eq=False)
+@describes("tensor.empty")
 class Empty(Op):
-    sizes: Mixed
+    sizes: Annotated[Mixed, ResultSizes()]
 
 
-@dataclass(frozen=True, eq=False)
+@describes("tensor.splat")
 class Splat(Op):
     element: Value
-    sizes: Mixed
+    sizes: Annotated[Mixed, ResultSizes()]
 
 
-@dataclass(frozen=True, eq=False)
+@describes("tensor.from_elements")
 class FromElements(Op):
     elements: Operands
 
 
-@dataclass(frozen=True, eq=False)
+@describes("tensor.generate")
 class Generate(Op):
-    sizes: Mixed
-    body: Block
+    sizes: Annotated[Mixed, ResultSizes()]
+    body: Annotated[Block, Region("tensor.yield")]

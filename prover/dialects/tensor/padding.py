@@ -1,19 +1,21 @@
 """Ops that surround a tensor with more elements."""
 
-from dataclasses import dataclass
+from typing import Annotated
 
+from prover.ir import codecs
+from prover.ir.description import Attribute, Region, Split, describes
 from prover.ir.ops import Block, Mixed, Op, Operands, Value
 
 
-@dataclass(frozen=True, eq=False)
+@describes("tensor.pad", ignored=("nofold",))
 class Pad(Op):
     source: Value
-    low: Mixed
-    high: Mixed
-    body: Block
+    low: Annotated[Mixed, Split("static_low")]
+    high: Annotated[Mixed, Split("static_high")]
+    body: Annotated[Block, Region("tensor.yield")]
 
 
-@dataclass(frozen=True, eq=False)
+@describes("tensor.concat")
 class Concat(Op):
-    dim: int
+    dim: Annotated[int, Attribute("dim", codecs.INTEGER)]
     sources: Operands

@@ -1,40 +1,42 @@
 """Ops that keep the row-major order of elements, and those that ask about a shape."""
 
-from dataclasses import dataclass
+from typing import Annotated
 
+from prover.ir import codecs
+from prover.ir.description import Attribute, Split, describes
 from prover.ir.ops import Groups, Mixed, Op, Value
 
 
-@dataclass(frozen=True, eq=False)
+@describes("tensor.expand_shape")
 class Expand(Op):
     source: Value
-    groups: Groups
-    sizes: Mixed
+    groups: Annotated[Groups, Attribute("reassociation", codecs.REASSOCIATION)]
+    sizes: Annotated[Mixed, Split("static_output_shape")]
 
 
-@dataclass(frozen=True, eq=False)
+@describes("tensor.collapse_shape")
 class Collapse(Op):
     source: Value
-    groups: Groups
+    groups: Annotated[Groups, Attribute("reassociation", codecs.REASSOCIATION)]
 
 
-@dataclass(frozen=True, eq=False)
+@describes("tensor.reshape")
 class Reshape(Op):
     source: Value
     shape: Value
 
 
-@dataclass(frozen=True, eq=False)
+@describes("tensor.cast")
 class Cast(Op):
     source: Value
 
 
-@dataclass(frozen=True, eq=False)
+@describes("tensor.dim")
 class Dim(Op):
     source: Value
     index: Value
 
 
-@dataclass(frozen=True, eq=False)
+@describes("tensor.rank")
 class Rank(Op):
     source: Value

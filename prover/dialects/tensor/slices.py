@@ -1,17 +1,19 @@
 """Ops that read or write a part of a tensor."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
+from prover.ir.description import Split, describes
 from prover.ir.ops import Mixed, Op, Operands, UnsupportedError, Value
 
 
-@dataclass(frozen=True, eq=False)
+@describes("tensor.extract")
 class Extract(Op):
     source: Value
     indices: Operands
 
 
-@dataclass(frozen=True, eq=False)
+@describes("tensor.insert")
 class Insert(Op):
     element: Value
     dest: Value
@@ -21,9 +23,9 @@ class Insert(Op):
 @dataclass(frozen=True, eq=False)
 class Slice(Op):
     source: Value
-    offsets: Mixed
-    sizes: Mixed
-    strides: Mixed
+    offsets: Annotated[Mixed, Split("static_offsets")]
+    sizes: Annotated[Mixed, Split("static_sizes")]
+    strides: Annotated[Mixed, Split("static_strides")]
 
     def kept_dims(self, shape: tuple[int | None, ...]) -> list[int]:
         """The dims that a rank-reduced `shape` keeps. Where several unit dims could go, the elements are the same."""
@@ -39,11 +41,11 @@ class Slice(Op):
         raise UnsupportedError(f"a {self.name} whose type does not follow its sizes", self.location)
 
 
-@dataclass(frozen=True, eq=False)
+@describes("tensor.extract_slice")
 class ExtractSlice(Slice):
     pass
 
 
-@dataclass(frozen=True, eq=False)
+@describes("tensor.insert_slice", operand_order=("source", "dest", "offsets", "sizes", "strides"))
 class InsertSlice(Slice):
     dest: Value

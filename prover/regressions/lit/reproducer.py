@@ -7,7 +7,7 @@ from iree.compiler import ir as mlir
 
 from prover.dialects.arith import kinds as arith_kinds
 from prover.dialects.arith.elementwise import Elementwise
-from prover.dialects.printer import _literal, _nested
+from prover.dialects.arith.literals import nested, print_literal
 from prover.interpreter.values import AnyNaN, Concrete, Scalar, element_of, shape_of, show_shape
 from prover.ir import ops
 from prover.ir.source import Chunk
@@ -104,7 +104,7 @@ def _constant(bits: Scalar, type_: ScalarType) -> str:
     """In decimal, where that is exact."""
     if type_.name in PRINTED_FLOATS and type_.format.is_finite(bits or 0):
         return f"{math.copysign(type_.format.decode(bits or 0), bits or 0):.17e}".replace("00000000000000e", "e")
-    return _literal(bits or 0, ScalarType(type_.name.lstrip("su"), type_.kind, type_.width))
+    return print_literal(bits or 0, ScalarType(type_.name.lstrip("su"), type_.kind, type_.width))
 
 
 class _Main:
@@ -179,7 +179,7 @@ class _Main:
         if count == 0:
             tensor = out.define("input", f"tensor.empty() : {exact}")
         elif count <= _MAX_LISTED:
-            entries = _nested([_constant(datum.at(offset), element) for offset in range(count)], datum.shape)
+            entries = nested([_constant(datum.at(offset), element) for offset in range(count)], datum.shape)
             tensor = out.define("input", f"arith.constant dense<{entries}> : {exact}")
         else:
             tensor = self._repeated(datum, exact)

@@ -6,7 +6,6 @@ from typing import Any
 
 from iree.compiler import ir as mlir
 
-from prover.dialects.printer import _map
 from prover.ir import affine
 from prover.mlir.attributes import affine_map
 from prover.regressions.programs import descendants
@@ -162,7 +161,7 @@ def _drop_loops(op: Any, lost: Lost, loops: set[int]) -> None:
 
     iterators = _without(list(op.attributes["iterator_types"]), loops)
     maps = [
-        _map(tuple(map(moved, _without(affine_map(each.value), lost(operand)))), len(iterators), len(iterators))
+        str(affine.AffineMap(len(iterators), 0, tuple(map(moved, _without(affine_map(each.value), lost(operand))))))
         for each, operand in zip(op.attributes["indexing_maps"], op.operands, strict=True)
     ]
     op.attributes["iterator_types"] = mlir.ArrayAttr.get(iterators)

@@ -1,0 +1,183 @@
+"""Turns verified MLIR into our IR, and loses nothing of it. An op that is not modelled becomes an opaque op."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from iree.compiler import ir as mlir
+from iree.compiler._mlir_libs._mlirDialectsLinalg import get_indexing_maps
+
+from prover.dialects.printer import print_op
+from prover.dialects.registry import description_of
+from prover.ir import limits, syntax
+from prover.ir.graph import defined_values
+from prover.ir.ops import Attributes, Block, Function, Op, Opaque, UnsupportedError
+from prover.ir.source import Chunk
+from prover.ir.types import ScalarType, element_type, why_unmodelled
+from prover.mlir.generic_form import GenericFormReader
+from prover.mlir.parser import place, position
+
+_CACHED_MAPS = "linalg.memoized_indexing_maps"
+# Inherent to some arith ops. On any other they come from a later MLIR, and the bundled one takes them for discardable.
+_ARITH_MODIFIERS = {"roundingmode", "fastmath", "overflowFlags", "isExact", "nonNeg"}
+_SEGMENTS = {"operandSegmentSizes", "operand_segment_sizes"}
+_SSA_NAME = re.compile(rb"%[\w.$-]+")
+_STRING_OR_COMMENT = re.compile(rf"({syntax.STRING})|//.*")
+_WITH_PROPERTIES = re.compile(r'"([\w.$]+)"\s*\([^()]*\)\s*(?:\[[^][]*\]\s*)?<\s*(#[\w.$]+|\{)')
+# These hold other ops and are never described, so meeting one need not import every dialect.
+_CONTAINERS = ("builtin.module", "func.func", "util.func")
+
+
+@dataclass(frozen=True)
+class Module:
+    op: Op
+    # The `{-# ... #-}` that holds the blobs of `dense_resource` constants.
+    resources: str = ""
+
+    def __str__(self) -> str:
+        return print_op(self.op) + self.resources
+
+
+def lift_module(module: Any, chunk: Chunk) -> Module:
+    lifter = Lifter(chunk)
+    op = lifter.lift(module.operation)
+    if not lifter.has_resources:
+        return Module(op)
+    _, start, rest = module.operation.get_asm(assume_verified=True).rpartition("\n{-#\n")
+    return Module(op, start + rest if start else "")
+
+
+class Lifter(GenericFormReader):
+    """For the ops of one chunk."""
+
+    def __init__(self, chunk: Chunk) -> None:
+        super().__init__()
+        text = chunk.content if isinstance(chunk.content, str) else ""
+        self._chunk, self._lines, self._written = chunk, text.encode().split(b"\n"), written_properties(text)
+        self._named_ops: Iterator[Any] = iter(())
+        self._context: Any = None
+        self.has_resources = False
+
+    def lift(self, op: Any) -> Op:
+        """An op that uses no value from outside. MLIR prints it once, which is far quicker than asking op by op."""
+        text = op.get_asm(
+            print_generic_op_form=True, use_local_scope=True, assume_verified=True, enable_debug_info=True
+        )
+        self.has_resources |= "dense_resource<" in text
+        self._values, self._named_ops, self._context = {}, _named_linalg_ops(op), op.context
+        return self.read(text)
+
+    def function(self, op: Any, name: str) -> Function:
+        """Raises `UnsupportedError` unless all of it is modelled."""
+        lifted = self.lift(op)
+        body, *others = lifted.blocks
+        require_modelled(body, lifted.location)
+        if others or not body.terminator:
+            raise UnsupportedError("a region of several blocks is not modelled", lifted.location)
+        return Function(name, lifted.location, body)
+
+    def implied(self, name: str) -> Attributes:
+        if not _is_named_linalg(name) or (maps := get_indexing_maps(op := next(self._named_ops))) is None:
+            return {}
+        is_stale = _CACHED_MAPS in op.attributes and maps != _uncached_maps(op)
+        return {"indexing_maps": f"[{', '.join(map(str, maps))}]"} | ({"has_stale_maps": "unit"} if is_stale else {})
+
+    def place(self, location: str) -> str:
+        return place(self._chunk, location)
+
+    def argument_name(self, location: str, number: int, depth: int) -> str:
+        """MLIR forgets the names, but remembers where they stood. Its columns count bytes."""
+        at = position(location)
+        found = _SSA_NAME.match(self._lines[at[0] - 1], at[1] - 1) if at and 1 <= at[0] <= len(self._lines) else None
+        return found[0].decode() if found else f"%arg{number}"
+
+    def is_folded(self, name: str) -> bool:
+        description = None if _is_structural(name) else description_of(name)
+        return description is not None and description.is_folded
+
+    def finished(self, form: Opaque, depth: int) -> Op:
+        if depth > limits.MAX_REGION_DEPTH + 1:
+            raise UnsupportedError(f"regions are nested past the limit of {limits.MAX_REGION_DEPTH}", form.location)
+        if _is_structural(form.name) or not (description := description_of(form.name)):
+            return form
+        if "has_stale_maps" in form.implied:
+            return replace(form, reason=f"a {form.name} whose `{_CACHED_MAPS}` is out of date is not modelled")
+        written = self._written.get(form.name, set()) - form.properties.keys() - {*description.ignored, *_SEGMENTS}
+        dropped = {name for name in written if not _can_hold(form.name, name, self._context)}
+        if unread := dropped | (form.attributes.keys() & _ARITH_MODIFIERS):
+            return replace(form, reason=f"the attribute `{min(unread)}` of {form.name} is not modelled")
+        return description.lifted(form)
+
+
+def _is_structural(name: str) -> bool:
+    return name in _CONTAINERS or name.endswith((".yield", ".return"))
+
+
+def _is_named_linalg(name: str) -> bool:
+    return name.startswith("linalg.") and name not in ("linalg.generic", "linalg.yield", "linalg.index")
+
+
+def _named_linalg_ops(root: Any) -> Iterator[Any]:
+    """In the order of the text. Nothing is walked until the first is asked for."""
+    found: list[Any] = []
+
+    def visit(op: Any) -> Any:
+        if _is_named_linalg(op.name):
+            found.append(op)
+        return mlir.WalkResult.ADVANCE
+
+    root.walk(visit, mlir.WalkOrder.PRE_ORDER)
+    yield from found
+
+
+def _uncached_maps(op: Any) -> Any:
+    """MLIR trusts its cache, which generic form keeps, even when a pass has changed the strides since."""
+    copy = op.clone(ip=False).operation
+    try:
+        del copy.attributes[_CACHED_MAPS]
+        return get_indexing_maps(copy)
+    finally:
+        copy.erase()
+
+
+def written_properties(text: str) -> dict[str, set[str]]:
+    """By op name, the keys that generic-form text has in `<{...}>`. The parser silently drops those it doesn't know."""
+    keys: dict[str, set[str]] = {}
+    text = _STRING_OR_COMMENT.sub(r"\1", text) if "//" in text and '"' in text else text
+    for op in _WITH_PROPERTIES.finditer(text):
+        if op[2] != "{":
+            keys.setdefault(op[1], set()).add(op[2])
+            continue
+        entries = syntax.entries(text[op.start(2) : syntax.end_of_bracket(text, op.start(2))])
+        keys.setdefault(op[1], set()).update(entry.partition("=")[0].strip().strip('"') for entry in entries)
+    return keys
+
+
+@lru_cache(maxsize=256)
+def _can_hold(op_name: str, name: str, context: Any) -> bool:
+    """Whether the bundled MLIR has this inherent attribute. It drops a value of the wrong kind only if so."""
+    with context, mlir.Location.unknown():
+        op = mlir.Operation.create(op_name, ip=False)
+        op.attributes[name] = mlir.TypeAttr.get(mlir.NoneType.get(context))
+        return name not in op.attributes
+
+
+def require_modelled(body: Block, location: str) -> None:
+    """Raises `UnsupportedError` for the first op or type of a function's body that is not modelled."""
+    for argument in body.arguments:
+        if reason := why_unmodelled(argument.type):
+            raise UnsupportedError(reason, location)
+    known = set(defined_values(body))
+    for op in body.walk():
+        for value in (*op.results, *(argument for block in op.blocks for argument in block.arguments)):
+            if reason := why_unmodelled(value.type):
+                raise UnsupportedError(reason, op.location)
+        if isinstance(op, Opaque):
+            raise UnsupportedError(op.why_unmodelled(), op.location)
+    # As an element, a vector is a foreign scalar, which no op could turn into a vector of ours.
+    types = {value.type for value in known}
+    shaped = {str(type_) for type_ in types if not isinstance(type_, ScalarType)}
+    if nested := sorted(str(type_) for type_ in types if element_type(type_).name in shaped):
+        raise UnsupportedError(f"the elements of {nested[0]} are not modelled", location)
