@@ -13,7 +13,7 @@ class Signature:
     # Above the level of every fold inside, so that a bound variable is never captured.
     level: int
     loop_count: int
-    # Of each accumulator. An accumulator is a value and whether that is undetermined.
+    # Of each accumulator. An accumulator is a value and whether that is poison.
     bounds: tuple[Interval, ...]
 
     def bound_variables(self) -> list[Term]:
@@ -63,6 +63,6 @@ class Fold:
             for slot, bounds in enumerate(self.signature.bounds)
             for node in (
                 Poly.of(make("fold.value", self.term, data=slot, bounds=bounds)),
-                make("fold.undetermined", self.term, data=slot),
+                make("fold.poison", self.term, data=slot),
             )
         ]

@@ -13,7 +13,7 @@ from prover.algebra.terms import ZERO, Node, Poly, Term, fresh, fresh_condition,
 from prover.algebra.words import wrap
 from prover.refinement.prove.subgoals import Subgoals
 
-# A value, then whether it is undetermined, for each accumulator.
+# A value, then whether it is poison, for each accumulator.
 State = Sequence[Node]
 _ZERO_STATE: list[Node] = [ZERO, logic.FALSE]
 
@@ -23,16 +23,16 @@ def folds_in(*nodes: Node) -> list[Fold]:
 
 
 def slots(state: State) -> Iterator[tuple[Poly, Term]]:
-    for value, undetermined in zip(state[::2], state[1::2], strict=True):
-        assert isinstance(value, Poly) and isinstance(undetermined, Term)
-        yield value, undetermined
+    for value, poison in zip(state[::2], state[1::2], strict=True):
+        assert isinstance(value, Poly) and isinstance(poison, Term)
+        yield value, poison
 
 
 def state_refines(before: State, after: State) -> Term:
     return logic.all_of(
         *(
-            logic.any_of(free, logic.all_of(logic.negate(undetermined), logic.equal(wanted, value)))
-            for (wanted, free), (value, undetermined) in zip(slots(before), slots(after), strict=True)
+            logic.any_of(free, logic.all_of(logic.negate(poison), logic.equal(wanted, value)))
+            for (wanted, free), (value, poison) in zip(slots(before), slots(after), strict=True)
         )
     )
 

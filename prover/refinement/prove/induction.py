@@ -44,7 +44,7 @@ def _may_regroup(fold: Fold) -> bool:
 def relate_folds(prover: Subgoals, goal: Term, facts: Facts) -> Facts:
     """The facts, and whatever could be proved about the folds in them and in the goal."""
     folds = [fold for fold in folds_in(goal, *facts.conditions) if not _may_regroup(fold)]
-    # The goal is helped by BEFORE being undetermined, and by AFTER being determined.
+    # The goal is helped by BEFORE being poison, and by AFTER not being so.
     helped, hindered = _folds_by_polarity(goal)
     befores = [fold for fold in folds if fold.term in helped or fold.term not in hindered]
     afters = [fold for fold in folds if fold.term in hindered or fold.term not in helped]
@@ -73,7 +73,7 @@ def _folds_by_polarity(claim: Term) -> tuple[set[Term], set[Term]]:
         term, is_positive = visit = todo.pop()
         if visit not in seen:
             seen.add(visit)
-            if term.op == "fold.undetermined":
+            if term.op == "fold.poison":
                 found[is_positive].add(term.term(0))
             elif term.op in ("and", "or", "not"):
                 todo += [(part, is_positive != (term.op == "not")) for part in term.parts]
@@ -81,7 +81,7 @@ def _folds_by_polarity(claim: Term) -> tuple[set[Term], set[Term]]:
 
 
 def _refined_by(state: State) -> list[Node]:
-    """Any state that `state` refines. Where a value is undetermined it has no effect, so both may share one."""
+    """Any state that `state` refines. Where a value is poison it has no effect, so both may share one."""
     return [node for value, flag in slots(state) for node in (value, logic.any_of(flag, fresh_condition("acc")))]
 
 

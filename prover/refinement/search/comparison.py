@@ -148,7 +148,7 @@ class Replayer:
 
 
 def _ordinal(value: Scalar, type_: ScalarType) -> int:
-    """Ordered as the values are. NaN, and beyond it an undetermined value, come last."""
+    """Ordered as the values are. NaN, and beyond it a poison value, come last."""
     if value is None or (type_.kind == "float" and type_.format.is_nan(value)):
         return type_.highest + 1 + (value is None)
     return -type_.format.magnitude(value) - 1 if type_.kind == "float" and value < 0 else value

@@ -161,4 +161,4 @@ def float_op(op: Elementwise, operands: list[Element], frame: Frame) -> list[Ele
         if flag in op.flags
         for number in floats
     ]
-    return [replace(result, undetermined=logic.any_of(result.undetermined, *broken)) for result in results]
+    return [replace(result, poison=logic.any_of(result.poison, *broken)) for result in results]
