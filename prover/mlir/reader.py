@@ -1,6 +1,5 @@
 """Finds the functions of a chunk, at any depth of nesting."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,12 +9,10 @@ from typing import Any
 from prover.ir import limits
 from prover.ir.ops import Function, UnsupportedError
 from prover.ir.source import Chunk
-from prover.mlir.attributes import written_properties
-from prover.mlir.lift import Lifter
-from prover.mlir.parser import Parser, place, position
+from prover.mlir.lifting import Lifter
+from prover.mlir.parser import Parser, place
 
 _PARSER = Parser()
-_SSA_NAME = re.compile(rb"%[\w.$-]+")
 
 
 @dataclass(frozen=True)
@@ -32,8 +29,7 @@ class Definition:
 def read_functions(chunk: Chunk) -> dict[str, Definition]:
     """By name, in order. A nested module's name qualifies it (`inner::f`), and a repeat is numbered (`f#2`)."""
     module = _PARSER.parse(chunk)
-    text = chunk.content if isinstance(chunk.content, str) else ""
-    written, lines = written_properties(text), text.encode().split(b"\n")
+    lifter = Lifter(chunk)
     definitions: dict[str, Definition] = {}
     seen: Counter[str] = Counter()
     for own_name, op in _functions(module.operation, ""):
@@ -49,8 +45,7 @@ def read_functions(chunk: Chunk) -> dict[str, Definition]:
             if any(islice(_inner_ops(op), limits.MAX_OPS, None)):
                 what = f"this function is past the limit of {limits.MAX_OPS} ops"
                 raise UnsupportedError(f"{what}; split it into smaller ones", location)
-            body = Lifter(chunk, written).block(op.regions[0], location, _argument_names(op, lines))
-            content = Function(name, location, body)
+            content = lifter.function(op, name)
         except UnsupportedError as error:
             content = error
         is_public = "sym_visibility" not in op.attributes or str(op.attributes["sym_visibility"]) == '"public"'
@@ -79,13 +74,3 @@ def _functions(parent: Any, prefix: str) -> Iterator[tuple[str, Any]]:
             yield from _functions(op, f"{prefix}{name}::" if name else prefix)
         elif len(op.regions) and len(op.regions[0].blocks):
             yield prefix + name, op
-
-
-def _argument_names(function: Any, lines: list[bytes]) -> list[str]:
-    """MLIR forgets the names, but remembers where they stood. Its columns count bytes."""
-    names = []
-    for number, argument in enumerate(function.regions[0].blocks[0].arguments):
-        at = position(argument.location)
-        found = _SSA_NAME.match(lines[at[0] - 1], at[1] - 1) if at and 1 <= at[0] <= len(lines) else None
-        names.append(found[0].decode() if found else f"%arg{number}")
-    return names
