@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from prover.cli.options import INTERRUPTED, jobs_option, json_option, proof_options, source
-from prover.cli.report import JsonReport, TerminalReport, exit_status
+from prover.cli.report import JsonReport, TerminalReport, exit_status, printable
 from prover.cli.saving import CommandWithPassFlags, Saving, save_option
 from prover.refinement.batch import Batch
 from prover.refinement.tasks import Options
@@ -37,6 +37,7 @@ def check(
     """Prove or refute that AFTER is a legal rewrite of BEFORE.
 
     Functions pair up by name, within chunks split by `// -----`. With one file, @src is compared with @tgt.
+    The last file may also be a log of --mlir-print-ir-after-all or -before-all: then each pass is checked.
     Either file may be `-`, for stdin. With --save, FLAGS name the pass that the stored lit test runs.
     """
     if before == after == "-":
@@ -48,7 +49,7 @@ def check(
         with report.progress() as on_progress:
             for outcome in batch.outcomes(on_progress):
                 report.add(outcome)
-                saving.add_check(outcome.result, batch.chunks, flags)
+                saving.add_check(outcome.result, batch.sides(outcome.result.chunk), flags)
     except KeyboardInterrupt:
         decided, undecided = batch.interrupt() if batch else ([], 0)
         for outcome in decided:
@@ -57,4 +58,6 @@ def check(
         click.echo("interrupted" + f"; not checked: {undecided}" * bool(undecided), err=True)
         sys.exit(INTERRUPTED)
     report.finish()
+    for note in batch.notes:
+        click.echo(printable(note), err=True)
     sys.exit(exit_status([*report.verdicts, *saving.finish(options, jobs)]))

@@ -11,8 +11,8 @@ from prover.cli.cluster import scheduler_option
 from prover.cli.options import gathered, jobs_option, json_option, proof_options
 from prover.cli.report import outcome_lines, printable
 from prover.cli.saving import save_option
-from prover.compilers.run.printed_functions import Printed
 from prover.compilers.validate.results import Trial
+from prover.ir.printed import Printed
 from prover.refinement.tasks import Options
 
 

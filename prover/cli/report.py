@@ -103,9 +103,9 @@ class JsonReport(Report):
 class TerminalReport(Report):
     def add(self, outcome: Outcome) -> None:
         super().add(outcome)
-        if outcome.result.verdict is not Verdict.ERROR:
+        if outcome.result.verdict not in (Verdict.ERROR, Verdict.UNCHANGED):
             self.echo("\n".join(outcome_lines(outcome)))
 
     def finish(self) -> None:
-        if self.verdicts.total() > 1:
+        if self.verdicts.total() > 1 or self.verdicts[Verdict.UNCHANGED]:
             self.echo(tally(self.verdicts))

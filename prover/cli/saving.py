@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -70,8 +70,9 @@ class Saving:
         self._root = root
         self._waiting: list[tuple[str, Callable[[Saver], Finding]]] = []
 
-    def add_check(self, result: Result, chunks: Sequence[tuple[Chunk, Chunk | None]], flags: tuple[str, ...]) -> None:
-        self._add_result(result, lambda saver: saver.of_check(result, *chunks[result.chunk], flags))
+    def add_check(self, result: Result, sides: tuple[Chunk, Chunk | None] | None, flags: tuple[str, ...]) -> None:
+        if sides:
+            self._add_result(result, lambda saver: saver.of_check(result, *sides, flags))
 
     def add_trial(self, trial: "Trial", is_generated: bool = False) -> None:
         self._add_result(trial.result, lambda saver: saver.of_trial(trial, is_generated))

@@ -11,6 +11,8 @@ from prover.ir.limits import MAX_FILE_BYTES
 
 BYTECODE_MAGIC = b"ML\xefR"
 _CHUNK_MARKER = re.compile(r"^[ \t]*// -----[ \t]*$\n?", re.MULTILINE)
+# Such a byte can stand only in a comment or a string. Written as `\E9`, it means the same in both.
+_NOT_UTF_8 = re.compile("[\udc80-\udcff]")
 
 
 class ReadError(Exception):
@@ -28,8 +30,12 @@ class Chunk:
     file: str
     content: str | bytes
     first_line: int = 1
+    # The `file:line` of each line, where the text is put together from several places.
+    origins: tuple[str, ...] = ()
 
     def place(self, line: int, column: int) -> str:
+        if self.origins:
+            return f"{self.origins[min(line, len(self.origins)) - 1]}:{column}"
         return f"{self.file}:{self.first_line + line - 1}:{column}"
 
 
@@ -56,11 +62,8 @@ def split_chunks(file: str, content: str | bytes) -> list[Chunk]:
     if isinstance(content, bytes):
         if content.startswith(BYTECODE_MAGIC):
             return [Chunk(file, content)]
-        try:
-            content = content.decode()
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise ReadError("this is not UTF-8 text; save the file as UTF-8", f"{file}:{line}") from None
+        content = content.decode(errors="surrogateescape")
+        content = _NOT_UTF_8.sub(lambda byte: f"\\{ord(byte[0]) & 0xFF:02X}", content)
     content = content.removeprefix("\ufeff")
     if "\0" in content:
         raise ReadError("this is not UTF-8 text, for it holds NUL bytes; save the file as UTF-8", file)

@@ -49,6 +49,28 @@ _NOT_BUNDLED = [
     (re.compile(r"'(linalg\.(?:elemwise_\w+|(?:batch_)?matmul_transpose_[ab]))'"), _GENERALIZE),
     (re.compile(r"'(linalg\.map)' op expects number of operands to match the arity of mapper"), _GENERALIZE),
     (re.compile(r"'(affine\.delinearize_index)' op requires attribute 'static_basis'"), "print it in custom form"),
+    (re.compile(r"'(linalg\.fill)' op expected fill value type"), "MLIR 19 casts the value; write that cast out"),
+    (
+        re.compile(r"'(\w+\.expand_shape)' op (?:incorrect number of dynamic sizes|invalid output shape provided)"),
+        "MLIR 19 and 22 let `output_shape` differ from the result type; make the two agree",
+    ),
+    (
+        re.compile(r"'(tensor\.\w+_shape)' op number of elements must be preserved: (?:1 != \d+|\d+ != 1)\n"),
+        "MLIR 19 and 22 accept any static size next to rank 0",
+    ),
+    (
+        re.compile(r"mismatch in inner tile sizes.*\n.*\b(tensor\.(?:un)?pack)\b"),
+        "MLIR 19 lets a constant tile have a dynamic dim; make that dim static",
+    ),
+    (re.compile(r"'([\w.]+)' op .*non-zero-bitwidth"), "MLIR 19 and 22 accept `i0`"),
+    (
+        re.compile(
+            r"(?:custom op|unregistered operation) '(bufferization\.to_memref|vector\.(?:splat|reshape"
+            r"|(?:extract|insert)element|matrix_multiply|flat_transpose))'"
+        ),
+        "it is an op of MLIR 19 that has since been replaced",
+    ),
+    (re.compile(r"'(bufferization\.to_tensor)' expected 'to'"), "print it with --mlir-print-op-generic"),
 ]
 
 
@@ -116,7 +138,7 @@ def _explain(chunk: Chunk, diagnostics: list[Any]) -> Exception:
     location = diagnostics[0].location if diagnostics else None
     where, excerpt = place(chunk, location), _excerpt(chunk.content, position(location))
     for pattern, advice in _NOT_BUNDLED:
-        if found := pattern.search(message):
+        if found := pattern.search(f"{message}\n{excerpt}"):
             return UnsupportedError(f"{found[1]} in this form is unknown to {BUNDLED}; {advice}", where)
     for pattern, advice in _OLDER_THAN_19:
         if pattern.search(message):

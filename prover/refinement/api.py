@@ -1,6 +1,7 @@
 """`prover.check`."""
 
 import os
+import warnings
 from pathlib import Path
 
 from prover.ir.assumptions import IndexOverflow
@@ -23,14 +24,17 @@ def check(
     """Proves or refutes that each function of `after` refines its namesake in `before`.
 
     Each side is MLIR text, the bytes of a file, or a path. A `str` is a path if it is one line with no `{` in it.
-    Without `after`, `before` holds both `@src` and `@tgt`. The list is never empty: input that cannot be read gives a
-    result with the verdict `error`.
+    Without `after`, `before` holds both `@src` and `@tgt`. The last of the two may also be a pass log.
+    The list is never empty: input that cannot be read gives a result with the verdict `error`.
     """
     check_limits(timeout, jobs)
     smt_folder = None if emit_smt is None else Path(emit_smt)
     options = Options(timeout, assume_nonempty, smt_folder, assume_reassoc, IndexOverflow(index_overflow))
     batch = Batch(as_source(before, "<before>"), None if after is None else as_source(after, "<after>"), options, jobs)
-    return [outcome.result for outcome in batch.outcomes()]
+    results = [outcome.result for outcome in batch.outcomes()]
+    for note in batch.notes:
+        warnings.warn(note, stacklevel=2)
+    return results
 
 
 def check_limits(timeout: float, jobs: int | None) -> None:

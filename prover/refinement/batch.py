@@ -1,16 +1,19 @@
 """Checks whole files: reads and decides their chunks in worker processes, and reports in input order."""
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
+from prover.ir.ops import UnsupportedError
 from prover.ir.source import Chunk, ReadError, read_limited, split_chunks
+from prover.refinement.log_steps import LogReader, Step, is_log
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
-from prover.workers.pool import Pool, WorkerDiedError, WorkerError, WorkerTimeoutError
+from prover.workers.opening import open_pool
+from prover.workers.pool import WorkerCrashedError, WorkerError, WorkerTimeoutError
 
 # A worker that outlives its own time limit by this much is killed.
 _GRACE_SECONDS = 2.0
@@ -39,12 +42,15 @@ def read_chunks(source: Source) -> list[Chunk]:
 class Batch:
     def __init__(self, before: Source, after: Source | None, options: Options, jobs: int | None) -> None:
         self._before, self._after, self._options = before, after, options
-        self._pool = Pool(
-            jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
-        )
+        self._pool = open_pool(jobs)
         self._work: list[Outcome | tuple[Pair, Future[Outcome]]] = []
         self._reported = 0
-        self.chunks: list[tuple[Chunk, Chunk | None]] = []
+        self._steps: list[Step] = []
+        # What was left unchecked without being a result.
+        self.notes: list[str] = []
+
+    def sides(self, chunk: int) -> tuple[Chunk, Chunk | None] | None:
+        return self._steps[chunk].sides if self._steps else None
 
     def outcomes(self, on_progress: Callable[[int, int], object] = lambda done, total: None) -> Iterator[Outcome]:
         try:
@@ -70,47 +76,78 @@ class Batch:
 
     def _start(self, on_progress: Callable[[int, int], object]) -> None:
         try:
-            self.chunks = chunks = self._read_sources()
+            file, steps = self._read_sources()
         except ReadError as error:
-            self._work = [plain_outcome(0, None, Verdict.ERROR, error.message, error.location)]
+            self._work = [plain_outcome(0, None, Verdict.ERROR, error.message, error.location, error.excerpt)]
             return
-        readings = [self._read(number, *sides) for number, sides in enumerate(chunks)]
-        for number, reading in enumerate(readings):
+        except UnsupportedError as error:
+            self._work = [plain_outcome(0, None, Verdict.UNSUPPORTED, error.what, error.location)]
+            return
+        self._steps = steps
+        readings = [step.sides and self._read(number, *step.sides) for number, step in enumerate(steps)]
+        for number, (step, reading) in enumerate(zip(steps, readings, strict=True)):
             on_progress(0, max(len(readings), len(self._work)))
             try:
-                found = reading.result()
+                found = reading.result() if reading else []
             except WorkerError as error:
-                found = [self._unreadable(number, *chunks[number], error)]
+                assert step.sides
+                found = [self._unreadable(number, *step.sides, error)]
             self._work += [item if isinstance(item, Outcome) else (item, self._submit(item)) for item in found]
+            self._work += step.settled
         if not self._work:
             reason = "no function to compare: BEFORE has none that is public or that AFTER also has"
-            self._work = [plain_outcome(0, None, Verdict.ERROR, reason, chunks[0][0].file)]
+            self._steps, self._work = [], [plain_outcome(0, None, Verdict.ERROR, reason, file)]
+
+    def _call(self, function: str, *arguments: object) -> Future[Any]:
+        return self._pool.submit(f"prover.{function}", arguments, max(self._options.timeout, _MIN_READ_SECONDS))
 
     def _read(self, number: int, before: Chunk, after: Chunk | None) -> Future[list[Pair | Outcome]]:
-        limit = max(self._options.timeout, _MIN_READ_SECONDS)
-        return self._pool.submit("prover.refinement.pairing:read_pairs", (number, before, after), limit)
+        return self._call("refinement.pairing:read_pairs", number, before, after, bool(self._steps[number].passes))
 
     def _unreadable(self, number: int, before: Chunk, after: Chunk | None, error: WorkerError) -> Outcome:
-        """MLIR's parser crashes on some malformed text. Reading BEFORE alone tells whose text it was."""
+        """MLIR's parser crashes on some malformed text, and then each time. Reading BEFORE alone tells whose it was."""
+        again = isinstance(error, WorkerCrashedError) and self._read(number, before, after).exception()
+        if not isinstance(again, WorkerCrashedError):
+            return plain_outcome(number, None, Verdict.ERROR, f"reading this chunk failed: {error}", before.place(1, 1))
         side, verdict, chunk = "BEFORE", Verdict.ERROR, before
-        if after and isinstance(error, WorkerDiedError) and not self._read(number, before, None).exception():
+        if after and not self._read(number, before, None).exception():
             side, verdict, chunk = "AFTER", Verdict.INVALID, after
-        cause = "it crashes MLIR's parser; mlir-opt may show the place" if isinstance(error, WorkerDiedError) else error
-        return plain_outcome(number, None, verdict, f"this chunk of {side} cannot be read: {cause}", chunk.place(1, 1))
+        reason = f"this chunk of {side} cannot be read: it crashes MLIR's parser; mlir-opt may show the place"
+        return plain_outcome(number, None, verdict, reason, chunk.place(1, 1))
 
-    def _read_sources(self) -> list[tuple[Chunk, Chunk | None]]:
+    def _read_sources(self) -> tuple[str, list[Step]]:
+        """The name of the first file, and what to compare."""
         before = read_chunks(self._before)
         after = read_chunks(self._after) if self._after else None
-        if after and len(before) != len(after):
+        if is_log(before, after):
+            steps = self._read_log(after or before, before if after else [])
+        elif after and len(before) != len(after):
             counts = f"{before[0].file} has {len(before)} and {after[0].file} has {len(after)}"
             raise ReadError(f"the files differ in their number of `// -----` chunks: {counts}")
+        else:
+            steps = [Step(sides) for sides in zip_longest(before, after or [])]
         if (folder := self._options.emit_smt) is not None:
             try:
                 folder.mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise ReadError(f"cannot make this folder for SMT files: {error.strerror}", str(folder)) from None
             self._options = replace(self._options, emit_smt=folder.resolve())
-        return list(zip_longest(before, after or []))
+        return before[0].file, steps
+
+    def _read_log(self, log: list[Chunk], program: list[Chunk]) -> list[Step]:
+        if len(log) > 1 or len(program) > 1:
+            raise ReadError("a pass log must be that of one chunk; use `validate` for a split file", log[0].file)
+        is_generic = '.func"(' in str(log[0].content)
+        try:
+            printed = self._call("mlir.reader:reprint", program[0], is_generic).result() if program else ""
+        except WorkerError as error:
+            raise ReadError(f"reading this file failed: {error}", program[0].file) from None
+        if isinstance(printed, Exception):
+            raise printed
+        reader = LogReader(log[0], (program[0], printed) if program else None)
+        steps = list(reader.steps())
+        self.notes += (f"{log[0].file}: note: {note}" for note in reader.notes())
+        return steps
 
     def _submit(self, pair: Pair) -> Future[Outcome]:
         return self._pool.submit(
@@ -118,6 +155,10 @@ class Batch:
         )
 
     def _outcome(self, item: Outcome | tuple[Pair, Future[Outcome]]) -> Outcome:
+        outcome = self._awaited(item)
+        return self._steps[outcome.result.chunk].with_pass(outcome) if self._steps else outcome
+
+    def _awaited(self, item: Outcome | tuple[Pair, Future[Outcome]]) -> Outcome:
         if isinstance(item, Outcome):
             return item
         pair, decision = item

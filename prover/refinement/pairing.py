@@ -1,32 +1,68 @@
 """Reads one chunk of each side, and pairs up their functions."""
 
 import pickle
+from collections import defaultdict
+from collections.abc import Iterator
 
 from prover.ir.ops import UnsupportedError
 from prover.ir.source import Chunk, ReadError
-from prover.mlir.reader import Definition, read_functions
+from prover.mlir.promises import obstacle, restriction
+from prover.mlir.reader import Contents, Definition, read_contents
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Outcome, Pair, plain_outcome
 
 
-def read_pairs(number: int, before: Chunk, after: Chunk | None) -> list[Pair | Outcome]:
-    """An outcome stands for a function, or for the whole chunk, whose verdict needs no proof."""
+def read_pairs(number: int, before: Chunk, after: Chunk | None, is_compiled: bool = False) -> list[Pair | Outcome]:
+    """An outcome stands for a function, or for the whole chunk, whose verdict needs no proof.
+
+    If AFTER `is_compiled` from BEFORE, a pass may well change the signature of a private function, or of one it lowers.
+    """
     sides = []
     for chunk, verdict, side in ((before, Verdict.ERROR, "BEFORE"), (after, Verdict.INVALID, "AFTER")):
         try:
-            sides.append(read_functions(chunk) if chunk else {})
+            sides.append(read_contents(chunk) if chunk else Contents({}, 0, {}))
         except ReadError as error:
             reason = f"{side} does not parse or verify: {error.message}"
             return [plain_outcome(number, None, verdict, reason, error.location, error.excerpt)]
         except UnsupportedError as error:
             return [plain_outcome(number, None, Verdict.UNSUPPORTED, error.what, error.location)]
     if after is None:
-        return _sources_and_targets(number, sides[0])
-    return [
-        _pair(number, position, name, source, sides[1].get(name))
-        for position, (name, source) in enumerate(sides[0].items())
-        if source.is_public or name in sides[1]
-    ]
+        return _sources_and_targets(number, sides[0].functions)
+    return [*_namesakes(number, sides[0], sides[1], is_compiled), *_other_changes(number, sides[0], sides[1])]
+
+
+def _namesakes(number: int, before: Contents, after: Contents, is_compiled: bool) -> Iterator[Pair | Outcome]:
+    """Unnamed modules may hold functions of one name. If one of those goes, the others must keep their partners."""
+    sources, targets = _by_symbol(before), _by_symbol(after)
+    for position, (name, source) in enumerate(before.functions.items()):
+        old, new = sources[source.symbol], targets[source.symbol]
+        target: Definition | None
+        if len(old) == len(new):
+            target = new[old.index(source)]
+        elif not new or before.nested_modules == after.nested_modules:
+            target = next((one for one in new if one.module == source.module), None)
+        else:
+            reason = f"BEFORE has {len(old)} functions of this name and AFTER has {len(new)}; name their modules"
+            yield plain_outcome(number, name, Verdict.UNSUPPORTED, reason, source.location)
+            continue
+        if source.is_public or target:
+            yield _pair(number, position, name, source, target, is_compiled)
+
+
+def _by_symbol(contents: Contents) -> dict[str, list[Definition]]:
+    found = defaultdict(list)
+    for definition in contents.functions.values():
+        found[definition.symbol].append(definition)
+    return found
+
+
+def _other_changes(number: int, before: Contents, after: Contents) -> Iterator[Outcome]:
+    """Only the first, since ops outside of functions tend to change together."""
+    for (name, text), location in before.other_ops.items():
+        if (name, text) not in after.other_ops:
+            reason = f"AFTER changes or drops this {name}, and ops outside of functions are not modelled"
+            yield plain_outcome(number, None, Verdict.UNSUPPORTED, reason, location)
+            return
 
 
 def _sources_and_targets(number: int, functions: dict[str, Definition]) -> list[Pair | Outcome]:
@@ -48,14 +84,22 @@ def _sources_and_targets(number: int, functions: dict[str, Definition]) -> list[
     return found
 
 
-def _pair(number: int, position: int, name: str, before: Definition, after: Definition | None) -> Pair | Outcome:
-    if after is None or (before.is_public and not after.is_public and before.name == after.name):
+def _pair(
+    number: int, position: int, name: str, before: Definition, after: Definition | None, is_compiled: bool = False
+) -> Pair | Outcome:
+    if after is None or (before.is_public and not after.is_public and before.symbol == after.symbol):
         return plain_outcome(number, name, Verdict.INVALID, f"AFTER has no public function @{name}", before.location)
     if before.signature != after.signature:
         reason = f"the signature changes from {before.signature} to {after.signature}"
+        if is_compiled and (not before.is_public or isinstance(after.content, UnsupportedError)):
+            reason += ", so the two cannot be compared"
+            return plain_outcome(number, name, Verdict.UNSUPPORTED, reason, after.location)
         return plain_outcome(number, name, Verdict.INVALID, reason, after.location)
     if isinstance(before.content, UnsupportedError):
         return plain_outcome(number, name, Verdict.UNSUPPORTED, before.content.what, before.content.location)
     if isinstance(after.content, UnsupportedError):
         return plain_outcome(number, name, Verdict.UNSUPPORTED, after.content.what, after.content.location)
-    return Pair(number, position, name, before.location, pickle.dumps((before.content, after.content)))
+    if what := obstacle(before.promises, after.promises):
+        return plain_outcome(number, name, Verdict.UNSUPPORTED, what, after.location)
+    sealed = pickle.dumps((before.content, after.content))
+    return Pair(number, position, name, before.location, sealed, restriction(before.promises))

@@ -54,6 +54,8 @@ class Result:
     counterexample: Counterexample | None = None
     # The sorted names of the assumptions that a `proved` rests on.
     assumes: tuple[str, ...] = ()
+    # In a pass log, the pass that made the change.
+    pass_name: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         """The object that `check --json` prints."""
@@ -74,7 +76,7 @@ class Result:
                 "result": found.result,
                 "index": None if found.index is None else list(found.index),
             },
-        }
+        } | ({} if self.pass_name is None else {"pass": self.pass_name})
 
 
 def _argument_json(argument: Argument) -> dict[str, Any]:

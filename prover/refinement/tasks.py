@@ -43,6 +43,8 @@ class Pair:
     location: str
     # Both functions, pickled. Only workers open them, for only they have the stack that deep nesting takes.
     sealed: bytes
+    # An attribute of BEFORE that rules out some inputs and is not modelled, so that no input can refute.
+    restriction: str | None = None
 
     @cached_property
     def _functions(self) -> list[Function]:

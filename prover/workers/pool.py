@@ -16,6 +16,7 @@ from typing import Any
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from prover.workers.serve import serve; serve()"
 _START_SECONDS = 120.0
+_CRASHES = {-getattr(signal, name, 0) for name in ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE", "SIGTRAP")} - {0}
 
 
 class WorkerError(Exception):
@@ -24,6 +25,10 @@ class WorkerError(Exception):
 
 class WorkerDiedError(WorkerError):
     pass
+
+
+class WorkerCrashedError(WorkerDiedError):
+    """It died of a fault of its own, as opposed to being killed."""
 
 
 class WorkerTimeoutError(WorkerError):
@@ -73,7 +78,9 @@ class _Worker:
             self.kill()
             if self._timed_out:
                 raise WorkerTimeoutError(f"it took more than {seconds:g} s") from None
-            raise WorkerDiedError(f"its process died with status {self._process.wait()}") from None
+            status = self._process.wait()
+            error = WorkerCrashedError if status in _CRASHES else WorkerDiedError
+            raise error(f"its process died with status {status}") from None
         finally:
             alarm.cancel()
         if not succeeded:

@@ -20,6 +20,7 @@ _REACHES_OUT = re.compile(
 )
 # Only reads a transform script, which the file could as well hold itself.
 _TRANSFORM_LIBRARY = re.compile(r"transform-library-paths=[^\s{}()]*")
+_PIPELINE = re.compile(r'\bmlir_reproducer:\s*\{[^"]*?\bpipeline:\s*"((?:[^"\\]|\\.)*)"')
 
 
 class RefusedFlagError(Exception):
@@ -58,12 +59,25 @@ def from_user(arguments: Sequence[str]) -> tuple[str, ...]:
     return tuple(argument for _, argument in _named(arguments))
 
 
-def from_file(arguments: Sequence[str], offered: Offer) -> tuple[tuple[str, ...], list[str]]:
+def _reproducer_flags(program: str) -> list[str]:
+    """`--run-reproducer` takes its passes from the file, so they get the scrutiny of a RUN line."""
+    pipelines = _PIPELINE.findall(program)
+    if len(set(pipelines)) != 1 or "\\" in pipelines[0] or _REACHES_OUT.search(pipelines[0]):
+        raise RefusedFlagError(
+            "--run-reproducer needs one pipeline in the file, which writes no file and runs no program; "
+            "if you trust it, give the flags after `--`"
+        )
+    return [f"--pass-pipeline={pipelines[0]}"]
+
+
+def from_file(arguments: Sequence[str], offered: Offer, program: str = "") -> tuple[tuple[str, ...], list[str]]:
     """The passes, and what is left out. A flag that the compiler does not know stays, for the compiler to reject."""
     flags, ignored = [], []
     for name, argument in _named(arguments):
         if name in _HARMLESS:
             flags.append(argument)
+        elif name == "run-reproducer":
+            flags += _reproducer_flags(program)
         elif not name or (name in offered.options and name not in {"p", "pass-pipeline", *offered.passes}):
             ignored.append(argument)
         elif _REACHES_OUT.search(_TRANSFORM_LIBRARY.sub("", argument)):

@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from itertools import accumulate
 
 from prover.compilers.run.compiler import Compiler
-from prover.compilers.run.printed_functions import Printed
+from prover.compilers.run.generic_form import as_held
+from prover.ir.printed import Printed
 
 _NAME = "@f("
 _ERROR_LINE = re.compile(r"^<stdin>:(\d+):\d+: error: ", re.MULTILINE)
@@ -29,7 +30,8 @@ def compile_merged(compiler: Compiler, programs: Mapping[int, str], seconds: flo
         if run.status is None:
             return None
         if run.succeeded:
-            return _separated(run.stdout, list(programs))
+            is_whole = as_held(compiler, ["".join(texts)], [run.stdout], seconds) == [run.stdout]
+            return _separated(run.stdout, list(programs)) if is_whole else {}
         ends = list(accumulate(text.count("\n") for text in texts))
         at_fault = {bisect_right(ends, int(line) - 1) for line in _ERROR_LINE.findall(run.stderr)}
         programs = {number: text for at, (number, text) in enumerate(programs.items()) if at not in at_fault}

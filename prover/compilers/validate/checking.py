@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from prover.compilers.run.batching import count_finished, run_each
 from prover.compilers.run.compiler import Compiler
+from prover.compilers.run.generic_form import GENERIC, as_held, is_generic
 from prover.compilers.run.merging import compile_merged
-from prover.compilers.run.printed_functions import Printed, canonical, module_of, own_name, place_of
 from prover.compilers.validate.comparing import Case, compare, compiled_pairs, reprinted
 from prover.compilers.validate.failures import REJECTED, Program, diagnose, first_error
 from prover.compilers.validate.pass_dumps import Step, blamed, trace_each
 from prover.compilers.validate.results import OUTPUT, Pending, Trial, digest
+from prover.ir.printed import Printed, canonical, module_of, own_name, place_of
 from prover.ir.source import Chunk
 from prover.refinement.decide import decide
 from prover.refinement.results import Verdict
@@ -89,10 +90,20 @@ def prepare(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], options: Op
 def _cases(compiler: Compiler, programs: Sequence[Program], seconds: float) -> list[list[Case]]:
     runs = list(zip(programs, run_each(compiler, [program.text for program in programs], seconds), strict=True))
     failures = iter(diagnose(compiler, [(program, run) for program, run in runs if not run.succeeded], seconds))
+    outputs = {program: module_of(run.stdout) for program, run in runs if run.succeeded}
+    held = dict(
+        zip(outputs, as_held(compiler, [one.text for one in outputs], [*outputs.values()], seconds), strict=True)
+    )
     return [
-        compare(compiler, program, module_of(run.stdout), seconds) if run.succeeded else [next(failures)]
+        _compared(compiler, program, held[program], seconds) if run.succeeded else [next(failures)]
         for program, run in runs
     ]
+
+
+def _compared(compiler: Compiler, program: Program, output: str | None, seconds: float) -> list[Case]:
+    if output is None:
+        return [program.trial(compiler, Verdict.ERROR, f"the compiler fails only with {GENERIC}, or only at times")]
+    return compare(compiler, program, output, seconds)
 
 
 def _trial(case: Case) -> Trial:
@@ -127,7 +138,9 @@ def explain(findings: Sequence[Trial], options: Options) -> list[Trial]:
     """Narrows findings of one compiler to their own function, and names the first pass that goes wrong."""
     findings = [_narrowed(finding, options.timeout) for finding in findings]
     wanted = [finding for finding in findings if _lacks_culprit(finding)]
-    traces = iter(trace_each(wanted[0].compiler, [one.before for one in wanted], options.timeout) if wanted else [])
+    form = [GENERIC] * any(is_generic(finding.after or "") for finding in wanted)
+    programs = [finding.before for finding in wanted]
+    traces = iter(trace_each(wanted[0].compiler.with_flags(*form), programs, options.timeout) if wanted else [])
     return [_with_culprit(found, next(traces), options) if _lacks_culprit(found) else found for found in findings]
 
 

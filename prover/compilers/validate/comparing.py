@@ -1,33 +1,32 @@
 """Pairs the functions of a program with those that the compiler made of them."""
 
-from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from prover.compilers.run.compiler import Compiler
-from prover.compilers.run.printed_functions import Printed, canonical, is_same, module_of, place_of
+from prover.compilers.run.generic_form import GENERIC
 from prover.compilers.validate.failures import Program, first_error, is_from_verifier
 from prover.compilers.validate.results import OUTPUT, Pending, Trial, digest, located
 from prover.ir.ops import UnsupportedError
+from prover.ir.printed import Printed, canonical, module_of, own_name, place_of, unchanged_functions
 from prover.ir.source import Chunk, ReadError
 from prover.mlir.parser import Parser
-from prover.mlir.reader import read_functions
 from prover.refinement.pairing import read_pairs
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Outcome, Pair, plain_outcome
 
 _PARSER = Parser()
-_GENERIC = "--mlir-print-op-generic"
 
 Case = Trial | Pending
 
 
 def compare(compiler: Compiler, program: Program, output: str, seconds: float) -> list[Case]:
     """The compiler accepts both sides, so what our parser cannot read is neither an `error` nor `invalid`."""
-    before, after = reprinted(program.chunk), reprinted(Chunk(OUTPUT, output))
+    before, after = _parsed(program.chunk), _parsed(Chunk(OUTPUT, output))
     if before is not None and after is not None:
         return _compare_read(compiler, program, output, before, after)
-    generic = module_of(compiler.with_flags(_GENERIC).run(program.text, seconds).stdout)
-    if before is not None and generic.strip() and (after := reprinted(Chunk(OUTPUT, generic))) is not None:
+    generic = module_of(compiler.with_flags(GENERIC).run(program.text, seconds).stdout)
+    if before is not None and generic.strip() and (after := _parsed(Chunk(OUTPUT, generic))) is not None:
         return _compare_read(compiler, program, generic, before, after)
     reread = compiler.without_passes().run(generic, seconds)
     if is_from_verifier(reread):
@@ -35,72 +34,81 @@ def compare(compiler: Compiler, program: Program, output: str, seconds: float) -
             compiler, Verdict.INVALID, f"the compiler's verifier rejects AFTER: {first_error(reread)}"
         )
         return [replace(trial, after=generic)]
-    if before is None:
-        before = Printed.of(
-            compiler.without_passes().with_flags(_GENERIC).run(program.text, seconds).stdout
-        ).functions()
-    after = Printed.of(generic).functions()
-    if not before or not after:
+    old = Printed.of(compiler.without_passes().with_flags(GENERIC).run(program.text, seconds).stdout)
+    new = Printed.of(generic)
+    if not old.spans or not new.spans:
         return [_unreadable(compiler, program, output, None, program.chunk, Chunk(OUTPUT, output))]
+    written = reprinted(program.chunk) or old.functions()
+    unchanged, functions = unchanged_functions(old, new), old.functions()
     # One at a time, so that a function which cannot be read takes no other with it.
     return [
         case
-        for name, text in before.items()
-        for case in _compare_alone(compiler, program, output, name, text, after.get(name, ""))
+        for name, text in functions.items()
+        for case in (
+            [_unchanged(compiler, program, output, name)]
+            if name in unchanged
+            else _compare_alone(compiler, program, output, name, written.get(name, text), old, new)
+        )
     ]
+
+
+def _parsed(chunk: Chunk) -> Any:
+    try:
+        return _PARSER.parse(chunk).operation
+    except (ReadError, UnsupportedError):
+        return None
+
+
+def _printed(module: Any, is_generic: bool) -> Printed:
+    return Printed.of(module.get_asm(print_generic_op_form=is_generic, use_local_scope=True, assume_verified=True))
 
 
 def reprinted(chunk: Chunk) -> dict[str, str] | None:
-    """Each function as our MLIR prints it, or None if that cannot read the chunk."""
-    try:
-        module = _PARSER.parse(chunk)
-    except (ReadError, UnsupportedError):
-        return None
-    return Printed.of(module.operation.get_asm(use_local_scope=True, assume_verified=True)).functions()
+    """Each function as our MLIR prints it, or None if that cannot read the chunk. Baselines hold digests of these."""
+    module = _parsed(chunk)
+    return None if module is None else _printed(module, is_generic=False).functions()
 
 
-def compiled_pairs(number: int, before: Chunk, after: Chunk) -> Iterator[Pair | Outcome]:
-    """As `read_pairs`. But a pass may well change the signature of a private function, or of one that it lowers."""
-    for found in read_pairs(number, before, after):
-        if isinstance(found, Outcome) and found.result.verdict is Verdict.INVALID and (name := found.result.function):
-            old, new = read_functions(before)[name], read_functions(after).get(name)
-            if new and (not old.is_public or isinstance(new.content, UnsupportedError)):
-                reason = f"{found.result.reason}, so the two cannot be compared"
-                found = replace(found, result=replace(found.result, verdict=Verdict.UNSUPPORTED, reason=reason))
-        yield found
+def compiled_pairs(number: int, before: Chunk, after: Chunk) -> list[Pair | Outcome]:
+    return read_pairs(number, before, after, is_compiled=True)
 
 
-def _compare_read(
-    compiler: Compiler, program: Program, output: str, before: dict[str, str], after: dict[str, str]
-) -> list[Case]:
-    unchanged = {name for name, text in before.items() if is_same(text, after.get(name, ""))}
-    if before and len(unchanged) == len(before):
-        return [_unchanged(compiler, program, output, name) for name in before]
+def _compare_read(compiler: Compiler, program: Program, output: str, before: Any, after: Any) -> list[Case]:
+    old, new = _printed(before, is_generic=True), _printed(after, is_generic=True)
+    unchanged = unchanged_functions(old, new)
+    if unchanged and len(unchanged) == len(old.spans) and old.surroundings == new.surroundings:
+        return [_unchanged(compiler, program, output, name) for name in unchanged]
+    written = _printed(before, is_generic=False).functions()
     cases: list[Case] = []
     for found in compiled_pairs(program.number, program.chunk, Chunk(OUTPUT, output)):
-        name = found.name if isinstance(found, Pair) else found.result.function
+        name = _name(found)
         if name in unchanged:
             cases.append(_unchanged(compiler, program, output, name))
         else:
-            cases.append(_case(compiler, program, output, name, before.get(name or "", program.text), found))
+            cases.append(_case(compiler, program, output, name, written.get(name or "", program.text), found))
     return cases
 
 
-def _compare_alone(compiler: Compiler, program: Program, output: str, name: str, before: str, after: str) -> list[Case]:
-    if is_same(before, after):
-        return [_unchanged(compiler, program, output, name)]
+def _compare_alone(
+    compiler: Compiler, program: Program, output: str, name: str, function: str, before: Printed, after: Printed
+) -> list[Case]:
     # These texts are in no file, so every place in them becomes that of the function.
-    chunks = Chunk(OUTPUT, before), Chunk(OUTPUT, after)
-    sides = [reprinted(chunk) for chunk in chunks]
-    if sides[0] is None or sides[1] is None:
-        return [_unreadable(compiler, program, output, name, *chunks, function=before)]
-    if is_same("".join(sides[0].values()), "".join(sides[1].values())):
-        return [_unchanged(compiler, program, output, name)]
+    chunks = [
+        Chunk(OUTPUT, side.text_of(side.lines_keeping(*(one for one in side.spans if own_name(one) == own_name(name)))))
+        for side in (before, after)
+    ]
+    if any(_parsed(chunk) is None for chunk in chunks):
+        return [_unreadable(compiler, program, output, name, *chunks, function=function)]
     place = place_of(program.chunk, name)
     return [
-        _case(compiler, program, output, name, before, _renamed(found, name, place))
+        _case(compiler, program, output, name, function, _renamed(found, name, place))
         for found in compiled_pairs(program.number, *chunks)
+        if _name(found) in (name, None)
     ]
+
+
+def _name(found: Pair | Outcome) -> str | None:
+    return found.name if isinstance(found, Pair) else found.result.function
 
 
 def _renamed(found: Pair | Outcome, name: str, place: str) -> Pair | Outcome:

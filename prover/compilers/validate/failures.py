@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from prover.compilers.run.batching import run_each
 from prover.compilers.run.compiler import Compiler, Run
+from prover.compilers.run.expected_errors import is_expected
 from prover.compilers.validate.pass_dumps import Step, blamed, may_have_several_passes, trace_each
 from prover.compilers.validate.results import Trial, digest
 from prover.ir.source import Chunk
@@ -14,7 +15,6 @@ from prover.refinement.tasks import plain_outcome
 
 REJECTED = "the compiler rejects BEFORE"
 _ERROR = re.compile(r"^(?:<stdin>:(\d+):(\d+)|.*?): error: (.*)\n(?:(.*\n *\^.*)\n)?", re.MULTILINE)
-_EXPECTATION = re.compile(r"expected-error(-re)?\b[^{\n]*\{\{(.*)\}\}")
 _LAST_WORDS = re.compile(r"Assertion .* failed|^LLVM ERROR: .*|^.*\n(?=UNREACHABLE executed)", re.MULTILINE)
 _FRAME = re.compile(r"^ *#?\d+ .*0x[0-9a-f]+ (?:\w+ )?(mlir::[\w:]+)", re.MULTILINE)
 
@@ -87,7 +87,7 @@ def _cause_of_death(run: Run, seconds: float) -> str:
 
 
 def _refusal(compiler: Compiler, program: Program, run: Run, what: str) -> Trial:
-    if _EXPECTATION.search(program.text):
+    if is_expected(program.text, run.stderr):
         return program.trial(compiler, Verdict.UNCHANGED, f"{what}, as `expected-error` says")
     return program.trial(compiler, Verdict.ERROR, f"{what}: {first_error(run)}", run)
 
@@ -97,8 +97,7 @@ def _failed_pass(compiler: Compiler, program: Program, run: Run, steps: list[Ste
     at = next((at for at, step in enumerate(steps) if step.failed), None)
     # Where no pass is seen to fail, only the message tells.
     is_invalid = is_from_verifier(run) if at is None else at < len(unverified) and not unverified[at].failed
-    is_expected = any(is_pattern or text in run.stderr for is_pattern, text in _EXPECTATION.findall(program.text))
-    if is_expected or not is_invalid:
+    if is_expected(program.text, run.stderr) or not is_invalid:
         return _refusal(compiler, program, run, "the compiler fails" if at is None else f"{steps[at].name} fails")
     trial = program.trial(compiler, Verdict.INVALID, f"the compiler's verifier rejects AFTER: {first_error(run)}", run)
     return trial if at is None else blamed(replace(trial, after=steps[at].after), steps[at])

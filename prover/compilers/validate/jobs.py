@@ -86,8 +86,9 @@ class Planner:
 
     def _job(self, file: str, chunks: list[Chunk], line: RunLine) -> Job | Problem | None:
         """None if the compiler has made the same complaint before."""
+        texts = [str(chunk.content) for chunk in chunks]
         try:
-            written, ignored = flags.from_file(line.arguments, self._offer)
+            written, ignored = flags.from_file(line.arguments, self._offer, "".join(texts))
         except flags.RefusedFlagError as error:
             return Problem(file, str(error), line.location)
         compiler = self._compiler.with_flags(*(substituted(flag, file) for flag in written))
@@ -98,8 +99,7 @@ class Planner:
                 return None
             self._reported.add(message)
             return Problem(file, message + "".join(f"\nnot passed on: {flag}" for flag in ignored), line.location)
-        if len(chunks) > 1 and not any(word.lstrip("-") == "split-input-file" for word in line.arguments):
-            texts = [str(chunk.content) for chunk in chunks]
-            if ask(self._pool, "run.batching:belong_together", compiler, self._seconds, texts):
-                chunks = [Chunk(file, "//\n".join(texts))]
+        is_split = len(chunks) == 1 or any(word.lstrip("-") == "split-input-file" for word in line.arguments)
+        if not is_split and ask(self._pool, "run.batching:belong_together", compiler, self._seconds, texts):
+            chunks = [Chunk(file, "//\n".join(texts))]
         return Job(file, compiler, chunks, written, tuple(ignored))

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from prover.compilers.run.batching import run_each
 from prover.compilers.run.compiler import Compiler
 from prover.compilers.validate.results import Trial
+from prover.ir.pass_log import HEADER, pass_named_in
 
 _DUMPS = ("--mlir-print-ir-before-all", "--mlir-print-ir-after-all", "--mlir-print-ir-module-scope")
-_HEADER = re.compile(r"^// -----// IR Dump (Before|After) (.*) //----- //\n", re.MULTILINE)
 # Up to the first line that closes an op at the margin; diagnostics may follow.
 _MODULE = re.compile(r"(?:.*\n)*?\}(?:.*[^{\n])?\n(?:\s*\{-#(?:.*\n)*?#-\}\n)?")
 
@@ -29,17 +29,16 @@ def trace_each(compiler: Compiler, programs: Sequence[str], seconds: float) -> l
 
 
 def _steps(stderr: str) -> list[Step]:
-    _, *parts = _HEADER.split(stderr)
+    _, *parts = HEADER.split(stderr)
     steps: list[Step] = []
     # The symbol that each pass ran on, and the passes that are still running: one may run a pipeline of its own.
     targets: list[str] = []
     running: list[Step] = []
     for when, header, text in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         if when == "Before":
-            named = re.search(r"\(([\w-]+)\)", header) or re.search(r": ([\w-]+)", header)
             targets.append(header.partition(" operation: @")[2])
             position = sum(target in ("", targets[-1]) for target in targets)
-            running.append(Step(named[1] if named else header.split()[0], position))
+            running.append(Step(pass_named_in(header), position))
         elif running:
             module = _MODULE.match(text)
             steps.append(replace(running.pop(), after=module[0] if module else text, failed=" Failed" in header))

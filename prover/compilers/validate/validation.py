@@ -11,7 +11,7 @@ from prover.ir.source import Chunk
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, plain_outcome
 from prover.workers.opening import Workers
-from prover.workers.pool import WorkerDiedError, WorkerError, WorkerTimeoutError
+from prover.workers.pool import WorkerCrashedError, WorkerError, WorkerTimeoutError
 
 _ADVICE = "try a larger --timeout"
 _CHUNKS_PER_PROCESS = 32
@@ -64,7 +64,7 @@ class Validation:
                 return [case for single in singles for case in self._prepared(*single)]
             ((number, chunk),) = batch
             verdict, reason = Verdict.ERROR, f"the check failed: {error}"
-            if isinstance(error, WorkerDiedError):
+            if isinstance(error, WorkerCrashedError):
                 verdict, reason = (
                     Verdict.UNSUPPORTED,
                     "this chunk, or the compiler's output, crashes the bundled parser",

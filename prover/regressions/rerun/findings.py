@@ -21,7 +21,7 @@ from prover.regressions.rerun.dispatch import Subject, rerun
 from prover.regressions.store import BEFORE, RECORD, Stored, load
 from prover.regressions.worker_calls import call
 from prover.workers.opening import Workers
-from prover.workers.pool import WorkerDiedError, WorkerError
+from prover.workers.pool import WorkerCrashedError, WorkerError
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Replay:
         finding = stored.finding
         try:
             outcome, results = call(self._pool, "rerun.stored_input:replay", stored)
-        except WorkerDiedError:
+        except WorkerCrashedError:
             if finding.verdict is not Verdict.INVALID or not stored.is_unedited:
                 raise
             # AFTER is invalid in that it crashes MLIR's parser.

@@ -1,0 +1,37 @@
+"""Custom form need not print all that a compiler holds: it leaves out the body of a named linalg op, for one."""
+
+from collections.abc import Sequence
+
+from prover.compilers.run.batching import run_each
+from prover.compilers.run.compiler import Compiler
+from prover.ir.printed import module_of
+
+GENERIC = "--mlir-print-op-generic"
+
+
+def as_held(compiler: Compiler, programs: Sequence[str], outputs: Sequence[str], seconds: float) -> list[str | None]:
+    """For each program its output, if the compiler reads that back as what it held; or else the generic form.
+
+    Custom form is preferred because people read it more easily, and because it changes less between releases.
+    None where the compiler fails this time.
+    """
+    held = run_each(compiler.with_flags(GENERIC), programs, seconds)
+    reread = run_each(compiler.without_passes().with_flags(GENERIC), outputs, seconds)
+    chosen: list[str | None] = []
+    for output, run, again in zip(outputs, held, reread, strict=True):
+        generic = module_of(run.stdout)
+        is_enough = generic.strip() == again.stdout.strip() or (
+            again.succeeded and _is_another_program(compiler, generic, output, seconds)
+        )
+        chosen.append(None if not run.succeeded else output if is_enough else generic)
+    return chosen
+
+
+def _is_another_program(compiler: Compiler, generic: str, output: str, seconds: float) -> bool:
+    """Then the two runs disagree, and the one that users see counts."""
+    printed = compiler.without_passes().run(generic, seconds)
+    return printed.succeeded and printed.stdout.strip() != output.strip()
+
+
+def is_generic(module: str) -> bool:
+    return module.lstrip().startswith('"')

@@ -1,0 +1,95 @@
+"""Cuts a log of `--mlir-print-ir-after-all` or `-before-all` into its dumps."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from prover.ir.limits import MAX_FILE_BYTES
+from prover.ir.source import Chunk, ReadError
+
+HEADER = re.compile(r"^// -----// IR Dump (Before|After) (.*) //----- //\n", re.MULTILINE)
+# Aliases, one op at the margin, and then its locations and resources.
+_OP = re.compile(
+    r"(?:[#!].*\n|\n)*(?:.*\{\n(?:.*\n)*?\}(?:.*[^{\n])?\n|[\w\"%].*[^{\n]\n)"
+    r"(?:#loc.*\n)*(?:\s*\{-#\n(?:.*\n)*?#-\}\n)?"
+)
+_OUTPUT = re.compile(r'^(?:[#!].* = .*\n)*(?:module|"builtin\.module")[ (].*\{$', re.MULTILINE)
+_ALIAS = re.compile(r"((?!#loc)[#!][\w$-]+) = (.*)")
+_ALIAS_USE = re.compile(r'"(?:[^"\\]|\\.)*"|[#!][\w$.-]+<?')
+_TROUBLE = re.compile(r'^(?:.*\berror: (?!expected ).*|LLVM ERROR: .*|Stack dump:|"?\w+\.func\b.*)', re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Dump:
+    chunk: Chunk
+    # None for the compiler's output, where that follows the last dump.
+    pass_name: str | None
+    is_before: bool = False
+    # It holds the whole module, whichever op the pass ran on.
+    is_whole: bool = False
+    has_failed: bool = False
+
+
+def pass_named_in(header: str) -> str:
+    named = re.search(r"\(([\w-]+)\)", header) or re.search(r": ([\w-]+)", header)
+    return named[1] if named else header.split()[0]
+
+
+def count_dumps(chunk: Chunk) -> int:
+    return len(HEADER.findall(chunk.content)) if isinstance(chunk.content, str) else 0
+
+
+def read_dumps(log: Chunk) -> Iterator[Dump | ReadError]:
+    """An error stands for text that must not be passed over: a dump that is cut short, or a compiler's complaint."""
+    ahead, *parts = HEADER.split(f"{log.content!s}\n")
+    line = log.first_line
+    yield from _between_dumps(Chunk(log.file, ahead, line))
+    line += ahead.count("\n")
+    for when, header, text in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        if op := _OP.match(text):
+            is_whole, has_failed = "' operation" in header, " Failed" in header
+            yield Dump(
+                _inlined(Chunk(log.file, op[0], line + 1)),
+                pass_named_in(header),
+                when == "Before",
+                is_whole,
+                has_failed,
+            )
+            yield from _between_dumps(Chunk(log.file, text[op.end() :], line + 1 + op[0].count("\n")))
+        else:
+            yield ReadError("this dump is cut short", f"{log.file}:{line}")
+        line += 1 + text.count("\n")
+
+
+def _between_dumps(rest: Chunk) -> Iterator[Dump | ReadError]:
+    text = str(rest.content)
+    if trouble := _TROUBLE.search(text):
+        place = rest.place(text.count("\n", 0, trouble.start()) + 1, 1)
+        yield ReadError(f"between its dumps, the log has: {trouble[0][:200]}", place)
+    if output := _OUTPUT.search(text):
+        line = rest.first_line + text.count("\n", 0, output.start())
+        if op := _OP.match(text, output.start()):
+            yield Dump(_inlined(Chunk(rest.file, op[0], line)), None, is_whole=True)
+        else:
+            yield ReadError("the compiler's output is cut short", f"{rest.file}:{line}")
+
+
+def _inlined(dump: Chunk) -> Chunk:
+    """Each dump numbers its aliases anew, so the same text need not mean the same until they are written out."""
+    aliases: dict[str, str] = {}
+    lines, room = [], MAX_FILE_BYTES
+
+    def written_out(use: re.Match[str]) -> str:
+        nonlocal room
+        room -= len(aliases.get(use[0], ""))
+        if room < 0:
+            raise ReadError(
+                f"this dump's aliases expand past the limit of {MAX_FILE_BYTES >> 20} MiB", dump.place(1, 1)
+            )
+        return aliases.get(use[0], use[0])
+
+    for line in str(dump.content).split("\n"):
+        if alias := _ALIAS.fullmatch(line):
+            aliases[alias[1]] = _ALIAS_USE.sub(written_out, alias[2])
+        lines.append("" if alias else _ALIAS_USE.sub(written_out, line) if aliases else line)
+    return replace(dump, content="\n".join(lines))

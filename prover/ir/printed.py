@@ -1,0 +1,163 @@
+"""Cuts the functions out of a module as MLIR prints it, by indentation alone. No parser need accept the module."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from prover.ir.source import Chunk
+
+_NAME = r'(?:"((?:[^"\\]|\\.)*)"|([\w.$-]+))'
+_CUSTOM = re.compile(rf"[\w.]+ (?:(?:public|private|nested) )?@{_NAME}")
+_GENERIC = re.compile(rf"sym_name = {_NAME}")
+_FUNCTION = re.compile(r"(?!transform\.)\w+\.func\b")
+_EMPTY_MODULE = re.compile(r'("[\w.]*module"\(\).*\(\{)(?=\n *\}\))')
+_LOCATION = re.compile(r' loc\((?:#loc\d*|unknown|"[^"\\]*"[\d: to]*)\)|^#loc.*', re.MULTILINE)
+_MODULE_ATTRIBUTES = re.compile(r"[\w.]*module\b.* attributes |\}\) \{")
+
+
+@dataclass(frozen=True)
+class Holder:
+    """A function, or an op around functions."""
+
+    op: str
+    name: str
+    lines: range
+
+    @property
+    def is_function(self) -> bool:
+        return bool(_FUNCTION.match(self.op))
+
+
+@dataclass(frozen=True)
+class Printed:
+    module: str
+    # The lines of each function with a body, under the name that `read_functions` gives it.
+    spans: dict[str, range]
+    # Inner ones first.
+    holders: list[Holder]
+
+    @staticmethod
+    def of(module: str) -> "Printed":
+        spans: dict[str, range] = {}
+        seen: Counter[str] = Counter()
+        holders: list[Holder] = []
+        # The ops whose regions are open, each after its indentation.
+        opened: list[tuple[int, Holder]] = []
+        for number, line in enumerate(module.split("\n")):
+            text = line.lstrip(" ")
+            depth = len(line) - len(text)
+            if opened and opened[-1][0] == depth and text.startswith("}") and not text.endswith("{"):
+                name, holder = "::".join(one.name for _, one in opened if one.name), opened.pop()[1]
+                holders.append(holder := replace(holder, lines=range(holder.lines.start, number + 1)))
+                if holder.is_function and len(holder.lines) > 2:
+                    seen[name] += 1
+                    spans[name if seen[name] == 1 else f"{name}#{seen[name]}"] = holder.lines
+            elif text.endswith("{") and not text.startswith("}") and not (opened and opened[-1][1].is_function):
+                named = _GENERIC.search(text) if text.startswith('"') else _CUSTOM.match(text)
+                op = re.split(r'[" (]', text.lstrip('"'), maxsplit=1)[0].removeprefix("builtin.")
+                opened.append((depth, Holder(op, (named[1] or named[2] or "") if named else "", range(number, number))))
+        return Printed(module, spans, holders)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.module.split("\n")
+
+    def functions(self) -> dict[str, str]:
+        return {name: "\n".join(self.lines[span.start : span.stop]) + "\n" for name, span in self.spans.items()}
+
+    @cached_property
+    def references(self) -> dict[str, set[str]]:
+        """The symbols that each function names, other than itself."""
+        return {name: _symbols(text) - {own_name(name)} for name, text in self.functions().items()}
+
+    def with_callees(self, *names: str) -> list[str]:
+        """Also the functions that these may call."""
+        kept = list(names)
+        for caller in kept:
+            if symbols := self.references.get(caller):
+                kept += [other for other in self.spans if own_name(other) in symbols and other not in kept]
+        return kept
+
+    def lines_keeping(self, *names: str) -> list[int]:
+        """The module without the other functions, except those that these may call."""
+        kept = self.with_callees(*names)
+        dropped = {line for other, span in self.spans.items() if other not in kept for line in span}
+        return [number for number in range(len(self.lines)) if number not in dropped]
+
+    def keeping(self, name: str) -> str:
+        return self.text_of(self.lines_keeping(name))
+
+    def text_of(self, lines: list[int]) -> str:
+        """In generic form, a module that is left empty must spell out its block."""
+        return _EMPTY_MODULE.sub(r"\1 ^bb0:", "\n".join(self.lines[number] for number in lines))
+
+    @cached_property
+    def surroundings(self) -> list[str]:
+        """The lines outside the functions."""
+        return list(filter(None, (_LOCATION.sub("", self.lines[number]).strip() for number in self.lines_keeping())))
+
+    def grounds(self) -> dict[str, str]:
+        """For each function, all the text that its meaning rests on.
+
+        That is itself, its namesakes and callees, the attributes of the modules, and the globals if it names one.
+        """
+        texts = {name: canonical(_LOCATION.sub("", text)) for name, text in self.functions().items()}
+        namesakes = defaultdict(list)
+        for name in texts:
+            namesakes[own_name(name)].append(name)
+        attributes, found = list(filter(_MODULE_ATTRIBUTES.match, self.surroundings)), {}
+        for name in texts:
+            needed = self.with_callees(*namesakes[own_name(name)])
+            symbols = {symbol for one in needed for symbol in self.references[one]} - set(namesakes)
+            around = canonical("\n".join(self.surroundings if symbols else attributes))
+            found[name] = "".join(texts[one] for one in needed) + around
+        return found
+
+
+def unchanged_functions(before: Printed, after: Printed) -> list[str]:
+    grounds = after.grounds()
+    return [name for name, text in before.grounds().items() if is_same(text, grounds.get(name, ""))]
+
+
+def _symbols(text: str) -> set[str]:
+    return {quoted or bare for quoted, bare in re.findall(f"@{_NAME}", text)}
+
+
+def own_name(name: str) -> str:
+    return re.sub(r"#\d+$", "", name.rpartition("::")[2])
+
+
+def canonical(function: str) -> str:
+    """The same text for the same function, wherever in its module it stood."""
+    names: dict[str, str] = {}
+    renamed = re.sub(
+        r'"(?:[^"\\]|\\.)*"|%[\w.$-]+',
+        lambda found: found[0] if found[0][0] == '"' else names.setdefault(found[0], f"%{len(names)}"),
+        function,
+    )
+    return re.sub(r"^ +", "", renamed, flags=re.MULTILINE)
+
+
+def is_same(before: str, after: str) -> bool:
+    # The content of a resource is not a part of the function's text.
+    return "dense_resource" not in before and (before == after or canonical(before) == canonical(after))
+
+
+def module_of(stdout: str) -> str:
+    """Without what a pass has printed ahead of it."""
+    starts = [found.start() for found in re.finditer(r'^(module\b|"builtin\.module")', stdout, re.MULTILINE)]
+    return stdout[starts[-1] :] if starts and not re.match(r"\s*([#!]\w|func\.|//)", stdout) else stdout
+
+
+def place_of(chunk: Chunk, name: str | None) -> str:
+    """Where the user wrote that function, or else where the chunk starts."""
+    text = chunk.content if isinstance(chunk.content, str) else ""
+    symbol = re.escape(own_name(name or ""))
+    pattern = rf'^[ \t]*(?=\w+\.func\s+(\w+\s+)?@"?{symbol}"?\s*\(|"\w+\.func".*sym_name = "{symbol}")'
+    places = list(re.finditer(pattern, text, re.MULTILINE))
+    repeat = re.search(r"#(\d+)$", name or "")
+    at = int(repeat[1]) - 1 if repeat else 0
+    if at >= len(places):
+        return chunk.place(1, 1)
+    return chunk.place(text.count("\n", 0, places[at].start()) + 1, len(places[at][0]) + 1)
