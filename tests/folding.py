@@ -7,6 +7,7 @@ from prover.folders.audit.reports import FAILURES
 from prover.folders.audit.tasks import audit_structures, plan
 from prover.folders.loading import catalog, load_file, ship
 from prover.ir.source import Chunk
+from prover.refinement.tasks import Options
 from prover.rewriter.api import default_folders
 from prover.rewriter.driver import rewrite_chunk
 
@@ -34,14 +35,14 @@ def first_failure(rule):
     """The verdict of the first structure that fails. The larger ones go first, for they fail more often."""
     shipped = ship(rule)
     for prefix in reversed(plan(shipped)):
-        tally = audit_structures(shipped, [prefix], 30)
+        tally = audit_structures(shipped, [prefix], Options())
         if failed := [verdict for verdict in FAILURES if tally.funnel[verdict]]:
             return failed[0]
     return None
 
 
 def rewritten(text, *rules, budget=None):
-    found = rewrite_chunk(0, Chunk("in.mlir", text), list(map(ship, rules or default_folders())), 30, budget)
+    found = rewrite_chunk(0, Chunk("in.mlir", text), list(map(ship, rules or default_folders())), Options(), budget)
     if isinstance(found, Exception):
         raise found
     return found

@@ -12,7 +12,7 @@ import click
 
 from prover.cli.cluster import Failure, scheduler_option, workers
 from prover.cli.counterexample import describe
-from prover.cli.options import INTERRUPTED, jobs_option, json_option, timeout_option
+from prover.cli.options import INTERRUPTED, jobs_option, json_option, proof_options
 from prover.cli.report import Report, exit_status, printable, styled, tally
 from prover.cli.saving import CommandWithPassFlags, Saving, save_option
 from prover.folders.audit.auditing import Auditor
@@ -20,6 +20,7 @@ from prover.folders.audit.reports import FUNNEL, AuditResult, Instance
 from prover.folders.dsl.definitions import Rule
 from prover.folders.dsl.patterns import RuleError
 from prover.folders.loading import catalog, find, load_file
+from prover.ir.assumptions import in_words
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options
 
@@ -34,7 +35,7 @@ from prover.refinement.tasks import Options
 @click.option("--max-rank", type=click.IntRange(min=0), metavar="N", help="Instead of each rule's own.")
 @click.option("--no-repair", is_flag=True, help="Do not search for a guard that makes an unsound folder sound.")
 @json_option
-@timeout_option
+@proof_options
 @jobs_option
 @scheduler_option
 @save_option
@@ -44,7 +45,7 @@ def audit(
     max_rank: int | None,
     no_repair: bool,
     as_json: bool,
-    timeout: float,
+    options: Options,
     jobs: int | None,
     scheduler: str | None,
     save: Path | None,
@@ -66,7 +67,7 @@ def audit(
             return
         report = Report()
         with workers(jobs, scheduler) as pool, report.progress() as on_progress:
-            audits = Auditor(pool, timeout).audit(rules, bool(names) and not no_repair, on_progress)
+            audits = Auditor(pool, options).audit(rules, bool(names) and not no_repair, on_progress)
             for rule, result in zip(rules, audits, strict=True):
                 results.append(result)
                 for failure in result.failures:
@@ -82,7 +83,7 @@ def audit(
     if len(results) > 1 and not as_json:
         expectation = "" if names else f"; {unexpected} not as expected" if unexpected else "; all as expected"
         click.echo(tally(Counter(result.verdict for result in results)) + expectation)
-    unsaved = saving.finish(Options(timeout), jobs, scheduler)
+    unsaved = saving.finish(options, jobs, scheduler)
     if names:
         sys.exit(exit_status([*(result.verdict for result in results), *unsaved]))
     sys.exit(1 if unexpected else exit_status(unsaved))
@@ -116,6 +117,7 @@ def _lines(rule: Rule, result: AuditResult, in_full: bool) -> list[str]:
     if not in_full:
         found = result.failures[0].counterexample if result.failures else None
         remark = " (as expected)" * (result.verdict is not Verdict.PROVED)
+        remark += in_words(result.assumes)
         remark += ", only with empty tensors" * bool(found and found.needs_empty)
         return [f"{name}: {verdict}{remark}, up to rank {result.max_rank}; instances: {result.instances}"]
     counts = ", ".join(f"{result.funnel.get(verdict, 0)} {verdict}" for verdict in FUNNEL)

@@ -11,12 +11,13 @@ import click
 
 from prover.cli.audit import instance_lines
 from prover.cli.cluster import Failure
-from prover.cli.options import INTERRUPTED, jobs_option, source, spread, timeout_option
+from prover.cli.options import INTERRUPTED, jobs_option, proof_options, source, spread
 from prover.cli.report import printable, styled
 from prover.cli.saving import Saving, save_option
 from prover.folders.dsl.definitions import Rule
 from prover.folders.dsl.patterns import RuleError
 from prover.folders.loading import find, load_file
+from prover.ir.assumptions import in_words
 from prover.ir.source import write_atomically
 from prover.refinement.tasks import Options
 from prover.rewriter.api import RewriteError, default_folders, rewrite_source
@@ -46,7 +47,7 @@ class _CommandWithNames(click.Command):
     metavar="N",
     help="The budget of each chunk.  [default: 100, and 10 for each op]",
 )
-@timeout_option
+@proof_options
 @jobs_option
 @save_option
 def opt(
@@ -57,7 +58,7 @@ def opt(
     explain: bool,
     as_json: bool,
     max_rewrites: int | None,
-    timeout: float,
+    options: Options,
     jobs: int | None,
     save: Path | None,
 ) -> None:
@@ -67,7 +68,7 @@ def opt(
     """
     try:
         folders = _chosen(names, rules)
-        result = rewrite_source(source(file), folders, timeout, max_rewrites, jobs)
+        result = rewrite_source(source(file), folders, options, max_rewrites, jobs)
         if output != "-" or not as_json:
             _write(result.text, output)
     except (RewriteError, RuleError) as error:
@@ -85,7 +86,7 @@ def opt(
     for step in result.steps:
         if step.instance and step.folder not in guesses:
             saving.add_rule(by_name[step.folder], step.instance)
-    if saving.finish(Options(timeout), jobs):
+    if saving.finish(options, jobs):
         raise Failure("the MLIR is written, but some findings are not saved")
     sys.exit(_BUDGET_REACHED if result.stop_reason == "budget" else 0)
 
@@ -121,6 +122,8 @@ def _report(result: RewriteResult, guesses: set[str], explain: bool, shows_steps
         if is_news and step.instance:
             yield from (printable(line).rstrip() for line in instance_lines(step.instance))
     applied = [step.folder for step in result.steps if step.applied]
+    if result.assumes:
+        yield f"the output refines the input{in_words(result.assumes)}"
     if result.stop_reason == "budget":
         last = printable(", ".join(sorted(set(applied[-10:]))))
         advice = f" Do the last folders undo each other ({last})? If not, raise --max-rewrites." * bool(last)
@@ -131,5 +134,5 @@ def _report(result: RewriteResult, guesses: set[str], explain: bool, shows_steps
 
 def _headline(step: Step, is_guess: bool) -> str:
     action = f"{'applied' if step.applied else 'declined'} {step.folder}{' (proof-guarded)' * is_guess}"
-    reason = "" if step.applied else printable(f": {step.reason}")
+    reason = in_words(step.assumes) if step.applied else printable(f": {step.reason}")
     return f"{printable(f'{step.location}: {action}')}: {styled(step.verdict)} in {step.seconds * 1000:.0f} ms{reason}"

@@ -7,11 +7,12 @@ from contextlib import closing
 from prover.folders.dsl.definitions import Rule
 from prover.folders.dsl.patterns import RuleError
 from prover.folders.loading import catalog, find, ship_all
+from prover.ir.assumptions import IndexOverflow
 from prover.ir.source import ReadError
 from prover.refinement.api import as_source, check_limits
 from prover.refinement.batch import Source, read_chunks
 from prover.refinement.results import Verdict
-from prover.refinement.tasks import DEFAULT_TIMEOUT, MAX_TIMEOUT
+from prover.refinement.tasks import DEFAULT_TIMEOUT, MAX_TIMEOUT, Options
 from prover.rewriter.results import RewriteResult
 from prover.workers.opening import open_pool
 from prover.workers.pool import WorkerDiedError, WorkerError
@@ -28,6 +29,9 @@ def rewrite(
     timeout: float = DEFAULT_TIMEOUT,
     max_rewrites: int | None = None,
     jobs: int | None = None,
+    assume_nonempty: bool = False,
+    assume_reassoc: bool = False,
+    index_overflow: str = "introduced",
 ) -> RewriteResult:
     """Applies folders until nothing changes, each only where that application is proved.
 
@@ -36,8 +40,9 @@ def rewrite(
     check_limits(timeout, jobs)
     if max_rewrites is not None and max_rewrites < 0:
         raise ValueError("max_rewrites must be at least 0")
+    options = Options(timeout, assume_nonempty, None, assume_reassoc, IndexOverflow(index_overflow))
     rules = default_folders() if folders is None else find([folders] if isinstance(folders, str | Rule) else folders)
-    return rewrite_source(as_source(program, "<program>"), rules, timeout, max_rewrites, jobs)
+    return rewrite_source(as_source(program, "<program>"), rules, options, max_rewrites, jobs)
 
 
 def default_folders() -> list[Rule]:
@@ -46,7 +51,7 @@ def default_folders() -> list[Rule]:
 
 
 def rewrite_source(
-    source: Source, rules: Sequence[Rule], timeout: float, budget: int | None, jobs: int | None
+    source: Source, rules: Sequence[Rule], options: Options, budget: int | None, jobs: int | None
 ) -> RewriteResult:
     for rule in rules:
         if rule._pattern is None:
@@ -58,12 +63,13 @@ def rewrite_source(
     parts = []
     with closing(open_pool(jobs)) as pool:
         function = "prover.rewriter.driver:rewrite_chunk"
-        tasks = [pool.submit(function, (*chunk, shipped, timeout, budget), MAX_TIMEOUT) for chunk in enumerate(chunks)]
+        tasks = [pool.submit(function, (*chunk, shipped, options, budget), MAX_TIMEOUT) for chunk in enumerate(chunks)]
         for chunk, task in zip(chunks, tasks, strict=True):
             try:
                 part = task.result()
             except WorkerDiedError:
-                cause = f"MLIR's parser crashed, or a folder or a proof ran far past the time limit of {timeout:g} s"
+                limit = f"the time limit of {options.timeout:g} s"
+                cause = f"MLIR's parser crashed, or a folder or a proof ran far past {limit}"
                 raise RewriteError(f"{chunk.place(1, 1)}: the work on this chunk died: {cause}") from None
             except WorkerError as error:
                 raise RewriteError(f"{chunk.place(1, 1)}: {error}") from None

@@ -18,6 +18,7 @@ from prover.ir.ops import UnsupportedError
 from prover.ir.source import Chunk, ReadError
 from prover.mlir.parser import place
 from prover.refinement.results import Verdict
+from prover.refinement.tasks import Options
 from prover.rewriter.editor import Editor, inner_ops
 from prover.rewriter.excerpt import Excerpt
 from prover.rewriter.gate import Gate
@@ -29,10 +30,10 @@ _BUDGET_BASE, _BUDGET_PER_OP = 100, 10
 
 
 def rewrite_chunk(
-    number: int, chunk: Chunk, shipped: Sequence[bytes], timeout: float, budget: int | None
+    number: int, chunk: Chunk, shipped: Sequence[bytes], options: Options, budget: int | None
 ) -> RewriteResult | ReadError | RuleError:
     try:
-        return _Driver(number, chunk, list(map(pickle.loads, shipped)), timeout).run(budget)
+        return _Driver(number, chunk, list(map(pickle.loads, shipped)), options).run(budget)
     except UnsupportedError as error:
         return ReadError(error.what, error.location)
     except (ReadError, RuleError) as error:
@@ -40,14 +41,14 @@ def rewrite_chunk(
 
 
 class _Driver:
-    def __init__(self, number: int, chunk: Chunk, rules: Sequence[Rule], timeout: float) -> None:
-        self._number, self._chunk, self._timeout = number, chunk, timeout
+    def __init__(self, number: int, chunk: Chunk, rules: Sequence[Rule], options: Options) -> None:
+        self._number, self._chunk, self._timeout = number, chunk, options.timeout
         self._module, self._written = read_module(chunk)
         self._rules: dict[str, list[Rule]] = {}
         for rule in rules:
             for name in dict.fromkeys(OP_NAMES[kind] for kind in (rule._pattern.root_kinds if rule._pattern else ())):
                 self._rules.setdefault(name, []).append(rule)
-        self._gate, self._editor = Gate(timeout), Editor(self._module, self._rules, self._view)
+        self._gate, self._editor = Gate(options), Editor(self._module, self._rules, self._view)
         self._steps: list[Step] = []
         self._declined: set[tuple[str, str, Verdict, str]] = set()
         self._left, self._is_cut_short = 0, False
@@ -129,5 +130,6 @@ class _Driver:
                 reason=found.reason,
                 seconds=seconds,
                 instance=None if is_applied else found,
+                assumes=found._assumes,
             )
             self._steps.append(step)

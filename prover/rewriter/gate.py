@@ -7,14 +7,15 @@ from prover.folders.audit.examples import checked
 from prover.folders.audit.reports import Instance
 from prover.folders.deadline import deadline
 from prover.refinement.results import Verdict
+from prover.refinement.tasks import Options
 from prover.rewriter.excerpt import Excerpt
 
 _GRACE_SECONDS = 30.0
 
 
 class Gate:
-    def __init__(self, timeout: float) -> None:
-        self._timeout = timeout
+    def __init__(self, options: Options) -> None:
+        self._options = options
         self._verdicts: dict[Hashable, Instance] = {}
 
     def judge(self, excerpt: Excerpt, needs_sizes: bool) -> Instance:
@@ -27,6 +28,6 @@ class Gate:
         before, after = excerpt.functions(with_sizes)
         key = (canonical(before.body), canonical(after.body))
         if key not in self._verdicts:
-            with deadline(self._timeout + _GRACE_SECONDS):
-                self._verdicts[key] = checked(before, after, self._timeout)
+            with deadline(self._options.timeout + _GRACE_SECONDS):
+                self._verdicts[key] = checked(before, after, self._options)
         return self._verdicts[key]

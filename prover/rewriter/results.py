@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from prover.folders.audit.reports import Instance
+from prover.ir.assumptions import names
 from prover.refinement.results import Verdict
 
 
@@ -19,6 +20,8 @@ class Step:
     seconds: float
     # If it was declined: the matched ops as a function, and what fails.
     instance: Instance | None = None
+    # If it was applied: the sorted names of the assumptions that its proof rests on.
+    assumes: tuple[str, ...] = ()
 
     @property
     def applied(self) -> bool:
@@ -33,6 +36,7 @@ class Step:
             "applied": self.applied,
             "verdict": self.verdict.value,
             "reason": self.reason,
+            "assumes": list(self.assumes),
             "seconds": round(self.seconds, 4),
             "counterexample": self.instance.to_json() if self.instance and self.instance._is_fault else None,
         }
@@ -43,3 +47,8 @@ class RewriteResult:
     text: str
     steps: tuple[Step, ...]
     stop_reason: Literal["fixed point", "budget"]
+
+    @property
+    def assumes(self) -> tuple[str, ...]:
+        """The sorted names of the assumptions under which `text` refines the input."""
+        return names(name for step in self.steps for name in step.assumes)

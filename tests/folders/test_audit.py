@@ -9,6 +9,7 @@ import prover
 from prover.folders.audit import tasks
 from prover.folders.loading import load_file, ship
 from prover.folders.match.rerun import rerun_lemma
+from prover.refinement.tasks import Options
 from prover.rules import RuleError
 from tests.folding import CATALOG, rule_file, rule_from
 from tests.stored import command
@@ -189,7 +190,7 @@ def test_a_guard_that_forks_without_bound_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr(tasks, "MAX_INSTANCES", 20)
     source = '@folder("op = cast(x)")\ndef f(x, op):\n    [bool(dim == 1) for dim in (*x.shape, *op.shape)]'
     shipped = ship(rule_from(tmp_path, source))
-    tally = tasks.audit_structures(shipped, tasks.plan(shipped), 30)
+    tally = tasks.audit_structures(shipped, tasks.plan(shipped), Options())
     assert tally.is_stopped
     assert "more than 20 instances" in tally.smallest["unknown"].reason
 
@@ -311,3 +312,11 @@ def test_the_tutorial_is_refuted_and_then_repaired(tmp_path):
     scope["test_round_trip"]()
     path.write_text(lemma)
     assert command("audit", path).exit_code == 0
+
+
+def test_a_proof_names_the_assumption_that_it_needs():
+    run = command("audit", "--json", "--assume-nonempty", "--max-rank", "2", "expand-of-collapse-mlir-22")
+    line = json.loads(run.stdout)
+    assert (run.exit_code, line["verdict"], line["assumes"]) == (0, "proved", ["nonempty"])
+    assert "no tensor is empty" in line["reason"]
+    assert prover.audit("identity-cast", max_rank=1, jobs=1).assumes == ()

@@ -244,3 +244,21 @@ def test_random_chains_stay_right(steps):
     assert result.stop_reason == "fixed point"
     assert check_one(program, result.text).verdict in ("proved", "vacuous")
     assert rewritten(result.text).text == result.text
+
+
+def test_a_rewrite_names_the_assumption_that_it_needs(tmp_path):
+    source = '@folder("op = extract_slice(x)")\ndef f(x, op):\n    return x'
+    program = function(
+        "(%x: tensor<?xf32>, %n: index) -> tensor<?xf32>",
+        "%c = tensor.cast %x : tensor<?xf32> to tensor<1xf32>",
+        "%d = tensor.cast %c : tensor<1xf32> to tensor<?xf32>",
+        "%s = tensor.extract_slice %d[0] [%n] [1] : tensor<?xf32> to tensor<?xf32>",
+        "return %s",
+    )
+    rule = rule_from(tmp_path, source.replace('")', '", proof_guarded=True)'))
+    assert [step.applied for step in prover.rewrite(program, rule).steps] == [False]
+    assert prover.rewrite(program, rule, assume_nonempty=True).assumes == ("nonempty",)
+    (tmp_path / "in.mlir").write_text(program)
+    run = command("opt", tmp_path / "in.mlir", "--rules", tmp_path / "mine.py", "--assume-nonempty")
+    assert "extract_slice" not in run.stdout
+    assert "assuming that no tensor is empty" in run.stderr

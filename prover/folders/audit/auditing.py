@@ -10,7 +10,9 @@ from prover.folders.audit.reports import FAILURES, MAX_STRUCTURES, AuditResult, 
 from prover.folders.dsl.definitions import Rule
 from prover.folders.dsl.patterns import RuleError
 from prover.folders.loading import ship_all
+from prover.ir.assumptions import in_words, names
 from prover.refinement.results import Verdict
+from prover.refinement.tasks import Options
 from prover.workers.opening import Workers
 from prover.workers.pool import WorkerDiedError, WorkerError, WorkerTimeoutError
 
@@ -30,11 +32,12 @@ class _Started:
 
 
 class Auditor:
-    def __init__(self, pool: Workers, timeout: float) -> None:
-        self._pool, self._timeout = pool, timeout
+    def __init__(self, pool: Workers, options: Options) -> None:
+        options = options if isinstance(options, Options) else Options(options)
+        self._pool, self._options, self._timeout = pool, options, options.timeout
 
     def audit(
-        self, rules: Sequence[Rule], repairs: bool, on_progress: Progress = lambda done, total: None
+        self, rules: Sequence[Rule], repairs: bool = False, on_progress: Progress = lambda done, total: None
     ) -> Iterator[AuditResult]:
         started = self._start(rules, "prover.folders.audit.tasks:audit_structures")
         done, total = 0, sum(len(audit.tasks or ()) for audit in started)
@@ -61,7 +64,7 @@ class Auditor:
                 raise RuleError(f"a worker process cannot load it: {error}", rule._location) from None
             seconds = min(self._timeout * _TIMEOUTS_PER_TASK + _PLANNING_SECONDS, 1e6)
             tasks = prefixes and [
-                self._pool.submit(function, (packed, prefixes[at : at + _STRUCTURES_PER_TASK], self._timeout), seconds)
+                self._pool.submit(function, (packed, prefixes[at : at + _STRUCTURES_PER_TASK], self._options), seconds)
                 for at in range(0, len(prefixes), _STRUCTURES_PER_TASK)
             ]
             started.append(_Started(rule, tasks))
@@ -115,7 +118,8 @@ def _result(rule: Rule, tally: Tally) -> AuditResult:
     if failures:
         verdict, reason = failures[0].verdict, failures[0].reason
     elif tally.has_witness:
-        verdict, reason = Verdict.PROVED, f"for all static and dynamic sizes, up to rank {rule._max_rank}"
+        verdict = Verdict.PROVED
+        reason = f"for all static and dynamic sizes, up to rank {rule._max_rank}{in_words(tally.assumptions)}"
     elif tally.funnel:
         verdict, reason = Verdict.VACUOUS, "the guard passes only where no input was found on which BEFORE is defined"
     else:
@@ -134,4 +138,5 @@ def _result(rule: Rule, tally: Tally) -> AuditResult:
         missed=tally.missed,
         smallest_missed=tally.smallest.get(Verdict.PROVED),
         seconds=tally.seconds,
+        assumes=names(tally.assumptions) if verdict is Verdict.PROVED else (),
     )

@@ -15,7 +15,6 @@ from prover.folders.match.application import Application, Match, apply_folder
 from prover.folders.match.concrete import ConcreteLowering
 from prover.folders.match.matching import FunctionProgram, matches
 from prover.ir import ops
-from prover.ir.assumptions import Legality
 from prover.ir.source import Chunk, ReadError
 from prover.mlir.parser import Parser
 from prover.refinement.decide import decide
@@ -48,21 +47,21 @@ def verifies(function: ops.Function) -> bool:
     return True
 
 
-def has_quick_proof(before: ops.Function, after: ops.Function, timeout: float) -> bool:
+def has_quick_proof(before: ops.Function, after: ops.Function, options: Options) -> bool:
     """And is not vacuous. It spends nothing on counterexamples."""
-    solver = Solver(timeout)
+    solver = Solver(options.timeout)
     with term_scope():
-        problem = Problem(before, after, next(readings(before, after, Legality())))
+        problem = Problem(before, after, next(readings(before, after, options.legality)))
         prover = Prover(solver, thorough=False)
         is_proved = all(prover.prove(obligation.goal, obligation.facts) for obligation in problem.obligations())
         return is_proved and not prover.reordered_floats and bool(Search(problem, solver).before_is_defined_somewhere())
 
 
-def checked(before: ops.Function, after: ops.Function, timeout: float) -> Instance:
+def checked(before: ops.Function, after: ops.Function, options: Options) -> Instance:
     """What `check` says about the printed pair."""
     texts = readable(before), readable(after)
     (found,) = read_pairs(0, Chunk("before", texts[0]), Chunk("after", texts[1]))
-    outcome = found if isinstance(found, Outcome) else decide(found, Options(timeout))
+    outcome = found if isinstance(found, Outcome) else decide(found, options)
     result = replace(outcome.result, function=None, seconds=0.0)
     return Instance(
         verdict=result.verdict,

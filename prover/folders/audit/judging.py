@@ -14,6 +14,7 @@ from prover.folders.dsl.symbols import Undecided
 from prover.folders.dsl.tensors import Value
 from prover.folders.match.application import Application, Match, apply_folder
 from prover.refinement.results import Verdict
+from prover.refinement.tasks import Options
 
 _MAX_SUSPECTS = 4
 _UNFAITHFUL = (
@@ -31,9 +32,11 @@ def validity(root: Node, replacement: Node) -> Term:
 class Judge:
     """Of one instance. It raises `Undecided` where there is no verdict."""
 
-    def __init__(self, rule: Rule, path: Path, match: Match, tally: Tally, attempts: Attempts, timeout: float) -> None:
+    def __init__(
+        self, rule: Rule, path: Path, match: Match, tally: Tally, attempts: Attempts, options: Options
+    ) -> None:
         self._rule, self._path, self._match = rule, path, match
-        self._tally, self._attempts, self._timeout = tally, attempts, timeout
+        self._tally, self._attempts, self._options = tally, attempts, options
         self._application = apply_folder(rule, match, path)
 
     def judge(self) -> None:
@@ -45,7 +48,7 @@ class Judge:
         elif not path.answer(validity(self._match.root, application.value)):
             self._invalid()
         else:
-            self._decide(Claim(path, self._match.root, application.value, self._attempts, self._timeout))
+            self._decide(Claim(path, self._match.root, application.value, self._attempts, self._options))
 
     def _example(self, model: Model, variant: int = 0) -> Example:
         return Example(self._match, self._application.value, model, variant)
@@ -72,7 +75,7 @@ class Judge:
     def _invalid(self) -> None:
         for model in self._models():
             example = self._faithful_example(model)
-            if (found := checked(example.before, example.after, self._timeout)).verdict is Verdict.INVALID:
+            if (found := checked(example.before, example.after, self._options)).verdict is Verdict.INVALID:
                 return self._tally.fail(found)
         raise Undecided(f"the replacement may not verify, though MLIR accepts this example: {found.after}")
 
@@ -107,10 +110,11 @@ class Judge:
             model = self._path.model
         example = self._faithful_example(self._path.model if model is None else model)
         if not self._tally.has_witness or not verifies(example.after):
-            found = checked(example.before, example.after, self._timeout)
+            found = checked(example.before, example.after, self._options)
             if found.verdict in (Verdict.REFUTED, Verdict.INVALID):
                 return self._tally.fail(found)
             self._tally.has_witness |= found.verdict is Verdict.PROVED
+        self._tally.assumptions |= attempt.assumptions
         self._tally.funnel[Verdict.VACUOUS if model is None else Verdict.PROVED] += 1
         return None
 
@@ -135,7 +139,7 @@ class Judge:
                     example = self._faithful_example(model, variant)
                     if (text := readable(example.before)) not in tried:
                         tried.add(text)
-                        found = checked(example.before, example.after, self._timeout)
+                        found = checked(example.before, example.after, self._options)
                         if found.verdict in (Verdict.REFUTED, Verdict.INVALID):
                             return found
         return None
@@ -155,7 +159,7 @@ class Judge:
         try:
             for model in self._models([validity(self._match.root, replacement)]):
                 example = self._example(model)
-                if has_quick_proof(example.before, example.after, self._timeout):
+                if has_quick_proof(example.before, example.after, self._options):
                     self._tally.missed += 1
                     before, after = readable(example.before), readable(example.after)
                     reason = "the guard says no, and the replacement is sound"

@@ -11,11 +11,12 @@ from prover.dialects.canonical import canonical
 from prover.folders.audit.path import Path
 from prover.folders.audit.symbolic import OpaqueCall, SymbolicLowering
 from prover.folders.dsl.nodes import Node
-from prover.ir.assumptions import Legality
+from prover.ir.assumptions import Assumption
 from prover.refinement.obligations import Problem
 from prover.refinement.prove.fastmath import readings
 from prover.refinement.prove.proof import Prover
 from prover.refinement.smt.solver import Solver
+from prover.refinement.tasks import Options
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Attempt:
     suspects: list[list[Term]]
     # If just one obligation is open: what holds exactly where it fails.
     failure: list[Term] | None = None
+    assumptions: frozenset[Assumption] = frozenset()
 
     @property
     def is_proved(self) -> bool:
@@ -41,10 +43,11 @@ Effort = Literal["algebra", "quick", "thorough"]
 class Claim:
     """That the replacement refines the root, on one path. `attempts` is shared between paths."""
 
-    def __init__(self, path: Path, root: Node, replacement: Node, attempts: Attempts, timeout: float) -> None:
+    def __init__(self, path: Path, root: Node, replacement: Node, attempts: Attempts, options: Options) -> None:
         lowering = SymbolicLowering(path)
         lowering.settle_outputs(root, replacement)
-        self._path, self._attempts, self._solver = path, attempts, Solver(timeout)
+        self._path, self._attempts, self._solver = path, attempts, Solver(options.timeout)
+        self._legality = options.legality
         self._before = lowering.before(root)
         self._after = lowering.after(self._before, replacement)
         self._key = (canonical(self._before.body), canonical(self._after.body))
@@ -79,7 +82,8 @@ class Claim:
         # Reading as BEFORE puts a body's conditions into each element. Those of an opaque body would only hide that
         # the two sides are one term.
         is_opaque = any(isinstance(op, OpaqueCall) for op in self._before.body.walk())
-        for reading in readings(self._before, self._after, Legality(nonempty)):
+        legality = replace(self._legality, nonempty=nonempty or self._legality.nonempty)
+        for reading in readings(self._before, self._after, legality):
             yield Problem(self._before, self._after, replace(reading, is_before=not is_opaque), given)
 
     def _discharge(self, problem: Problem, thorough: bool) -> Attempt:
@@ -92,7 +96,13 @@ class Claim:
                 if len(unproved) == 2:
                     break
         failure = [*_stated(unproved[0].facts), logic.negate(unproved[0].goal)] if len(unproved) == 1 else None
-        return Attempt(unproved[0].claim if unproved else None, _stated(problem.facts), suspects, failure)
+        return Attempt(
+            unproved[0].claim if unproved else None,
+            _stated(problem.facts),
+            suspects,
+            failure,
+            problem.reading.assumptions,
+        )
 
 
 def _by_algebra(problem: Problem) -> Attempt:
@@ -101,7 +111,7 @@ def _by_algebra(problem: Problem) -> Attempt:
         for obligation in problem.obligations()
         if not obligation.facts.impossible and obligation.facts.simplify(obligation.goal) is not logic.TRUE
     )
-    return Attempt(next(left, None), _stated(problem.facts), [])
+    return Attempt(next(left, None), _stated(problem.facts), [], None, problem.reading.assumptions)
 
 
 def _stated(facts: Facts) -> list[Term]:

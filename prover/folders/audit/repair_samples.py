@@ -17,9 +17,10 @@ from prover.folders.dsl.definitions import Rule
 from prover.folders.match.application import GUARD_SCOPE, Match, apply_folder, invoke
 from prover.ir.choices import Choices
 from prover.refinement.prove.goals import is_about_indices
+from prover.refinement.tasks import Options
 
 
-def survey(shipped: bytes, prefixes: Sequence[Prefix], timeout: float) -> Cells:
+def survey(shipped: bytes, prefixes: Sequence[Prefix], options: Options) -> Cells:
     """Whatever has no quick proof counts as unsound. The guard that comes of this is audited before it is shown."""
     rule: Rule = pickle.loads(shipped)
     questions = [compile(predicate.holds, "<repair>", "eval") for predicate in predicates(rule)]
@@ -31,7 +32,7 @@ def survey(shipped: bytes, prefixes: Sequence[Prefix], timeout: float) -> Cells:
         if application.is_declined:
             return
         is_valid = not application.crash and path.answer(validity(match.root, application.value))
-        claim = Claim(path, match.root, application.value, attempts, timeout) if is_valid else None
+        claim = Claim(path, match.root, application.value, attempts, options) if is_valid else None
         general = claim and claim.attempt(())
         cell = tuple(invoke(rule, partial(_truth, question, match), path).value for question in questions)
         if claim and general and (general.is_proved or _is_sound_here(claim, general, path)):

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from prover.ir.assumptions import Assumption
 from prover.refinement.results import Counterexample, Verdict
 from prover.refinement.tasks import Outcome, plain_outcome
 
@@ -29,6 +30,10 @@ class Instance:
     @property
     def _is_fault(self) -> bool:
         return self.verdict in (Verdict.CRASHED, Verdict.INVALID, Verdict.REFUTED)
+
+    @property
+    def _assumes(self) -> tuple[str, ...]:
+        return self._outcome.result.assumes if self._outcome else ()
 
     @property
     def _size(self) -> tuple[bool, int, str]:
@@ -70,6 +75,8 @@ class AuditResult:
     # Lines that make the folder sound when they come first in it.
     repair: str | None = None
     seconds: float = 0.0
+    # The sorted names of the assumptions that a `proved` rests on, in any instance.
+    assumes: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         """The object that `audit --json` prints."""
@@ -79,6 +86,7 @@ class AuditResult:
             "verdict": self.verdict.value,
             "expected": self.expected.value,
             "reason": self.reason,
+            "assumes": list(self.assumes),
             "max_rank": self.max_rank,
             "structures": self.structures,
             "instances": self.instances,
@@ -104,6 +112,8 @@ class Tally:
     has_witness: bool = False
     # Each refuted instance is proved where no tensor is empty.
     fails_only_when_empty: bool = True
+    # What the proofs of the instances rest on.
+    assumptions: set[Assumption] = field(default_factory=set)
     # The rest of the audit would fare no better.
     is_stopped: bool = False
     seconds: float = 0.0
@@ -129,6 +139,7 @@ class Tally:
         self.funnel += other.funnel
         self.missed += other.missed
         self.seconds += other.seconds
+        self.assumptions |= other.assumptions
         self.has_witness |= other.has_witness
         self.fails_only_when_empty &= other.fails_only_when_empty
         self.is_stopped |= other.is_stopped

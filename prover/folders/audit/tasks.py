@@ -24,6 +24,7 @@ from prover.folders.match.application import Match
 from prover.ir.choices import Choices, explore
 from prover.ir.ops import UnsupportedError
 from prover.refinement.results import Verdict
+from prover.refinement.tasks import Options
 
 MAX_INSTANCES = 1_000
 Prefix = tuple[int, ...]
@@ -72,25 +73,25 @@ def explore_instances(run: Callable[[Choices], None], prefix: Prefix, tally: Tal
             return
 
 
-def audit_structures(shipped: bytes, prefixes: Sequence[Prefix], timeout: float) -> Tally | RuleError:
+def audit_structures(shipped: bytes, prefixes: Sequence[Prefix], options: Options) -> Tally | RuleError:
     rule: Rule = pickle.loads(shipped)
     started, tally, finder = time.process_time(), Tally(), ModelFinder()
     try:
         with term_scope():
-            (_audit_folder if rule._pattern else _audit_lemma)(rule, prefixes, finder, tally, timeout)
+            (_audit_folder if rule._pattern else _audit_lemma)(rule, prefixes, finder, tally, options)
     except RuleError as error:
         return RuleError(error.message, error.location or rule._location)
     tally.seconds = time.process_time() - started
     return tally
 
 
-def _audit_folder(rule: Rule, prefixes: Sequence[Prefix], finder: ModelFinder, tally: Tally, timeout: float) -> None:
+def _audit_folder(rule: Rule, prefixes: Sequence[Prefix], finder: ModelFinder, tally: Tally, options: Options) -> None:
     attempts: Attempts = {}
 
     def run(choices: Choices) -> None:
         path, match = instance(rule, choices, finder)
-        with deadline(timeout):
-            judge = Judge(rule, path, match, tally, attempts, timeout)
+        with deadline(options.timeout):
+            judge = Judge(rule, path, match, tally, attempts, options)
         judge.judge()
 
     for prefix in itertools.takewhile(lambda _: not tally.is_stopped, prefixes):
@@ -99,13 +100,13 @@ def _audit_folder(rule: Rule, prefixes: Sequence[Prefix], finder: ModelFinder, t
         explore_instances(run, prefix, tally, MAX_INSTANCES)
 
 
-def _audit_lemma(rule: Rule, prefixes: Sequence[Prefix], finder: ModelFinder, tally: Tally, timeout: float) -> None:
+def _audit_lemma(rule: Rule, prefixes: Sequence[Prefix], finder: ModelFinder, tally: Tally, options: Options) -> None:
     structures: set[Any] = set()
 
     def run(choices: Choices) -> None:
         path = Path(choices, finder, looks_past_guards=False)
         pick = SymbolicPick(path, rule._max_rank)
-        with deadline(timeout):
+        with deadline(options.timeout):
             symbolic = apply_lemma(rule, pick, path)
         structures.add(tuple(pick.structure))
         if symbolic.is_declined:
