@@ -68,7 +68,7 @@ def _opaque_call(op: OpaqueCall, frame: Frame) -> list[Symbolic]:
     arguments = []
     for operand, condition in zip(op.operands, op.conditions, strict=True):
         element, counts = Element(ZERO) if operand is None else frame.scalar(operand), frame.facts.decide(condition)
-        arguments += [logic.ite(counts, element.value, 0), logic.ite(logic.all_of(counts, element.undetermined), 1, 0)]
+        arguments += [logic.ite(counts, element.value, 0), logic.ite(logic.all_of(counts, element.poison), 1, 0)]
 
     def holds(what: str) -> Term:
         return logic.at_least(apply(f"body{op.number}_{what}", arguments, None, (0, 1)), 1)
