@@ -115,10 +115,15 @@ def test_files_as_editors_save_them(save):
     assert verdicts(save(before), after) == [(0, "f", "proved"), (1, "f", "refuted")]
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "latin-1"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
 def test_another_encoding_is_named(encoding):
     (result,) = prover.check(f"// é\n{SAME}".encode(encoding), SAME)
     assert (result.verdict, "UTF-8" in result.reason) == ("error", True)
+
+
+def test_a_byte_that_is_not_utf_8_is_read_as_mlir_reads_it():
+    latin = f"// é\n{SAME}".replace("@f", '@"é"').encode("latin-1")
+    assert [verdict for _, _, verdict in verdicts(latin, named('@"\\E9"', NEGATED))] == ["refuted"]
 
 
 @pytest.mark.parametrize("form", ["print_generic_op_form", "enable_debug_info", "use_local_scope"])
