@@ -39,6 +39,8 @@ def _decide(pair: Pair, legality: Legality, solver: Solver) -> Outcome:
         return plain_outcome(pair.chunk, pair.name, verdict, reason, location)
 
     found, search = refine(pair.before, pair.after, legality, solver)
+    if isinstance(found, Failure) and pair.restriction:
+        return outcome(Verdict.UNSUPPORTED, f"the sides differ on an input that {pair.restriction} may rule out")
     if isinstance(found, Failure):
         return _refuted(pair, found, legality, solver)
     is_defined = search.before_is_defined_somewhere()
