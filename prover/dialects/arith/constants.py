@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle, islice
 from typing import Annotated
 
 from prover.dialects.arith.literals import parse_elements, print_elements
 from prover.ir import limits
 from prover.ir.description import Computed, NotModelledError, describes
 from prover.ir.ops import Attributes, Op, Opaque
+from prover.ir.sizes import Rule, Sized, Static, axes
 from prover.ir.types import ScalarType, static_shape
 
 # No literal of one element is longer.
@@ -31,7 +34,7 @@ def _write(op: "Constant") -> Attributes:
 
 
 @describes("arith.constant", "index.constant", "index.bool.constant", is_folded=True)
-class Constant(Op):
+class Constant(Sized):
     # Row-major; a single one for a splat.
     elements: Annotated[tuple[int, ...], Computed(_read, _write, ["value"])]
 
@@ -43,12 +46,24 @@ class Constant(Op):
     def is_total(self) -> bool:
         return isinstance(self.results[0].type, ScalarType)
 
+    def size_rules(self) -> Iterator[Rule]:
+        yield Static(*axes(self.results[0]))
+
+    def resized(self) -> Op:
+        count = math.prod(size or 0 for size in static_shape(self.results[0].type))
+        return (
+            self if len(self.elements) == 1 else replace(self, elements=tuple(islice(cycle(self.elements), count or 1)))
+        )
+
 
 @describes("ub.poison", ignored=("value",))
-class Poison(Op):
+class Poison(Sized):
     @property
     def is_total(self) -> bool:
         return isinstance(self.results[0].type, ScalarType)
+
+    def size_rules(self) -> Iterator[Rule]:
+        yield Static(*axes(self.results[0]))
 
     def why_unmodelled(self) -> str | None:
         if self.properties.get("value", "#ub.poison") != "#ub.poison":

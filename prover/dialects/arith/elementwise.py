@@ -1,12 +1,14 @@
 """The ops of `arith`, `math` and `index`, on scalars and on each element of a tensor or vector."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 from prover.dialects.arith import kinds
 from prover.ir import codecs, syntax
 from prover.ir.description import Attribute, Computed, NotModelledError, describes
 from prover.ir.floats import ROUNDINGS, Rounding
-from prover.ir.ops import Attributes, Op, Opaque, Operands
+from prover.ir.ops import Attributes, Opaque, Operands
+from prover.ir.sizes import Mirror, Rule, Sized, each_dim
 from prover.ir.types import ScalarType, element_type
 
 _UNIT_FLAGS = {"isExact": "exact", "nonNeg": "nneg"}
@@ -68,7 +70,7 @@ def _write_predicate(op: "Elementwise") -> Attributes:
 
 
 @describes(*kinds.ELEMENTWISE_KINDS, is_folded=True)
-class Elementwise(Op):
+class Elementwise(Sized):
     kind: Annotated[kinds.Kind, Computed(_kind)]
     operands: Operands
     flags: Annotated[frozenset[str], Computed(_read_flags, _write_flags, [*_UNIT_FLAGS, *_FLAG_SETS])] = frozenset()
@@ -80,6 +82,9 @@ class Elementwise(Op):
     @property
     def is_total(self) -> bool:
         return isinstance(self.results[0].type, ScalarType) and self.kind not in kinds.PARTIAL
+
+    def size_rules(self) -> Iterator[Rule]:
+        return each_dim(Mirror, *self.operands, *self.results)
 
     def why_unmodelled(self) -> str | None:
         if "roundingmode" in self.properties and self.kind != "truncf":

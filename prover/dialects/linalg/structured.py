@@ -1,12 +1,31 @@
 """`linalg.generic`, and every named op that has indexing maps and a body."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated
+from itertools import combinations
+from typing import Annotated, Any
 
+from prover.dialects.linalg import indexing
 from prover.ir import affine, codecs
+from prover.ir.choices import DeadEnd, projections
 from prover.ir.description import Attribute, Computed, Effect, NotModelledError, Region, Variadic, describes
-from prover.ir.ops import Attributes, Block, Op, Opaque, Operands
-from prover.ir.types import ScalarType, static_shape
+from prover.ir.graph import mapped
+from prover.ir.ops import Attributes, Block, Op, Opaque, Operands, Value
+from prover.ir.sizes import (
+    Axis,
+    CannotEditError,
+    Drawer,
+    Mirror,
+    Narrowing,
+    Reach,
+    Rule,
+    Same,
+    Sized,
+    each_dim,
+    rank,
+    renumbered,
+)
+from prover.ir.types import ScalarType, element_type, static_shape
 
 GENERIC = "linalg.generic"
 _MAPS = codecs.list_of(codecs.AFFINE_MAP)
@@ -64,7 +83,7 @@ def _output_count(form: Opaque) -> int:
     ignored=("library_call", "doc", *_BEHIND_MAPS_AND_BODY),
     has_segments=lambda op: op.name not in _WITHOUT_SEGMENTS,
 )
-class Structured(Op):
+class Structured(Sized):
     inputs: Annotated[Operands, Variadic(Effect.READS)]
     outputs: Annotated[Operands, Variadic(Effect.READS | Effect.WRITES, _output_count)]
     maps: Annotated[
@@ -104,6 +123,93 @@ class Structured(Op):
         if any(not isinstance(by, int) or by < 1 for by in affine.divisors(*exprs)):
             return "an indexing map that divides by other than a positive constant"
         return None
+
+    def _accesses(self) -> list[tuple[Axis, affine.Expr]]:
+        operands = zip(self.reads, self.maps, strict=True)
+        return [(Axis(operand, dim), expr) for operand, map_ in operands for dim, expr in enumerate(map_)]
+
+    def _loop_axes(self) -> list[list[Axis]]:
+        """For each loop, the dims that it indexes on its own."""
+        accesses = self._accesses()
+        return [[axis for axis, expr in accesses if expr == affine.Position(at)] for at in range(self.loop_count)]
+
+    def size_rules(self) -> Iterator[Rule]:
+        loops = self._loop_axes()
+        yield from (Same(*axes) for axes in loops)
+        for axis, expr in self._accesses():
+            if not isinstance(expr, affine.Position):
+                yield Reach(axis, expr, [axes[0] for axes in loops])
+        for output, result in zip(self.outputs, self.results, strict=False):
+            yield from each_dim(Mirror, output, result)
+
+    @classmethod
+    def draw(cls, drawer: Drawer) -> Op:
+        if drawer.name == "linalg.fill":
+            output = drawer.tensor("outputs")
+            first, count = drawer.scalar("inputs", element_type(output.type)), rank(output)
+            return drawer.op(cls, [output.type], *moving(first, output, ((), indexing.projection(range(count)))))
+        first = drawer.tensor("inputs")
+        element = element_type(first.type)
+        if drawer.name != GENERIC:
+            maps = _draw_moving_maps(drawer, rank(first))
+            output = drawer.tensor("outputs", element, len(maps[1]))
+            return drawer.op(cls, [output.type], *moving(first, output, maps))
+        (*read, written), count = indexing.draw_maps(drawer, rank(first))
+        inputs = (first, *(drawer.tensor("inputs", element, len(map_)) for map_ in read[1:]))
+        output = drawer.tensor("outputs", element, len(written))
+        body = drawer.body([element] * (len(inputs) + 1), element, count, reduces=len(written) < count)
+        return drawer.op(cls, [output.type], inputs, (output,), (*read, written), count, body)
+
+    def without_dims(self, edit: Narrowing) -> dict[str, Any]:
+        lost = {at for at, axes in enumerate(self._loop_axes()) if any(dim in edit.lost(v) for v, dim in axes)}
+
+        def moved(loop: int) -> affine.Expr:
+            return 0 if loop in lost else affine.Position(*renumbered([loop], lost))
+
+        def with_indices_moved(block: Block) -> Block:
+            ops = []
+            for op in block.ops:
+                if not isinstance(op, LoopIndex):
+                    ops.append(
+                        op if isinstance(op, Structured) else mapped(op, lambda value: value, with_indices_moved)
+                    )
+                elif op.loop in lost:
+                    edit.replace(op.results[0], edit.index(0))
+                else:
+                    ops.append(replace(op, loop=renumbered([op.loop], lost)[0]))
+            return replace(block, ops=tuple(ops))
+
+        maps = tuple(
+            tuple(affine.substituted(expr, moved) for dim, expr in enumerate(map_) if dim not in edit.lost(operand))
+            for operand, map_ in zip(self.reads, self.maps, strict=True)
+        )
+        if self.name == "linalg.transpose" and not maps[0]:
+            # MLIR takes the largest entry of the empty permutation, and allocates that much.
+            raise CannotEditError
+        return {
+            "maps": maps,
+            "loop_count": self.loop_count - len(lost),
+            "body": with_indices_moved(self.body),
+            "marked_reductions": frozenset(renumbered(sorted(self.reductions), lost)),
+        }
+
+
+def moving(source: Value, output: Value, maps: tuple[affine.Map, affine.Map]) -> tuple[Any, ...]:
+    """The fields of a fill, a transpose or a broadcast, whose body yields its input."""
+    arguments = (Value(element_type(source.type)), Value(element_type(output.type)))
+    return (source,), (output,), maps, len(maps[1]), Block(arguments, (), arguments[:1])
+
+
+def _draw_moving_maps(drawer: Drawer, source_rank: int) -> tuple[affine.Map, affine.Map]:
+    """A transpose or a broadcast that does nothing is valid, but rare."""
+    if drawer.name == "linalg.transpose" and source_rank:
+        orders = projections(source_rank, source_rank)
+        return indexing.transpose_maps(drawer.pick(orders, [6, *[0] * (len(orders) - 1)]))
+    if drawer.name != "linalg.broadcast":
+        raise DeadEnd
+    ranks = range(source_rank, drawer.max_rank + 1)
+    count = drawer.pick(ranks, [6, *range(0, 2 * len(ranks) - 2, 2)])
+    return indexing.broadcast_maps(count, drawer.pick(list(combinations(range(count), count - source_rank))))
 
 
 @describes("linalg.index")

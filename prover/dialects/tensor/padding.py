@@ -1,21 +1,64 @@
 """Ops that surround a tensor with more elements."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 from prover.ir import codecs
 from prover.ir.description import Attribute, Region, Split, describes
 from prover.ir.ops import Block, Mixed, Op, Operands, Value
+from prover.ir.sizes import (
+    Along,
+    Axis,
+    CannotEditError,
+    Drawer,
+    Narrowing,
+    Rule,
+    Same,
+    Sized,
+    Sum,
+    each_dim,
+    rank,
+    renumbered,
+)
+from prover.ir.types import INDEX, element_type
 
 
 @describes("tensor.pad", ignored=("nofold",))
-class Pad(Op):
+class Pad(Sized):
     source: Value
     low: Annotated[Mixed, Split("static_low")]
     high: Annotated[Mixed, Split("static_high")]
     body: Annotated[Block, Region("tensor.yield")]
 
+    def size_rules(self) -> Iterator[Rule]:
+        yield from each_dim(Sum, self.results[0], self.source, "low", "high")
+        yield from each_dim(Along, self.results[0], "body")
+
+    @classmethod
+    def draw(cls, drawer: Drawer) -> Op:
+        source = drawer.tensor("source")
+        low, high = drawer.entries(rank(source)), drawer.entries(rank(source))
+        body = drawer.body([INDEX] * rank(source), element_type(source.type))
+        return drawer.op(cls, [source.type], source, low, high, body)
+
 
 @describes("tensor.concat")
-class Concat(Op):
+class Concat(Sized):
     dim: Annotated[int, Attribute("dim", codecs.INTEGER)]
     sources: Operands
+
+    def size_rules(self) -> Iterator[Rule]:
+        for dim in range(rank(self.results[0])):
+            yield (Sum if dim == self.dim else Same)(*(Axis(value, dim) for value in (*self.results, *self.sources)))
+
+    @classmethod
+    def draw(cls, drawer: Drawer) -> Op:
+        first = drawer.tensor("sources")
+        dim, more = drawer.pick(range(rank(first))), drawer.pick((1, 0, 2), (0, 1, 2))
+        others = (drawer.tensor("sources", element_type(first.type), rank(first)) for _ in range(more))
+        return drawer.op(cls, [first.type], dim, (first, *others))
+
+    def without_dims(self, edit: Narrowing) -> dict[str, Any]:
+        if self.dim in (lost := edit.lost(self.results[0])):
+            raise CannotEditError
+        return {"dim": renumbered([self.dim], lost)[0]}
