@@ -95,7 +95,7 @@ class Replay:
         """That the stored picks no longer break a lemma does not show that it is fixed."""
         if (replayed := self._on_stored_picks(lemma, stored)).outcome.result.verdict in FAULTS:
             return replayed
-        (audit,) = Auditor(self._pool, self._options.timeout).audit([lemma], repairs=False)
+        (audit,) = Auditor(self._pool, self._options).audit([lemma])
         return Replayed(plain_outcome(0, None, audit.verdict, audit.reason, str(stored.path / RECORD)), stored.finding)
 
     def _on_stored_input(self, stored: Stored) -> Replayed:
