@@ -50,6 +50,10 @@ class Monitor:
         if self.steps_left < 0:
             raise TooLargeError("the replay would take too many steps")
 
+    def execute(self, op: ops.Op, scope: "Scope") -> Sequence[Concrete]:
+        """Every op of the run comes through here, so that a subclass can compute it in another way."""
+        return execute(op, scope)
+
     def error_direction(self) -> int:
         self.saw_inexact = True
         return (0, 1, -1)[self.skew] if self.skew < 3 else self._mix.choice((1, -1))
@@ -83,7 +87,7 @@ class Scope:
         for argument, content in zip(block.arguments, arguments, strict=True):
             inner._bind(argument, content)
         for op in block.ops:
-            for result, content in zip(op.results, execute(op, inner), strict=True):
+            for result, content in zip(op.results, self.monitor.execute(op, inner), strict=True):
                 if isinstance(content, Tensor):
                     _check_shape(op, result, content.shape)
                 inner._bind(result, content)
