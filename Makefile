@@ -36,9 +36,13 @@ crosscheck: $(VENV)/.installed-dev
 counterexamples: $(VENV)/.installed
 	$(BIN)/python counterexamples/regenerate.py
 
+# A venv whose first install failed may hold the wrong Python, so it is made anew. One that you made is never removed.
 $(VENV)/.installed: pyproject.toml
+	@if [ -e $(VENV)/.unfinished ]; then rm -rf $(VENV); fi
+	@if [ ! -e $(VENV) ]; then mkdir -p $(VENV) && touch $(VENV)/.unfinished; fi
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@rm -f $(VENV)/.unfinished
 	touch $@
 
 $(VENV)/.installed-dev: $(VENV)/.installed

@@ -5,7 +5,9 @@ costs nothing.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+
+# Importing `typing` would lengthen the time in which the command cannot yet take Ctrl-C.
+TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from prover.folders.api import assert_sound, audit

@@ -55,7 +55,7 @@ def check(
         for outcome in decided:
             report.add(outcome)
         report.finish()
-        click.echo("interrupted" + f"; not checked: {undecided}" * bool(undecided), err=True)
+        click.echo("interrupted" + f"; not checked: {undecided}" * bool(undecided) + saving.loss, err=True)
         sys.exit(INTERRUPTED)
     report.finish()
     for note in batch.notes:

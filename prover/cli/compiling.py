@@ -11,6 +11,7 @@ from prover.cli.cluster import scheduler_option
 from prover.cli.options import gathered, jobs_option, json_option, proof_options
 from prover.cli.report import outcome_lines, printable
 from prover.cli.saving import save_option
+from prover.compilers.run.flags import overruled
 from prover.compilers.validate.results import Trial
 from prover.ir.printed import Printed
 from prover.refinement.tasks import Options
@@ -26,6 +27,8 @@ class CommandWithFlags(click.Command):
         except click.NoSuchOption as error:
             raise click.UsageError(f"{error.format_message()} Flags for the compiler go after `--`.", ctx) from None
         ctx.params["flags"] = tuple(args[at + 1 :])
+        for flag in overruled(args[at + 1 :]):
+            click.echo(printable(f"note: {flag} is not passed on, since this command reads the output"), err=True)
         return rest
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:

@@ -1,6 +1,11 @@
 """The `mlir-prover` command."""
 
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -15,6 +20,29 @@ _COMMANDS = {
 }
 
 
+def load(name: str) -> click.Command | None:
+    return getattr(import_module(f"prover.cli.{name}"), name) if name in _COMMANDS else None
+
+
+@contextmanager
+def _telling_status() -> Iterator[None]:
+    """Click would end with 1 in each of these cases, and that status tells of a wrong rewrite."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except OSError as error:
+        is_closed_pipe = isinstance(error, BrokenPipeError)
+        if not is_closed_pipe:
+            with suppress(OSError):
+                click.echo(f"Error: {error}", err=True)
+        # What is left in the buffers would fail again as Python exits.
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        sys.exit(141 if is_closed_pipe else 2)
+
+
 class _Commands(click.Group):
     """Imports only the command that runs, and none for `--help`."""
 
@@ -22,7 +50,19 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f"prover.cli.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
+        return load(cmd_name)
+
+    @_telling_status()
+    def main(self, *arguments: Any, **keywords: Any) -> Any:  # type: ignore[override]
+        return super().main(*arguments, **keywords)
+
+    @_telling_status()
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, args)
+
+    @_telling_status()
+    def invoke(self, ctx: click.Context) -> Any:
+        return super().invoke(ctx)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

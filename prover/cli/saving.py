@@ -70,6 +70,11 @@ class Saving:
         self._root = root
         self._waiting: list[tuple[str, Callable[[Saver], Finding]]] = []
 
+    @property
+    def loss(self) -> str:
+        """For the message of a run that ends before `finish`."""
+        return f"; findings not saved: {len(self._waiting)}" * bool(self._waiting)
+
     def add_check(self, result: Result, sides: tuple[Chunk, Chunk | None] | None, flags: tuple[str, ...]) -> None:
         if sides:
             self._add_result(result, lambda saver: saver.of_check(result, *sides, flags))

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -17,7 +17,7 @@ from prover.cli.saving import Saving
 from prover.compilers.run.compiler import Compiler, CompilerError
 from prover.compilers.validate.baseline import Baseline, BaselineError
 from prover.compilers.validate.failures import REJECTED
-from prover.compilers.validate.jobs import Job, Planner, Problem
+from prover.compilers.validate.jobs import Job, Note, Planner, Problem
 from prover.compilers.validate.results import Trial
 from prover.compilers.validate.validation import Validation
 from prover.refinement.results import Verdict
@@ -32,11 +32,21 @@ class _Report(Report):
         super().__init__()
         self._as_json, self._baseline, self._saving = as_json, baseline, saving
         self._heading: Job | None = None
-        self.known = 0
+        self.known: Counter[Verdict] = Counter()
 
     def start(self, job: Job) -> None:
         for flag in job.ignored:
-            self.echo(printable(f"{job.file}: note: {flag} is not a pass, so it is not passed on"), err=True)
+            self.note(job.file, f"{flag} is not a pass, so it is not passed on")
+        if job.compiler == job.compiler.without_passes():
+            self.note(job.file, "no pass runs, so the compiler only reads and prints")
+
+    def note(self, location: str, message: str) -> None:
+        self.echo(printable(f"{location}: note: {message}"), err=True)
+
+    def add_note(self, note: Note) -> None:
+        if self._baseline and note.follows_error:
+            self._baseline.note_error(note.file)
+        self.note(note.location, note.message)
 
     def add_problem(self, problem: Problem) -> None:
         if self._baseline:
@@ -48,7 +58,7 @@ class _Report(Report):
 
     def add_trial(self, job: Job, trial: Trial) -> None:
         known = bool(self._baseline and self._baseline.knows(job, trial))
-        self.known += known
+        self.known[trial.result.verdict] += known
         self._saving.add_trial(trial)
         if not known:
             self.add(trial.outcome)
@@ -64,16 +74,17 @@ class _Report(Report):
             self.echo(json.dumps(trial.to_json() | {"file": file, "known": known}))
 
     def finish(self) -> None:
-        counts = [tally(self.verdicts), f"{self.known} known from the baseline" * bool(self.known)]
+        known = f"{self.known.total()} known from the baseline ({tally(self.known)})"
+        counts = [tally(self.verdicts), known * bool(self.known.total())]
         if not self._as_json and any(counts):
             self.echo(", ".join(filter(None, counts)))
 
 
 def _started(
-    pool: Workers, plans: Iterator[Job | Problem], options: Options
-) -> Iterator[Problem | tuple[Job, Validation]]:
+    pool: Workers, plans: Iterator[Job | Problem | Note], options: Options
+) -> Iterator[Problem | Note | tuple[Job, Validation]]:
     """A few jobs are started ahead of the one that is being reported."""
-    ahead: deque[Problem | tuple[Job, Validation]] = deque()
+    ahead: deque[Problem | Note | tuple[Job, Validation]] = deque()
     for plan in plans:
         if isinstance(plan, Job):
             ahead.append((plan, Validation(pool, plan.compiler, list(enumerate(plan.chunks)), options)))
@@ -97,20 +108,25 @@ def _report_job(report: _Report, job: Job, validation: Validation) -> None:
             return
         alike.append(trial)
     if alike:
-        report.add_trial(job, alike[0])
+        more = f" (in all {len(alike)} chunks)" * (len(alike) > 1)
+        report.add_trial(job, alike[0].with_result(reason=alike[0].result.reason + more))
+    else:
+        report.note(job.file, "there is no function to compare")
 
 
 def _validate_all(pool: Workers, planner: Planner, files: Sequence[str], options: Options, report: _Report) -> None:
     plans = (plan for file in files for plan in planner.plan(source(file)))
     with report.progress() as on_progress:
         for item in _started(pool, plans, options):
-            file = item.file if isinstance(item, Problem) else item[0].file
+            file = item[0].file if isinstance(item, tuple) else item.file
             on_progress(next((at for at, name in enumerate(files) if str(Path(name)) == file), 0), len(files))
             if isinstance(item, Problem):
                 report.add_problem(item)
+            elif isinstance(item, Note):
+                report.add_note(item)
             else:
                 _report_job(report, *item)
-    if not report.verdicts.total() + report.known:
+    if not report.verdicts.total() + report.known.total():
         report.add_problem(Problem(files[0], "there is no function to compare", files[0]))
 
 
@@ -147,7 +163,7 @@ def validate(files: tuple[str, ...], baseline_path: Path | None, update_baseline
                 _validate_all(pool, planner, files, options, report)
         except KeyboardInterrupt:
             report.finish()
-            click.echo("interrupted", err=True)
+            click.echo("interrupted" + saving.loss, err=True)
             sys.exit(INTERRUPTED)
         report.finish()
         if baseline and (update_baseline or not baseline.exists):

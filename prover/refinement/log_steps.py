@@ -84,6 +84,7 @@ class LogReader:
         # The passes whose result has not been dumped yet.
         self._running: dict[str | None, str] = {}
         self._unchecked: dict[str, None] = {}
+        self._never_dumped = list(self._module.printed.spans)
 
     def steps(self) -> Iterator[Step]:
         """One for each dump."""
@@ -100,6 +101,8 @@ class LogReader:
         """What the log cannot show."""
         if self._unchecked:
             yield f"not checked, as no dump comes before it: {', '.join(self._unchecked)}; give the input as well"
+        if self._never_dumped:
+            yield f"not checked, as no dump holds it: {', '.join(f'@{name}' for name in self._never_dumped)}"
         if last := dict.fromkeys(name for function, name in self._running.items() if function):
             yield f"not checked, as no dump comes after it: {', '.join(last)}; add the compiler's output to the log"
 
@@ -161,6 +164,7 @@ class LogReader:
 
     def _advance(self, dump: Dump, new: _Module, shown: list[str], is_whole: bool) -> None:
         self._module = new
+        self._never_dumped = [name for name in self._never_dumped if not is_whole and name not in shown]
         self._running = {name: ran for name, ran in self._running.items() if not is_whole and name not in shown}
         if dump.is_before and dump.pass_name:
             self._running |= dict.fromkeys([*shown, None], dump.pass_name)

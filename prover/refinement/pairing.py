@@ -1,6 +1,7 @@
 """Reads one chunk of each side, and pairs up their functions."""
 
 import pickle
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -78,6 +79,9 @@ def _sources_and_targets(number: int, functions: dict[str, Definition]) -> list[
                 found.append(plain_outcome(number, name, Verdict.ERROR, reason, definition.location))
             elif base == "src":
                 found.append(_pair(number, position, name, definition, partner))
+        elif re.fullmatch(r"(src|tgt)[\d_]\w*", base) and definition.is_public:
+            reason = "only @src and @tgt are compared; give each pair its own chunk"
+            found.append(plain_outcome(number, name, Verdict.ERROR, reason, definition.location))
     if functions and not found:
         reason = "no function to compare: give AFTER as a second file, or name the two functions @src and @tgt"
         return [plain_outcome(number, None, Verdict.ERROR, reason, next(iter(functions.values())).location)]

@@ -10,9 +10,11 @@ import signal
 import subprocess
 import sys
 import threading
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
+
+from prover.workers.threads import Threads
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from prover.workers.serve import serve; serve()"
 _START_SECONDS = 120.0
@@ -130,13 +132,13 @@ class Pool:
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._threads = ThreadPoolExecutor(size)
+        self._threads = Threads(size)
         self._busy: set[_Worker] = set()
         self._closed = False
 
     def submit(self, function: str, arguments: tuple[object, ...], seconds: float) -> Future[Any]:
         """Calls `module:function`. It goes by name, so that this process need not import it."""
-        return self._threads.submit(self._call, function, arguments, seconds)
+        return self._threads.submit(lambda: self._call(function, arguments, seconds))
 
     def _call(self, function: str, arguments: tuple[object, ...], seconds: float) -> Any:
         with _lock:
@@ -162,4 +164,4 @@ class Pool:
             self._closed = True
             for worker in self._busy:
                 worker.kill()
-        self._threads.shutdown(cancel_futures=True)
+        self._threads.close()

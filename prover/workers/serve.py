@@ -10,7 +10,8 @@ import traceback
 
 # An element is computed through every op that it passes, one call inside the other.
 _RECURSION_LIMIT = 50_000
-_STACK_BYTES = 512 << 20
+# Windows allows less than 256 MiB.
+_STACK_BYTES = 255 << 20
 
 
 def serve() -> None:

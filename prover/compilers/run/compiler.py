@@ -11,6 +11,8 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from prover.compilers.run.processes import TooMuchOutputError, communicate
+
 BUNDLED_NAME = "iree-opt"
 # One thread makes crashes repeatable, and local scope makes each printed function stand alone.
 _ALWAYS = ("--mlir-disable-threading", "--mlir-print-local-scope")
@@ -24,10 +26,11 @@ class CompilerError(Exception):
 
 @dataclass(frozen=True)
 class Run:
-    # None if it was stopped at the time limit.
+    # None if it was stopped at the limit on time or on output.
     status: int | None
     stdout: str
     stderr: str
+    is_too_long: bool = False
 
     @property
     def succeeded(self) -> bool:
@@ -69,6 +72,7 @@ class Compiler:
         try:
             process = subprocess.Popen(
                 [self.executable or _bundled(), *self.flags, *_ALWAYS],
+                bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -79,12 +83,10 @@ class Compiler:
             raise CompilerError(f"cannot run {self.executable or BUNDLED_NAME}: {error.strerror}") from None
         with process:
             try:
-                stdout, stderr = process.communicate(program.encode() if isinstance(program, str) else program, seconds)
-                status = process.returncode
-            except subprocess.TimeoutExpired as expired:
-                _kill_tree(process.pid)
-                process.kill()
-                status, stdout, stderr = None, expired.stdout or b"", expired.stderr or b""
+                given = program.encode() if isinstance(program, str) else program
+                status, stdout, stderr = communicate(process, given, seconds)
+            except TooMuchOutputError:
+                return Run(None, "", "", is_too_long=True)
         return Run(status, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
 
 
@@ -116,14 +118,3 @@ def _bundled() -> str:
     package = find_spec("iree.compiler")
     assert package and package.origin
     return str(Path(package.origin).parent / "_mlir_libs" / BUNDLED_NAME)
-
-
-def _kill_tree(pid: int) -> None:
-    """The compiler may be the child of a wrapper script."""
-    with suppress(OSError):
-        children = [
-            child for task in Path(f"/proc/{pid}/task").glob("*/children") for child in task.read_text().split()
-        ]
-        os.kill(pid, signal.SIGKILL)
-        for child in children:
-            _kill_tree(int(child))

@@ -44,19 +44,24 @@ def offer(compiler: Compiler, seconds: float) -> Offer:
     return Offer(*names)
 
 
-def _named(arguments: Sequence[str]) -> Iterator[tuple[str | None, str]]:
-    """Each argument, after its name if it is a flag."""
+def _named(arguments: Sequence[str], are_ours: bool = False) -> Iterator[tuple[str | None, str]]:
+    """Each argument that is not ours to say, or each that is; after its name if it is a flag."""
     rest = iter(arguments)
     for argument in rest:
         name = argument.lstrip("-").partition("=")[0] if argument.startswith("-") else None
         if name in _WITH_SEPARATE_VALUE and "=" not in argument:
             argument += "=" + next(rest, "")
-        if name is None or not _OURS.fullmatch(name):
+        if bool(name and _OURS.fullmatch(name)) == are_ours:
             yield name, argument
 
 
 def from_user(arguments: Sequence[str]) -> tuple[str, ...]:
     return tuple(argument for _, argument in _named(arguments))
+
+
+def overruled(arguments: Sequence[str]) -> list[str]:
+    """Those that `from_user` drops, but for splitting, which happens anyway."""
+    return [argument for _, argument in _named(arguments, are_ours=True) if not argument.endswith("split-input-file")]
 
 
 def _reproducer_flags(program: str) -> list[str]:

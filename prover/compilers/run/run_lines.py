@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from prover.ir.source import Chunk, ReadError
@@ -23,7 +24,23 @@ class RunLine:
 
 def read_run_lines(chunks: list[Chunk]) -> list[RunLine]:
     """Those that give the file itself to a tool such as `mlir-opt`, and expect it to succeed."""
-    found: list[RunLine] = []
+    runs = ((location, _compiler_runs(commands)) for location, commands in _pipelines(chunks))
+    return [RunLine(location, tuple(chain(*stages))) for location, stages in runs if stages]
+
+
+def passed_over(chunks: list[Chunk]) -> Iterator[str]:
+    """The places of the RUN lines that run a compiler more often than `read_run_lines` tells."""
+    for location, commands in _pipelines(chunks):
+        if sum(map(_runs_compiler, commands)) > len(_compiler_runs(commands)):
+            yield location
+
+
+def _runs_compiler(command: list[str]) -> bool:
+    tool = next((word for word in command if word not in ("not", "--crash", "env") and "=" not in word), "")
+    return bool(_TOOL.fullmatch(tool))
+
+
+def _pipelines(chunks: list[Chunk]) -> Iterator[tuple[str, list[list[str]]]]:
     definitions: dict[str, str] = {}
     for location, keyword, text in _directives(chunks):
         if keyword != "RUN":
@@ -41,9 +58,7 @@ def read_run_lines(chunks: list[Chunk]) -> list[RunLine]:
         except ValueError as error:
             raise ReadError(f"this RUN line cannot be read: {str(error).lower()}", location) from None
         for pipeline in _split(words, _SEPARATORS):
-            if (arguments := _compiler_arguments(_split(pipeline, {"|", "|&"}))) is not None:
-                found.append(RunLine(location, arguments))
-    return found
+            yield location, _split(pipeline, {"|", "|&"})
 
 
 def substituted(flag: str, file: str) -> str:
@@ -77,12 +92,12 @@ def _split(words: list[str], separators: set[str]) -> list[list[str]]:
     return parts
 
 
-def _compiler_arguments(commands: list[list[str]]) -> tuple[str, ...] | None:
-    """Compilers that are piped into one another count as one, with the passes of all."""
+def _compiler_runs(commands: list[list[str]]) -> list[list[str]]:
+    """The arguments of each. Compilers that are piped into one another count as one, with the passes of all."""
     if commands[0] == ["cat", "%s"] and len(commands) > 1:
         commands = commands[1:]
     elif "%s" not in commands[0]:
-        return None
+        return []
     stages: list[list[str]] = []
     for command in commands:
         while command and (command[0] == "env" or re.match(r"\w+=", command[0])):
@@ -92,9 +107,7 @@ def _compiler_arguments(commands: list[list[str]]) -> tuple[str, ...] | None:
         words = iter(command[1:])
         # A redirection takes the next word with it.
         stages.append([word for word in words if word != "%s" and not (set(word) <= set("<>&") and next(words, ""))])
-    if not stages:
-        return None
     if any(re.match(r"--?(pass-pipeline|p\b)", word) for stage in stages for word in stage):
         # MLIR takes no other pass beside such a flag.
         stages = stages[:1]
-    return tuple(word for stage in stages for word in stage)
+    return stages

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from prover.compilers.validate.jobs import Job
 from prover.compilers.validate.results import Trial
-from prover.ir.source import write_atomically
+from prover.ir.files import exists, locked, write_atomically
 from prover.refinement.results import Verdict
 
 VERSION = 1
@@ -36,7 +36,10 @@ class Entry:
 
 class Baseline:
     def __init__(self, path: Path) -> None:
-        self.path, self.exists = path, path.exists()
+        try:
+            self.path, self.exists = path, exists(path)
+        except OSError as error:
+            raise BaselineError(f"{path}: cannot read this baseline: {error.strerror}") from None
         if not path.parent.is_dir():
             raise BaselineError(f"{path}: there is no folder {path.parent} for this baseline")
         self._recorded = self._read() if self.exists else set()
@@ -73,10 +76,14 @@ class Baseline:
 
     def write(self) -> int:
         """Replaces the entries of this run's files, all at once. Returns how many the baseline now has."""
-        entries = sorted(self._recorded - self._replaced | self._seen)
-        lines = ",\n".join(f"  {json.dumps(asdict(entry))}" for entry in entries)
         try:
-            write_atomically(self.path, f'{{"format": "{_FORMAT}", "version": {VERSION}, "known": [\n{lines}\n]}}\n')
+            with locked(self.path):
+                # Another run may have written it since this one began.
+                self._recorded = self._read() if exists(self.path) else set()
+                entries = sorted(self._recorded - self._replaced | self._seen)
+                lines = ",\n".join(f"  {json.dumps(asdict(entry))}" for entry in entries)
+                text = f'{{"format": "{_FORMAT}", "version": {VERSION}, "known": [\n{lines}\n]}}\n'
+                write_atomically(self.path, text)
         except OSError as error:
             raise BaselineError(f"{self.path}: cannot write this baseline: {error.strerror}") from None
         return len(entries)

@@ -73,11 +73,13 @@ def prepare(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], options: Op
     programs = []
     for number, chunk in chunks:
         if isinstance(chunk.content, bytes):
-            run = compiler.without_passes().run(chunk.content, options.timeout)
+            run = compiler.without_passes().with_flags(GENERIC).run(chunk.content, options.timeout)
             if not run.succeeded:
                 blank = Program(number, replace(chunk, content=""))
                 return [blank.trial(compiler, Verdict.ERROR, f"{REJECTED}: {first_error(run)}")]
-            chunk = replace(chunk, content=run.stdout)
+            custom = compiler.without_passes().run(chunk.content, options.timeout).stdout
+            (text,) = as_held(compiler.without_passes(), [run.stdout], [custom], options.timeout)
+            chunk = replace(chunk, content=text or run.stdout)
         programs.append(Program(number, chunk))
     return [
         part

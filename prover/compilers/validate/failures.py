@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from prover.compilers.run.batching import run_each
 from prover.compilers.run.compiler import Compiler, Run
 from prover.compilers.run.expected_errors import is_expected
+from prover.compilers.run.processes import MAX_OUTPUT_BYTES
 from prover.compilers.validate.pass_dumps import Step, blamed, may_have_several_passes, trace_each
 from prover.compilers.validate.results import Trial, digest
 from prover.ir.source import Chunk
@@ -64,7 +65,10 @@ def diagnose(compiler: Compiler, failures: Sequence[tuple[Program, Run]], second
     trials = []
     for (program, run), rejection, traced, rerun in zip(failures, rejections, is_traced, is_rerun, strict=True):
         steps = next(traces) if traced else []
-        if run.died:
+        if run.is_too_long:
+            reason = f"the compiler's output is past the limit of {MAX_OUTPUT_BYTES >> 20} MiB"
+            trials.append(program.trial(compiler, Verdict.ERROR, reason))
+        elif run.died:
             trial = program.trial(compiler, Verdict.CRASHED, _cause_of_death(run, seconds))
             trials.append(blamed(trial, steps[-1]) if steps and steps[-1].after is None else trial)
         elif rejection:

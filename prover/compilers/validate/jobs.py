@@ -7,7 +7,7 @@ from typing import Any
 
 from prover.compilers.run import flags
 from prover.compilers.run.compiler import Compiler, CompilerError
-from prover.compilers.run.run_lines import RunLine, read_run_lines, substituted
+from prover.compilers.run.run_lines import RunLine, passed_over, read_run_lines, substituted
 from prover.ir.source import Chunk, ReadError
 from prover.refinement.batch import Source, Text, read_chunks
 from prover.workers.opening import Workers
@@ -37,6 +37,16 @@ class Problem:
     location: str | None
 
 
+@dataclass(frozen=True)
+class Note:
+    """Tells of something that is not checked, where that is no error of its own."""
+
+    file: str
+    message: str
+    location: str
+    follows_error: bool = False
+
+
 def ask(pool: Workers, function: str, compiler: Compiler, seconds: float, *arguments: object) -> Any:
     """A question about the compiler goes to a worker, which on a cluster is where the compiler is."""
     seconds = max(seconds, _MIN_START_SECONDS)
@@ -60,7 +70,7 @@ class Planner:
         self._reported: set[str] = set()
         require(pool, self._compiler, seconds)
 
-    def plan(self, source: Source) -> Iterator[Job | Problem]:
+    def plan(self, source: Source) -> Iterator[Job | Problem | Note]:
         file = source.name if isinstance(source, Text) else str(source)
         try:
             chunks = read_chunks(source)
@@ -72,10 +82,12 @@ class Planner:
             yield Job(file, self._compiler, chunks, self._compiler.flags)
         elif not lines:
             yield Problem(file, "no RUN line gives this file to a compiler; name the passes after `--`", file)
+        for location in passed_over(chunks) if lines else ():
+            yield Note(file, "a run of a compiler in this RUN line is not validated", location)
         seen = set()
         for line in lines:
             job = self._job(file, chunks, line)
-            if job is not None and (key := job.compiler if isinstance(job, Job) else job) not in seen:
+            if (key := job.compiler if isinstance(job, Job) else job) not in seen:
                 seen.add(key)
                 yield job
 
@@ -84,8 +96,7 @@ class Planner:
         offered: flags.Offer = ask(self._pool, "run.flags:offer", self._compiler, self._seconds)
         return offered
 
-    def _job(self, file: str, chunks: list[Chunk], line: RunLine) -> Job | Problem | None:
-        """None if the compiler has made the same complaint before."""
+    def _job(self, file: str, chunks: list[Chunk], line: RunLine) -> Job | Problem | Note:
         texts = [str(chunk.content) for chunk in chunks]
         try:
             written, ignored = flags.from_file(line.arguments, self._offer, "".join(texts))
@@ -96,7 +107,9 @@ class Planner:
             self._complaints[compiler] = ask(self._pool, "run.compiler:complaint", compiler, self._seconds)
         if message := self._complaints[compiler]:
             if message in self._reported:
-                return None
+                return Note(
+                    file, "this RUN line is not validated either, for an error given above", line.location, True
+                )
             self._reported.add(message)
             return Problem(file, message + "".join(f"\nnot passed on: {flag}" for flag in ignored), line.location)
         is_split = len(chunks) == 1 or any(word.lstrip("-") == "split-input-file" for word in line.arguments)
