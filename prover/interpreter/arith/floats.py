@@ -19,7 +19,7 @@ from prover.ir.types import ScalarType, element_type, to_signed
 # A Fraction is finite and not zero. The zeros, infinities and NaN are floats, whose arithmetic Python has right.
 Number = Fraction | float
 
-_ERROR_ULPS = 4
+ERROR_ULPS = 4
 _BASIC: dict[str, Callable[[float, float], float]] = {"addf": operator.add, "subf": operator.sub, "mulf": operator.mul}
 _STRUCT_CODES = {"f16": ("e", "h"), "f32": ("f", "i"), "f64": ("d", "q")}
 _TO_INTEGRAL: dict[str, Rounding] = {
@@ -181,7 +181,7 @@ def _with_error(bits: int, format_: FloatFormat, monitor: Monitor) -> int:
     if format_.is_nan(bits):
         return bits
     # Inexact ops are computed in f64.
-    error = monitor.error_direction() * _ERROR_ULPS << max(0, format_.fraction_bits - 50)
+    error = monitor.error_direction() * ERROR_ULPS << max(0, format_.fraction_bits - 50)
     position = (-format_.magnitude(bits) if bits < 0 else bits) + error
     return format_.with_sign(min(abs(position), format_.infinity), position < 0) if error else bits
 
