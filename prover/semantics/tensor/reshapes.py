@@ -13,7 +13,7 @@ from prover.semantics.frame import Frame, meaning
 from prover.semantics.values import Element, Index, Symbolic, Tensor, pick
 
 
-class _Reshaped(Tensor):
+class Reshaped(Tensor):
     """Reads the tensor that a chain of reshapes starts from directly, however long the chain is.
 
     A cut `(i, j)` says that the source's dims before `i` hold as many elements as this tensor's dims before `j`.
@@ -23,7 +23,7 @@ class _Reshaped(Tensor):
         super().__init__(shape, self._read)
         self.source: Symbolic = source
         self.cuts: list[tuple[int, int]] = list(cuts)
-        if isinstance(source, _Reshaped):
+        if isinstance(source, Reshaped):
             own_dims = dict(self.cuts)
             self.source, self.cuts = source.source, [(i, own_dims[j]) for i, j in source.cuts if j in own_dims]
 
@@ -47,7 +47,7 @@ def expand(op: Expand, frame: Frame) -> list[Symbolic]:
         frame.require(
             logic.equal(product(sizes[dim] for dim in group), size), "each group multiplies to the source size"
         )
-    return [_Reshaped(source, sizes, [(dim, group[0]) for dim, group in enumerate(op.groups) if dim])]
+    return [Reshaped(source, sizes, [(dim, group[0]) for dim, group in enumerate(op.groups) if dim])]
 
 
 @meaning.register
@@ -56,7 +56,7 @@ def collapse(op: Collapse, frame: Frame) -> list[Symbolic]:
     if not op.groups:
         _require_one_element(source.shape, frame)
     sizes = [product(source.shape[dim] for dim in group) for group in op.groups]
-    return [_Reshaped(source, sizes, [(group[0], dim) for dim, group in enumerate(op.groups) if dim])]
+    return [Reshaped(source, sizes, [(group[0], dim) for dim, group in enumerate(op.groups) if dim])]
 
 
 @meaning.register
@@ -66,7 +66,7 @@ def reshape(op: Reshape, frame: Frame) -> list[Symbolic]:
     sizes = [frame.determined(shape.at([Poly.of(dim)], frame.facts), "a size") for dim in range(rank)]
     frame.require(logic.all_of(*map(logic.nonnegative, sizes)), "a size is not negative")
     frame.require(logic.equal(product(sizes), product(source.shape)), "the element count stays the same")
-    return [_Reshaped(source, sizes, [])]
+    return [Reshaped(source, sizes, [])]
 
 
 @meaning.register
