@@ -1,0 +1,170 @@
+"""Ops that move a vector from or to a window of a tensor or memref."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
+
+from prover.dialects.vector.shapes import vector_shape
+from prover.ir import affine, codecs
+from prover.ir.description import Attribute, Read, Written, describes
+from prover.ir.ops import Op, Operands, Value
+from prover.ir.types import MemRefType, Strided, element_type, static_shape
+
+PermutationMap = Annotated[affine.AffineMap, Attribute("permutation_map", codecs.AFFINE_MAP)]
+InBounds = Annotated[tuple[bool, ...], Attribute("in_bounds", codecs.list_of(codecs.BOOLEAN))]
+
+
+@dataclass(frozen=True)
+class Window:
+    """How a vector lies in its base."""
+
+    # For each dim of the vector, the dim of the base that it runs along. None repeats one element.
+    dims: tuple[int | None, ...]
+    # In each dim of the base, how many elements are moved.
+    shape: tuple[int, ...]
+    # The dims of the base whose end the vector may pass.
+    padded: frozenset[int]
+    # It has the dims in `spanned`, whatever their order in the vector.
+    mask: Value | None
+
+    @property
+    def spanned(self) -> list[int]:
+        return sorted(dim for dim in self.dims if dim is not None)
+
+
+class Transfer(Op):
+    base: Value
+    indices: Operands
+
+    @property
+    def vector(self) -> Value:
+        raise NotImplementedError
+
+    @cached_property
+    def window(self) -> Window:
+        return self._along_last_dims(None)
+
+    def _window(self, dims: tuple[int | None, ...], padded: frozenset[int], mask: Value | None) -> Window:
+        sizes = dict(zip(dims, vector_shape(self.vector.type), strict=True))
+        return Window(dims, tuple(sizes.get(dim, 1) for dim in range(len(self.indices))), padded, mask)
+
+    def _along_last_dims(self, mask: Value | None) -> Window:
+        dims = range(len(self.indices) - len(vector_shape(self.vector.type)), len(self.indices))
+        return self._window(tuple(dim if dim >= 0 else None for dim in dims), frozenset(), mask)
+
+    def _permuted(self, map_: affine.AffineMap, in_bounds: tuple[bool, ...], mask: Value | None) -> Window:
+        dims = tuple(at.number if isinstance(at, affine.Position) else None for at in map_.results)
+        padded = (dim for dim, fits in zip(dims, in_bounds, strict=True) if dim is not None and not fits)
+        return self._window(dims, frozenset(padded), mask)
+
+    def why_unmodelled(self) -> str | None:
+        lanes = vector_shape(self.vector.type)
+        if element_type(self.base.type) != element_type(self.vector.type):
+            return f"a {self.name} between {self.base.type} and {self.vector.type} is not modelled"
+        if isinstance(self, TransferRead | TransferWrite):
+            return None
+        if set(lanes[: max(len(lanes) - len(static_shape(self.base.type)), 0)]) - {1}:
+            return f"a {self.name} with more dims than its memref is not modelled"
+        return why_not_adjacent(self, self.base) if lanes[-1:] > (1,) else None
+
+
+def why_not_adjacent(op: Op, base: Value) -> str | None:
+    """MLIR lowers such an op to one access of adjacent elements, whatever the memref's stride."""
+    layout = base.type.layout if isinstance(base.type, MemRefType) else None
+    if isinstance(layout, Strided) and layout.strides[-1:] != (1,):
+        return f"a {op.name} on a memref whose last stride is not 1 is not modelled"
+    if isinstance(layout, str) and op.name not in ("vector.load", "vector.store"):
+        return f"a {op.name} on a memref with an affine layout is not modelled"
+    return None
+
+
+class Reading(Transfer):
+    @property
+    def vector(self) -> Value:
+        return self.results[0]
+
+    @property
+    def fallback(self) -> Value | None:
+        """What a lane holds that is not read."""
+        return None
+
+
+class Writing(Transfer):
+    source: Value
+
+    @property
+    def vector(self) -> Value:
+        return self.source
+
+
+@describes("vector.transfer_read")
+class TransferRead(Reading):
+    base: Read
+    indices: Operands
+    padding: Value
+    mask: Value | None
+    map: PermutationMap
+    in_bounds: InBounds
+
+    @cached_property
+    def window(self) -> Window:
+        return self._permuted(self.map, self.in_bounds, self.mask)
+
+    @property
+    def fallback(self) -> Value:
+        return self.padding
+
+
+@describes("vector.transfer_write")
+class TransferWrite(Writing):
+    source: Value
+    base: Written
+    indices: Operands
+    mask: Value | None
+    map: PermutationMap
+    in_bounds: InBounds
+
+    @cached_property
+    def window(self) -> Window:
+        return self._permuted(self.map, self.in_bounds, self.mask)
+
+
+@describes("vector.load", ignored=("nontemporal",))
+class Load(Reading):
+    base: Read
+    indices: Operands
+
+
+@describes("vector.store", ignored=("nontemporal",))
+class Store(Writing):
+    source: Value
+    base: Written
+    indices: Operands
+
+
+@describes("vector.maskedload")
+class MaskedLoad(Reading):
+    base: Read
+    indices: Operands
+    mask: Value
+    passthru: Value
+
+    @cached_property
+    def window(self) -> Window:
+        return self._along_last_dims(self.mask)
+
+    @property
+    def fallback(self) -> Value:
+        return self.passthru
+
+
+@describes("vector.maskedstore")
+class MaskedStore(Writing):
+    base: Written
+    indices: Operands
+    mask: Value
+    source: Value
+
+    @cached_property
+    def window(self) -> Window:
+        return self._along_last_dims(self.mask)
