@@ -1,18 +1,21 @@
 """Affine expressions, and the index ops of the affine dialect."""
 
+import itertools
 import math
+import operator
 from collections.abc import Sequence
 
 from prover.dialects.affine import AffineApply, Delinearize, Linearize
-from prover.interpreter.machine import Scope, checked_index, determined, execute, require
+from prover.interpreter.machine import Monitor, Scope, determined, execute, require
 from prover.interpreter.values import Concrete, Scalar, is_inside, ravel, unravel
 from prover.ir import affine, ops
+from prover.ir.types import INDEX, to_signed
 
 
-def evaluate(op: ops.Op, expr: affine.Expr, point: Sequence[Scalar]) -> Scalar:
+def evaluate(op: ops.Op, expr: affine.Expr, point: Sequence[Scalar], monitor: Monitor) -> Scalar:
     if not isinstance(expr, affine.Binary):
         return expr if isinstance(expr, int) else point[expr.number]
-    left, right = evaluate(op, expr.left, point), evaluate(op, expr.right, point)
+    left, right = evaluate(op, expr.left, point, monitor), evaluate(op, expr.right, point, monitor)
     if expr.operator not in ("+", "*"):
         require(op, determined(op, right, "a divisor") >= 1, f"the divisor {right} is not positive")
     if left is None or right is None:
@@ -28,15 +31,21 @@ def evaluate(op: ops.Op, expr: affine.Expr, point: Sequence[Scalar]) -> Scalar:
             exact = -(-left // right)
         case "mod":
             exact = left % right
-    return checked_index(exact, wraps=op.results[0].is_constant)
+    is_folded = isinstance(op, AffineApply) and op.results[0].is_constant
+    return to_signed(exact, INDEX.width) if is_folded else monitor.index_result(exact, is_affine=True)
 
 
 @execute.register
 def apply(op: AffineApply, scope: Scope) -> list[Concrete]:
     point = [scope.scalar(operand) for operand in op.operands]
-    values = [evaluate(op, expr, point) for expr in op.map]
+    values = [evaluate(op, expr, point, scope.monitor) for expr in op.map]
     known = [value for value in values if value is not None]
     return [(max if op.name == "affine.max" else min)(known) if len(known) == len(values) else None]
+
+
+def _strides_fit(inner_sizes: Sequence[int], monitor: Monitor) -> bool:
+    strides = itertools.accumulate(reversed(inner_sizes), operator.mul)
+    return all(monitor.index_result(stride, is_affine=True) is not None for stride in strides)
 
 
 @execute.register
@@ -49,15 +58,18 @@ def linearize(op: Linearize, scope: Scope) -> list[Concrete]:
     if op.disjoint:
         kept = is_inside(index[1:], inner) and (not has_outer_bound or (basis[0] >= 0 and index[0] < basis[0]))
         require(op, kept, f"index {index} is outside basis {basis}, against the promise of `disjoint`")
-    return [checked_index(ravel(index, [1, *inner]))]
+    offset = scope.monitor.index_result(ravel(index, [1, *inner]), is_affine=True)
+    return [offset if _strides_fit(inner, scope.monitor) else None]
 
 
 @execute.register
 def delinearize(op: Delinearize, scope: Scope) -> Sequence[Concrete]:
     offset, basis = scope.scalar(op.index), scope.numbers(op, op.basis, "a basis")
     require(op, min(basis, default=1) >= 1, f"basis {basis} is not positive")
-    if len(basis) < len(op.results):
-        return [None] * len(op.results) if offset is None else unravel(offset, [1, *basis])
-    offset = determined(op, offset, "the index")
-    require(op, 0 <= offset < math.prod(basis), f"index {offset} is outside basis {basis}")
-    return unravel(offset, basis)
+    if len(basis) == len(op.results):
+        offset = determined(op, offset, "the index")
+        require(op, 0 <= offset < math.prod(basis), f"index {offset} is outside basis {basis}")
+        basis = basis[1:]
+    if offset is None or not _strides_fit(basis, scope.monitor):
+        return [None] * len(op.results)
+    return unravel(offset, [1, *basis])

@@ -19,7 +19,7 @@ from prover.interpreter.values import (
     show_shape,
 )
 from prover.ir import ops
-from prover.ir.assumptions import Legality
+from prover.ir.assumptions import SIZE_BOUND, IndexOverflow, Legality
 from prover.ir.types import INDEX, TensorType, to_signed
 
 
@@ -35,6 +35,8 @@ class Monitor:
     skew: int = 0
     legality: Legality = field(default_factory=Legality)
     is_before: bool = True
+    # The other reading of MLIR's documents: an `outs` that the body does not read gives only a shape.
+    drops_unread_outs: bool = False
 
     complete: bool = True
     saw_empty: bool = False
@@ -57,6 +59,15 @@ class Monitor:
     def error_direction(self) -> int:
         self.saw_inexact = True
         return (0, 1, -1)[self.skew] if self.skew < 3 else self._mix.choice((1, -1))
+
+    def index_result(self, exact: int, is_affine: bool = False) -> Scalar:
+        """What an op gives that computes this `index` value."""
+        if INDEX.lowest <= exact <= INDEX.highest:
+            return exact
+        mode = self.legality.index_overflow
+        if mode == IndexOverflow.EXACT or (mode == IndexOverflow.INTRODUCED and not (self.is_before or is_affine)):
+            return None if is_affine else to_signed(exact, INDEX.width)
+        raise IndexOverflowError("index arithmetic overflows")
 
     def points_to_check(self, sizes: Sequence[int]) -> list[Index]:
         if math.prod(sizes) <= self.max_iterations:
@@ -105,7 +116,10 @@ class Scope:
                 raise
 
     def _bind(self, value: ops.Value, content: Concrete) -> None:
-        self.monitor.saw_empty |= isinstance(content, Tensor) and 0 in content.shape
+        if isinstance(content, Tensor):
+            self.monitor.saw_empty |= 0 in content.shape
+            if math.prod(filter(None, content.shape)) >= SIZE_BOUND:
+                raise TooLargeError("the sizes of a tensor multiply to 2^48 or more")
         self._values[value] = content
 
     def __getitem__(self, value: ops.Value) -> Concrete:
@@ -137,8 +151,6 @@ def _check_shape(op: ops.Op, result: ops.Value, shape: Index) -> None:
     assert isinstance(result.type, TensorType)
     fits = all(static in (None, size) for static, size in zip(result.type.shape, shape, strict=True))
     require(op, fits, f"the result has shape {show_shape(shape)}, but its type is {result.type}")
-    for size in shape:
-        checked_index(size)
 
 
 def require(op: ops.Op, holds: bool, otherwise: str) -> None:
@@ -150,9 +162,3 @@ def determined(op: ops.Op, value: Scalar, role: str) -> int:
     if value is None:
         raise UndefinedError(op, f"{role} is poison")
     return value
-
-
-def checked_index(exact: int, wraps: bool = False) -> int:
-    if not wraps and not INDEX.lowest <= exact <= INDEX.highest:
-        raise IndexOverflowError("index arithmetic overflows")
-    return to_signed(exact, INDEX.width)

@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+# The non-zero sizes of a tensor that a run holds multiply to less than this. Every proof may count on it.
+SIZE_BOUND = 1 << 48
+
 
 class IndexOverflow(StrEnum):
     IGNORE = "ignore"
@@ -18,6 +21,8 @@ class Legality:
     nonempty: bool = False
     reassoc: bool = False
     index_overflow: IndexOverflow = IndexOverflow.INTRODUCED
+    # No option of the user's: it is turned off to learn whether a counterexample needs poison.
+    has_poison_inputs: bool = True
 
 
 class Assumption(StrEnum):

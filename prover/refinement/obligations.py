@@ -14,6 +14,7 @@ from prover.refinement.instances import with_corners, with_instances, with_same_
 from prover.semantics.arith.rounding import is_nan
 from prover.semantics.frame import Condition, Everywhere, Requirement, quantifier_free
 from prover.semantics.function import arbitrary_arguments, run
+from prover.semantics.overflow import Risk
 from prover.semantics.reading import Reading
 from prover.semantics.values import Element, Index
 
@@ -29,16 +30,41 @@ class Obligation:
 
 
 class Problem:
-    def __init__(self, before: Function, after: Function, reading: Reading, given: Facts | None = None) -> None:
-        """`given` holds of the symbols that the ops of an audit bring along."""
+    def __init__(
+        self,
+        before: Function,
+        after: Function,
+        reading: Reading,
+        given: Facts | None = None,
+        models_overflow: bool = False,
+    ) -> None:
+        """`given` holds of the symbols that the ops of an audit bring along.
+
+        Unless it `models_overflow`, `index` values are mathematical integers, and `assumptions` says if that matters.
+        """
         self.before, self.after = before, after
         self.reading, self.legality = reading, reading.legality
-        self.arguments = arbitrary_arguments([argument.type for argument in before.body.arguments])
-        self._before = run(before, self.arguments, reading, given or Facts())
+        self._given = given or Facts()
+        types = [argument.type for argument in before.body.arguments]
+        self.arguments = arbitrary_arguments(types, self.legality.has_poison_inputs)
+        self._before = run(before, self.arguments, reading, self._given, (), models_overflow)
         self.bodies = [found for found in self._before.requirements if isinstance(found, Everywhere)]
         # True of every input on which BEFORE is defined.
         self.facts = with_corners(self.bodies, self._before.facts)
-        self._after = run(after, self.arguments, Reading(False, replace(self.legality, nonempty=False)), self.facts)
+        for_after = Reading(False, replace(self.legality, nonempty=False))
+        self._after = run(after, self.arguments, for_after, self.facts, self._before.shapes, models_overflow)
+
+    def with_overflow(self) -> "Problem":
+        """The same problem, with `index` values of 64 bits and with the bound on sizes among its facts."""
+        return Problem(self.before, self.after, self.reading, self._given, models_overflow=True)
+
+    @property
+    def risks_before(self) -> list[Risk]:
+        return list(self._before.overflows.risks)
+
+    @property
+    def risks_after(self) -> list[Risk]:
+        return list(self._after.overflows.risks)
 
     @property
     def assumptions(self) -> frozenset[Assumption]:

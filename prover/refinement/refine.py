@@ -1,11 +1,15 @@
 """Proves or refutes that one function refines another. A proof comes with what it assumes."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from prover.algebra import logic
-from prover.algebra.terms import Poly, subterms
-from prover.ir.assumptions import Assumption, Legality
+from prover.algebra.terms import LimitError, Poly, subterms
+from prover.ir.assumptions import Assumption, IndexOverflow, Legality
 from prover.ir.ops import Function
+from prover.ir.types import INDEX
+from prover.refinement import overflow
 from prover.refinement.obligations import Obligation, Problem
 from prover.refinement.prove.fastmath import readings
 from prover.refinement.prove.goals import is_exact_in_integers
@@ -40,21 +44,52 @@ Finding = Proof | Failure | Open
 
 
 def refine(before: Function, after: Function, legality: Legality, solver: Solver) -> tuple[Finding, Search]:
-    """A proof under one reading is enough. All quick attempts come before any thorough one.
+    """The search that comes back can tell whether BEFORE is defined anywhere, which a proof does not show."""
+    found, attempt = _first_settled(_attempts(before, after, legality, solver))
+    if isinstance(found, Proof) and Assumption.NO_INDEX_OVERFLOW in found.assumes:
+        found = _with_overflow_settled(found, attempt, solver)
+        is_assumed = isinstance(found, Proof) and Assumption.NO_INDEX_OVERFLOW in found.assumes
+        if is_assumed and legality.index_overflow == IndexOverflow.EXACT:
+            found, attempt = _first_settled([Attempt(attempt.problem.with_overflow(), solver)])
+    return found, attempt.search
 
-    The search that comes back can tell whether BEFORE is defined anywhere, which a proof does not show.
-    """
-    attempts = []
+
+def _attempts(before: Function, after: Function, legality: Legality, solver: Solver) -> Iterator["Attempt"]:
     for reading in readings(before, after, legality):
-        attempts.append(attempt := Attempt(Problem(before, after, reading), solver))
-        if not isinstance(found := attempt.discharge(thorough=False), Open):
-            return found, attempt.search
-    unsettled = []
+        yield (attempt := Attempt(Problem(before, after, reading), solver))
+        if attempt.may_need_64_bits:
+            yield Attempt(attempt.problem.with_overflow(), solver)
+
+
+def _first_settled(attempts: Iterable["Attempt"]) -> tuple[Finding, "Attempt"]:
+    """One proof is enough. All quick tries come before any thorough one."""
+    tried = []
     for attempt in attempts:
+        if not isinstance(found := attempt.discharge(thorough=False), Open):
+            return found, attempt
+        tried.append(attempt)
+    unsettled = []
+    for attempt in tried:
         if not isinstance(found := attempt.discharge(thorough=True), Open):
-            return found, attempt.search
+            return found, attempt
         unsettled.append(found)
-    return unsettled[0], attempts[0].search
+    return unsettled[0], tried[0]
+
+
+def _with_overflow_settled(proof: Proof, attempt: "Attempt", solver: Solver) -> Proof | Failure:
+    """Drops the assumption that nothing overflows, or refutes by an overflow, where it can."""
+    # The question of definedness comes first, so that running out of time below cannot cost the verdict.
+    if not attempt.search.before_is_defined_somewhere():
+        return proof
+    problem, mode = attempt.problem, attempt.problem.legality.index_overflow
+    with suppress(LimitError):
+        if overflow.cannot_overflow(problem, solver):
+            return Proof(proof.assumes - {Assumption.NO_INDEX_OVERFLOW})
+        if mode != IndexOverflow.EXACT and overflow.is_harmless(wrapping := problem.with_overflow(), solver):
+            return Proof(wrapping.assumptions)
+        if mode == IndexOverflow.INTRODUCED and not all(risk.is_affine for risk in problem.risks_after):
+            return overflow.introduced_failure(problem, wrapping, solver) or proof
+    return proof
 
 
 class Attempt:
@@ -63,6 +98,15 @@ class Attempt:
     def __init__(self, problem: Problem, solver: Solver) -> None:
         self.problem, self.search, self._solver = problem, Search(problem, solver), solver
         self._left = list(problem.obligations())
+
+    @property
+    def may_need_64_bits(self) -> bool:
+        """What is left may hold only because `index` wraps, or only because sizes are bounded."""
+        if self.problem.risks_before or self.problem.risks_after:
+            return True
+        terms = subterms(*(obligation.goal for obligation in self._left))
+        has_sizes = any(size.constant is None for argument in self.problem.arguments for size in argument.shape)
+        return has_sizes and any(term.op == "wrap" and term.data == INDEX.width for term in terms)
 
     def discharge(self, thorough: bool) -> Finding:
         left = []

@@ -1,11 +1,11 @@
 """Affine expressions, and the index ops of the affine dialect."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 from prover.algebra import division, logic
 from prover.algebra.facts import Facts
-from prover.algebra.terms import ONE, Poly, product
+from prover.algebra.terms import ONE, Poly, Term, product
 from prover.algebra.words import wrap
 from prover.dialects.affine import AffineApply, Delinearize, Linearize
 from prover.ir import affine
@@ -14,11 +14,13 @@ from prover.semantics.frame import Frame, meaning
 from prover.semantics.values import Element, Symbolic
 
 
-def evaluate(expr: affine.Expr, point: Sequence[Poly], facts: Facts, wraps: bool = False) -> Poly:
-    """Valid where every divisor is positive."""
+def evaluate(
+    expr: affine.Expr, point: Sequence[Poly], facts: Facts, fit: Callable[[Poly], Poly] = lambda exact: exact
+) -> Poly:
+    """Valid where every divisor is positive. `fit` is given the result of each operator."""
     if not isinstance(expr, affine.Binary):
         return Poly.of(expr) if isinstance(expr, int) else point[expr.number]
-    left, right = evaluate(expr.left, point, facts, wraps), evaluate(expr.right, point, facts, wraps)
+    left, right = evaluate(expr.left, point, facts, fit), evaluate(expr.right, point, facts, fit)
     match expr.operator:
         case "+":
             value = left + right
@@ -30,22 +32,38 @@ def evaluate(expr: affine.Expr, point: Sequence[Poly], facts: Facts, wraps: bool
             value = division.ceiling_quotient(left, right, facts)
         case "mod":
             value = left - right * division.quotient(left, right, facts)
-    return wrap(value, 64, facts) if wraps else value
+    # A division by a positive number cannot overflow.
+    return fit(value) if expr.operator in ("+", "*") else value
 
 
 @meaning.register
 def apply(op: AffineApply, frame: Frame) -> list[Symbolic]:
-    operands, wraps = [frame.scalar(operand) for operand in op.operands], op.results[0].is_constant
+    operands = [frame.scalar(operand) for operand in op.operands]
     point = [operand.value for operand in operands]
+
+    def element(expr: affine.Expr) -> Element:
+        poison = [operands[position].poison for position in affine.positions(expr)]
+
+        def fit(exact: Poly) -> Poly:
+            if op.results[0].is_constant:
+                return wrap(exact, 64, frame.facts)
+            poison.append(frame.overflow(exact, is_affine=True))
+            return exact
+
+        return Element(evaluate(expr, point, frame.facts, fit), logic.any_of(*poison))
+
     # Innermost first, since an outer divisor may rest on an inner one.
     for divisor in reversed(affine.divisors(*op.map)):
-        for position in sorted(affine.positions(divisor)):
-            frame.determined(operands[position], "a divisor")
-        frame.require(logic.at_least(evaluate(divisor, point, frame.facts, wraps), 1), "a divisor is positive")
+        frame.require(logic.at_least(frame.determined(element(divisor), "a divisor"), 1), "a divisor is positive")
     combine = maximum if op.name == "affine.max" else minimum
-    values = [evaluate(expr, point, frame.facts, wraps) for expr in op.map]
-    poison = logic.any_of(*(operands[position].poison for position in affine.positions(*op.map)))
-    return [Element(reduce(lambda a, b: combine(a, b, frame.facts), values), poison)]
+    elements = [element(expr) for expr in op.map]
+    value = reduce(lambda a, b: combine(a, b, frame.facts), (each.value for each in elements))
+    return [Element(value, logic.any_of(*(each.poison for each in elements)))]
+
+
+def _strides_overflow(inner_sizes: Sequence[Poly], frame: Frame) -> Term:
+    strides = (product(inner_sizes[dim:]) for dim in range(len(inner_sizes) - 1))
+    return logic.any_of(*(frame.overflow(stride, is_affine=True) for stride in strides))
 
 
 @meaning.register
@@ -61,7 +79,9 @@ def linearize(op: Linearize, frame: Frame) -> list[Symbolic]:
             promise = logic.all_of(promise, logic.nonnegative(sizes[0]), logic.less(index[0], sizes[0]))
         frame.require(logic.negate(poison), "an index or basis is not poison")
         frame.require(promise, "each index is within its basis, as `disjoint` promises")
-    return [Element(division.linearize(index, [ONE, *inner_sizes]), poison)]
+    offset = division.linearize(index, [ONE, *inner_sizes])
+    overflows = (_strides_overflow(inner_sizes, frame), frame.overflow(offset, is_affine=True))
+    return [Element(offset, logic.any_of(poison, *overflows))]
 
 
 @meaning.register
@@ -72,4 +92,5 @@ def delinearize(op: Delinearize, frame: Frame) -> list[Symbolic]:
         in_bound = logic.in_range(frame.determined(index, "an index"), product(basis))
         frame.require(in_bound, "the index is within the outer bound")
         basis = basis[1:]
-    return [Element(digit, index.poison) for digit in division.digits(index.value, basis, frame.facts)]
+    poison = logic.any_of(index.poison, _strides_overflow(basis, frame))
+    return [Element(digit, poison) for digit in division.digits(index.value, basis, frame.facts)]

@@ -7,11 +7,12 @@ from functools import cache, singledispatch
 
 from prover.algebra import logic
 from prover.algebra.facts import Facts
-from prover.algebra.logic import TRUE
+from prover.algebra.logic import FALSE, TRUE
 from prover.algebra.terms import Poly, Term
 from prover.ir import ops
 from prover.ir.assumptions import Assumption
 from prover.ir.types import TensorType
+from prover.semantics.overflow import Overflows, Risk, Shapes, evidently_fits, fits, size_bounds
 from prover.semantics.reading import Reading
 from prover.semantics.values import Element, Index, Symbolic, Tensor
 
@@ -61,8 +62,10 @@ class Frame:
         self.reading = reading
         self.facts = facts
         self.requirements: list[Requirement] = []
-        # One set for all frames of a run.
+        # These two are shared by all frames of a run.
         self.assumed: set[Assumption] = outer.assumed if outer else set()
+        self.overflows: Overflows = outer.overflows if outer else Overflows()
+        self.shapes: Shapes = outer.shapes if outer else ()
         self.loop_point: Index = outer.loop_point if outer else ()
         self.op: ops.Op = outer.op if outer else ops.Op("an argument", "", ())
         self._values: ChainMap[ops.Value, Symbolic] = outer._values.new_child() if outer else ChainMap()
@@ -87,7 +90,28 @@ class Frame:
                     self.require(logic.equal(size, static), f"dim {dim} has the size that its type states")
                 if self.reading.legality.nonempty:
                     self.require(logic.at_least(size, 1), "no tensor is empty")
+            # AFTER may be undefined before it holds a tensor, so its sizes bound nothing.
+            if self.reading.is_before:
+                self.hold(content.shape)
         self._values[value] = content
+
+    def hold(self, shape: Sequence[Poly]) -> None:
+        """The run holds a tensor of this shape, which bounds its sizes."""
+        shape = tuple(map(self.facts.normal, shape))
+        if shape not in self.shapes and any(size.constant is None for size in shape):
+            self.shapes += (shape,)
+            if self.overflows.are_modelled:
+                self.facts = self.facts.assume(size_bounds((shape,)))
+
+    def overflow(self, exact: Poly, is_affine: bool = False) -> Term:
+        """When `exact` does not fit in an `index`. Every op that computes an `index` value must ask."""
+        if evidently_fits(exact := self.facts.normal(exact), self.facts, self.shapes):
+            return FALSE
+        self.overflows.risks[Risk(exact, self.facts, self.shapes, is_affine)] = None
+        if self.overflows.are_modelled:
+            return self.facts.decide(logic.negate(fits(exact)))
+        self.rely_on(Assumption.NO_INDEX_OVERFLOW)
+        return FALSE
 
     def __getitem__(self, value: ops.Value) -> Symbolic:
         return self._values[value]

@@ -24,10 +24,6 @@ class Element:
     nan_is_signed: Term = FALSE
 
     @property
-    def undetermined(self) -> Term:
-        return self.poison
-
-    @property
     def shape(self) -> tuple[Poly, ...]:
         return ()
 
@@ -36,15 +32,6 @@ class Element:
         return self
 
 
-# The former name of `poison` is accepted until its last users are renamed.
-_init = Element.__init__
-
-
-def _init_by_either_name(self, *fields, undetermined=None, **named):  # type: ignore[no-untyped-def]
-    _init(self, *fields, **(named | {"poison": undetermined} if undetermined else named))
-
-
-Element.__init__ = _init_by_either_name  # type: ignore[method-assign]
 POISON = Element(ZERO, TRUE)
 
 

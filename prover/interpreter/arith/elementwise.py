@@ -25,7 +25,7 @@ def _scalar(op: Elementwise, operands: list[Scalar], monitor: Monitor) -> list[S
         if source != target:
             require_known_bits(known[0])
         return operands
-    return float_op(op, known, monitor) if "float" in (source.kind, target.kind) else integer_op(op, known)
+    return float_op(op, known, monitor) if "float" in (source.kind, target.kind) else integer_op(op, known, monitor)
 
 
 @execute.register

@@ -1,4 +1,4 @@
-"""Integer and `index` arithmetic on determined operands."""
+"""Integer and `index` arithmetic on operands that are not poison."""
 
 import math
 import operator
@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from prover.dialects.arith import kinds as arith_kinds
 from prover.dialects.arith.elementwise import Elementwise
-from prover.interpreter.machine import checked_index, determined, require
+from prover.interpreter.machine import Monitor, determined, require
 from prover.interpreter.values import Scalar
 from prover.ir import ops
 from prover.ir.types import element_type, to_signed
@@ -30,12 +30,15 @@ def check_defined(op: Elementwise, a: Scalar, b: Scalar) -> None:
     require(op, not overflows, f"{'a poison value' if a is None else a} is divided by -1")
 
 
-def _ring(op: Elementwise, signed: int, unsigned: int) -> Scalar:
-    """From the exact results on the signed and on the unsigned operands."""
+def _wrapped(op: Elementwise, exact: int, monitor: Monitor) -> Scalar:
     type_ = element_type(op.results[0].type)
-    value = (
-        checked_index(signed, op.results[0].is_constant) if type_.kind == "index" else to_signed(signed, type_.width)
-    )
+    is_watched = type_.kind == "index" and not op.results[0].is_constant
+    return monitor.index_result(exact) if is_watched else to_signed(exact, type_.width)
+
+
+def _ring(op: Elementwise, signed: int, unsigned: int, monitor: Monitor) -> Scalar:
+    """From the exact results on the signed and on the unsigned operands."""
+    type_, value = element_type(op.results[0].type), _wrapped(op, signed, monitor)
     if ("nsw" in op.flags and value != signed) or ("nuw" in op.flags and not 0 <= unsigned < 1 << type_.width):
         return None
     return value
@@ -49,15 +52,16 @@ def _divide(op: Elementwise, a: int, b: int) -> Scalar:
     return a - whole * b if op.kind.startswith("rem") else whole
 
 
-def _power(op: Elementwise, base: int, exponent: int, width: int) -> Scalar:
+def _power(op: Elementwise, base: int, exponent: int, width: int, monitor: Monitor) -> Scalar:
     if exponent < 0:
         return (base if exponent % 2 else 1) if abs(base) == 1 else 0
-    if element_type(op.results[0].type).kind == "index" and abs(base) > 1 and not op.results[0].is_constant:
-        checked_index(base ** min(exponent, width))
+    if element_type(op.results[0].type).kind == "index":
+        # Only to notice an overflow.
+        _wrapped(op, base ** min(exponent, width), monitor)
     return pow(base, exponent, 1 << width)
 
 
-def _bits(op: Elementwise, a: int, b: int) -> list[Scalar]:
+def _bits(op: Elementwise, a: int, b: int, monitor: Monitor) -> list[Scalar]:
     """The results, not yet cut to their width."""
     kind, width = op.kind, element_type(op.operands[0].type).width
     unsigned_a, unsigned_b = a % (1 << width), b % (1 << width)
@@ -65,7 +69,7 @@ def _bits(op: Elementwise, a: int, b: int) -> list[Scalar]:
     x, y = (unsigned_a, unsigned_b) if is_unsigned else (a, b)
     match kind:
         case "addi" | "subi" | "muli":
-            return [_ring(op, _RING[kind](a, b), _RING[kind](unsigned_a, unsigned_b))]
+            return [_ring(op, _RING[kind](a, b), _RING[kind](unsigned_a, unsigned_b), monitor)]
         case "andi" | "ori" | "xori":
             return [_BITWISE[kind](a, b)]
         case _ if kind in arith_kinds.DIVISIONS:
@@ -73,7 +77,7 @@ def _bits(op: Elementwise, a: int, b: int) -> list[Scalar]:
         case "shli" | "shrsi" | "shrui" if unsigned_b >= width:
             return [None]
         case "shli":
-            return [_ring(op, a << unsigned_b, unsigned_a << unsigned_b)]
+            return [_ring(op, a << unsigned_b, unsigned_a << unsigned_b, monitor)]
         case "shrsi" | "shrui":
             return [None if "exact" in op.flags and x % (1 << unsigned_b) else x >> unsigned_b]
         case "minsi" | "minui" | "maxsi" | "maxui":
@@ -81,7 +85,7 @@ def _bits(op: Elementwise, a: int, b: int) -> list[Scalar]:
         case "cmpi":
             return [int(RELATIONS[op.predicate[-2:]](x, y))]
         case "trunci":
-            return [_ring(op, a, unsigned_a)]
+            return [_ring(op, a, unsigned_a, monitor)]
         case "extsi" | "extui" | "index_cast" | "index_castui":
             return [None if "nneg" in op.flags and a < 0 else x]
         case "addui_extended":
@@ -89,9 +93,9 @@ def _bits(op: Elementwise, a: int, b: int) -> list[Scalar]:
         case "mulsi_extended" | "mului_extended":
             return [x * y, (x * y) >> width]
         case "absi":
-            return [_ring(op, abs(a), 0)]
+            return [_ring(op, abs(a), 0, monitor)]
         case "ipowi":
-            return [_power(op, a, b, width)]
+            return [_power(op, a, b, width, monitor)]
         case "ctlz":
             return [width - unsigned_a.bit_length()]
         case "cttz":
@@ -101,6 +105,6 @@ def _bits(op: Elementwise, a: int, b: int) -> list[Scalar]:
     raise ops.UnsupportedError(f"{op.name} is not modelled", op.location)
 
 
-def integer_op(op: Elementwise, operands: list[int]) -> list[Scalar]:
-    results = zip(_bits(op, operands[0], operands[-1]), op.results, strict=True)
+def integer_op(op: Elementwise, operands: list[int], monitor: Monitor) -> list[Scalar]:
+    results = zip(_bits(op, operands[0], operands[-1], monitor), op.results, strict=True)
     return [None if bits is None else to_signed(bits, element_type(result.type).width) for bits, result in results]

@@ -1,12 +1,23 @@
 """Linalg ops as the loop nests that MLIR's documentation describes."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 from prover.dialects.linalg.structured import LoopIndex, Structured
 from prover.interpreter.affine import evaluate
 from prover.interpreter.machine import Scope, determined, execute, require
-from prover.interpreter.values import Concrete, Index, Scalar, Tensor, element_of, every_index, shape_of
+from prover.interpreter.values import (
+    Concrete,
+    Index,
+    Scalar,
+    Tensor,
+    UndefinedError,
+    element_of,
+    every_index,
+    is_inside,
+    shape_of,
+)
 from prover.ir import affine, ops
 
 # By output and index, the elements written so far.
@@ -24,6 +35,8 @@ def structured(op: Structured, scope: Scope) -> list[Concrete]:
     nest.check_accesses()
     if not op.body.is_total:
         nest.check_body()
+    for output in range(len(op.outputs)):
+        nest.check_races(output)
     return [nest.result(output) for output in range(len(op.outputs))]
 
 
@@ -73,8 +86,47 @@ class _LoopNest:
         written: Written = {}
         self.scope.check_everywhere(self.sizes, lambda point: self._iterate(self.op.body, outputs, point, written))
 
+    def check_races(self, output: int) -> None:
+        """Iterations that differ in a parallel loop may write one element only blindly, and with one value."""
+        op, map_ = self.op, self.op.maps[self.first_output + output]
+        parallel = [loop for loop, size in enumerate(self.sizes) if size > 1 and loop not in op.reductions]
+        if 0 in self.sizes or all(affine.Position(loop) in map_ for loop in parallel):
+            return
+        body, is_read = op.body.cone([output]), self._is_read(output, op.body)
+        used = [own for own, argument in zip(op.maps, body.arguments, strict=True) if argument in body.used_values]
+        indexed = [inner.loop for inner in body.walk() if isinstance(inner, LoopIndex)]
+        deciding = sorted({*indexed, *affine.positions(*(expr for own in used for expr in own))})
+        # By element, the places in the parallel loops that wrote it, and what they wrote.
+        places: dict[Index, set[Index]] = defaultdict(set)
+        values: dict[Index, set[Scalar | Index]] = defaultdict(set)
+        for point in self._points_that_may_race():
+            index, written = self._index(map_, point), Written()
+            places[index].add(tuple(point[loop] for loop in parallel))
+            if not is_read:
+                self._iterate(body, [output], point, written)
+                value = written[output, index]
+                # Poison is the same only where it has the same source.
+                values[index].add(tuple(point[loop] for loop in deciding) if value is None else value)
+            if len(places[index]) > 1 and (is_read or len(values[index]) > 1):
+                action = "read and write" if is_read else "write different values to"
+                raise UndefinedError(
+                    op, f"iterations of a loop marked parallel {action} element {list(index)} of result {output}"
+                )
+
+    def _points_that_may_race(self) -> list[Index]:
+        """All of them, or else the corners and the probes, each with some neighbours."""
+        monitor, count = self.scope.monitor, len(self.sizes)
+        points = monitor.points_to_check(self.sizes)
+        if math.prod(self.sizes) <= monitor.max_iterations:
+            return points
+        points += [probe[:count] for probe in monitor.probes]
+        moved = [(*at[:loop], step, *at[loop + 1 :]) for at in points for loop in range(count) for step in (0, 1)]
+        return [point for point in dict.fromkeys((*points, *moved)) if is_inside(point, self.sizes)]
+
     def _index(self, map_: affine.Map, point: Sequence[int]) -> Index:
-        return tuple(determined(self.op, evaluate(self.op, expr, point), "an index") for expr in map_)
+        return tuple(
+            determined(self.op, evaluate(self.op, expr, point, self.scope.monitor), "an index") for expr in map_
+        )
 
     def _is_read(self, output: int, body: ops.Block) -> bool:
         return body.arguments[self.first_output + output] in body.live_values
@@ -115,6 +167,7 @@ class _LoopNest:
                 self._iterate(body, involved, point, written)
             if (output, index) in written:
                 return written[output, index]
-            return element_of(initial, index) if self._is_read(output, self.op.body) else None
+            is_dropped = self.scope.monitor.drops_unread_outs and not self._is_read(output, self.op.body)
+            return None if is_dropped else element_of(initial, index)
 
         return Tensor(shape_of(initial), element)

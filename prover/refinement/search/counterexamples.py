@@ -10,7 +10,7 @@ from prover.algebra import logic
 from prover.algebra.facts import Facts
 from prover.algebra.terms import LimitError, Poly
 from prover.interpreter.values import InconclusiveError, Index, Scalar, UndefinedError
-from prover.ir.types import element_type
+from prover.ir.types import INDEX, element_type
 from prover.refinement.instances import instance
 from prover.refinement.obligations import Obligation, Problem, definedness
 from prover.refinement.prove.proof import Prover, Stuck
@@ -24,6 +24,8 @@ from prover.semantics.reading import Reading
 _MAX_REFINEMENTS = 24
 _MAX_STUCK_CASES = 4
 _MAX_TIDYING_RUNS = 48
+_EXTREME_INPUTS = 48
+_EXTREMES = (INDEX.highest, INDEX.lowest, 1 << 62, 1 << 32, -1, 0, 1, 2, 3)
 # For all the data that is tried at one set of sizes.
 _QUICK_REPLAY_STEPS, _THOROUGH_REPLAY_STEPS = 5_000, 100_000
 
@@ -38,6 +40,10 @@ class Search:
         self._lessons: list[UndefinedError] = []
 
     def before_is_defined_somewhere(self) -> bool | None:
+        return self._is_defined_somewhere
+
+    @cached_property
+    def _is_defined_somewhere(self) -> bool | None:
         types = [argument.type for argument in self._problem.before.body.arguments]
         for index in (1, 0):
             if self._is_defined(ones(types, index)):
@@ -80,6 +86,18 @@ class Search:
             for input_ in self._fillings(Candidate(plain, alike, ()), 6):
                 if self.replayer.steps_spent < _THOROUGH_REPLAY_STEPS and (found := self._failure(input_, [])):
                     return None if found.is_empty else self._tidied(found)
+        return None
+
+    def counterexample_at_extremes(self) -> Failure | None:
+        """Tries `index` arguments at the ends of their range, where the solver is slow on products and quotients."""
+        types = [argument.type for argument in self._problem.before.body.arguments]
+        plain = counting(types, [datum.shape for datum in ones(types, 1, 2)])
+        for _ in range(_EXTREME_INPUTS):
+            input_ = tuple(
+                scrambled(datum, _EXTREMES, self._random) if _may_feed_an_index(datum) else datum for datum in plain
+            )
+            if self.replayer.steps_spent < _THOROUGH_REPLAY_STEPS and (found := self._failure(input_, [])):
+                return self._tidied(found)
         return None
 
     def _refute(self, case: Stuck, obligation: Obligation, thorough: bool) -> Failure | None:
@@ -125,7 +143,9 @@ class Search:
                 replace(datum, pattern=(number(value, element_type(datum.type)),)) for datum in candidate.modelled
             )
         for attempt in range(random_count):
-            also: list[Scalar] = [None] if attempt >= random_count - 2 else []
+            also: list[Scalar] = (
+                [None] if attempt >= random_count - 2 and self._problem.legality.has_poison_inputs else []
+            )
             data = zip(candidate.plain, self._awkward, strict=True)
             yield tuple(scrambled(datum, [*choices, *also * len(choices)], self._random) for datum, choices in data)
 
@@ -193,6 +213,11 @@ class Search:
                         if simpler == simplest:
                             break
         return found
+
+
+def _may_feed_an_index(datum: Datum) -> bool:
+    type_ = element_type(datum.type)
+    return type_.kind != "float" and type_.width == INDEX.width
 
 
 def _simplifications(datum: Datum, simplest: Datum) -> Iterator[Datum | tuple[int, Scalar]]:

@@ -36,6 +36,10 @@ class Datum:
     def pattern_length(self) -> int:
         return max(1, min(math.prod(self.shape), _LONGEST_PATTERN))
 
+    @property
+    def has_poison(self) -> bool:
+        return 0 not in self.shape and (None in self.pattern or None in self.overrides.values())
+
     def at(self, offset: int) -> Scalar:
         return self.overrides.get(offset, self.pattern[offset % len(self.pattern)])
 

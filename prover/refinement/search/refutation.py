@@ -4,6 +4,9 @@ import math
 from contextlib import suppress
 from fractions import Fraction
 
+from prover.dialects.linalg.structured import Structured
+from prover.interpreter.function import run
+from prover.interpreter.machine import Monitor
 from prover.interpreter.values import (
     AnyNaN,
     Concrete,
@@ -18,6 +21,7 @@ from prover.interpreter.values import (
     show_shape,
     unravel,
 )
+from prover.ir.assumptions import IndexOverflow, Legality
 from prover.ir.types import ScalarType, TensorType, element_type
 from prover.refinement.results import Argument, Counterexample, Result, Shown, Verdict
 from prover.refinement.search.comparison import Failure
@@ -26,9 +30,11 @@ from prover.refinement.tasks import Grid, Outcome, Pair
 
 _ROWS, _COLUMNS = 8, 8
 _MAX_LISTED_ELEMENTS = 256
+_NEEDS_POISON = "; this needs a poison input"
+_NEEDS_OUTS = "; this rests on an unwritten element of `outs` keeping its value, on which MLIR's documents conflict"
 
 
-def refutation(pair: Pair, failure: Failure, needs_empty: bool | None) -> Outcome:
+def refutation(pair: Pair, failure: Failure, needs_empty: bool | None, needs_poison: bool = False) -> Outcome:
     sides: tuple[Grid, ...] = ()
     if failure.undefined:
         at = "".join(f" at iteration {list(point)}" for point in failure.undefined.points[:1] if point)
@@ -44,6 +50,7 @@ def refutation(pair: Pair, failure: Failure, needs_empty: bool | None) -> Outcom
             before, after = (_text(element_of(value, failure.index), type_) for value in values)
             at = f" at {list(failure.index)}" if failure.index else ""
             reason = f"result {failure.result}{at} is {before} before, {after} after"
+    reason += _NEEDS_POISON * needs_poison + _NEEDS_OUTS * _rests_on_unread_outs(pair, failure)
     counterexample = Counterexample(
         arguments=tuple(
             _argument(a.name, datum) for a, datum in zip(pair.before.body.arguments, failure.input, strict=True)
@@ -63,6 +70,20 @@ def refutation(pair: Pair, failure: Failure, needs_empty: bool | None) -> Outcom
     )
     inputs = tuple(_grid(datum.for_interpreter(), element_type(datum.type), ()) for datum in failure.input)
     return Outcome(result, inputs=inputs, sides=sides)
+
+
+def _rests_on_unread_outs(pair: Pair, failure: Failure) -> bool:
+    """Whether BEFORE would promise nothing here if an `outs` that its body does not read gave only a shape."""
+    if not any(isinstance(op, Structured) for op in pair.before.body.walk()):
+        return False
+    monitor = Monitor(legality=Legality(index_overflow=IndexOverflow.EXACT), drops_unread_outs=True)
+    try:
+        results = run(pair.before, [datum.for_interpreter() for datum in failure.input], monitor)
+        return failure.obligation == "element" and element_of(results[failure.result], failure.index) is None
+    except UndefinedError:
+        return True
+    except InconclusiveError:
+        return False
 
 
 def _argument(name: str, datum: Datum) -> Argument:

@@ -88,12 +88,19 @@ def _divide(kind: str, a: Poly, b: Poly, facts: Facts) -> Poly:
 class _Arithmetic:
     op: Elementwise
     type: ScalarType
-    facts: Facts
+    frame: Frame
+
+    @property
+    def facts(self) -> Facts:
+        return self.frame.facts
+
+    def _may_wrap(self, exact: Poly) -> bool:
+        if self.type.kind != "index" or self.op.results[0].is_constant or exact.constant is not None:
+            return True
+        return self.frame.overflow(exact) is not FALSE
 
     def fit(self, exact: Poly) -> Poly:
-        """`iN` wraps. `index` does so only on constants; elsewhere a run that overflows is not covered."""
-        wraps = self.type.kind != "index" or self.op.results[0].is_constant or exact.constant is not None
-        return words.wrap(exact, self.type.width, self.facts) if wraps else exact
+        return words.wrap(exact, self.type.width, self.facts) if self._may_wrap(exact) else exact
 
     def unsigned(self, value: Poly) -> Poly:
         return unsigned(value, self.type.width, self.facts)
@@ -110,23 +117,22 @@ class _Arithmetic:
             ),
         )
 
-    def overflows(self, compute: Callable[[Poly], Poly], first: Poly, unsigned_result: Poly, width: int) -> Term:
+    def breaks_flags(self, signed_result: Poly, unsigned_result: Poly, width: int) -> Term:
         broken = []
-        is_exact = self.type.kind != "index" or self.op.results[0].is_constant
-        if "nsw" in self.op.flags and is_exact:
-            broken.append(logic.negate(logic.in_range(compute(first) + (1 << width - 1), Poly.of(1 << width))))
+        if "nsw" in self.op.flags and (width < self.type.width or self._may_wrap(signed_result)):
+            broken.append(logic.negate(logic.in_range(signed_result + (1 << width - 1), Poly.of(1 << width))))
         if "nuw" in self.op.flags:
             too_large = logic.at_least(unsigned_result, 1 << width)
-            # Where the signed and unsigned results are one number, a large one is an `index` overflow.
-            is_signed_overflow = FALSE if is_exact else logic.equal(unsigned_result, compute(first))
-            broken += [logic.less(unsigned_result, 0), logic.all_of(too_large, logic.negate(is_signed_overflow))]
+            if width == self.type.width and not self._may_wrap(signed_result):
+                # Where the signed and unsigned results are one number, it fits.
+                too_large = logic.all_of(too_large, logic.negate(logic.equal(unsigned_result, signed_result)))
+            broken += [logic.less(unsigned_result, 0), too_large]
         return logic.any_of(*broken)
 
     def ring(self, compute: Callable[[Poly, Poly], Poly], a: Poly, b: Poly, unsigned_b: Poly | None = None) -> Element:
         as_unsigned = compute(self.unsigned(a), unsigned_b or self.unsigned(b)) if "nuw" in self.op.flags else a
-        return Element(
-            self.fit(compute(a, b)), self.overflows(lambda a: compute(a, b), a, as_unsigned, self.type.width)
-        )
+        exact = compute(a, b)
+        return Element(self.fit(exact), self.breaks_flags(exact, as_unsigned, self.type.width))
 
     def divide(self, a: Poly, b: Poly) -> Element:
         kind = self.op.kind
@@ -174,7 +180,7 @@ class _Arithmetic:
         width = element_type(self.op.results[0].type).width
         negative = logic.less(a, 0) if "nneg" in self.op.flags else FALSE
         if width < self.type.width:
-            broken = self.overflows(lambda a: a, a, self.unsigned(a), width)
+            broken = self.breaks_flags(a, self.unsigned(a), width)
             return Element(words.wrap(a, width, self.facts), logic.any_of(negative, broken))
         return Element(self.unsigned(a) if width > self.type.width and self.op.kind.endswith("ui") else a, negative)
 
@@ -216,7 +222,7 @@ def integer_op(op: Elementwise, operands: list[Element], frame: Frame) -> list[E
     if op.kind in arith_kinds.PARTIAL:
         _require_defined(op, operands[0], operands[1], frame)
     facts = frame.facts
-    on = _Arithmetic(op, element_type(op.operands[0].type), facts)
+    on = _Arithmetic(op, element_type(op.operands[0].type), frame)
     a, b = facts.normal(operands[0].value), facts.normal(operands[-1].value)
     match op.kind:
         case "addi" | "subi" | "muli":

@@ -14,6 +14,7 @@ from prover.ir import affine, ops
 from prover.ir.types import element_type
 from prover.semantics.affine import evaluate
 from prover.semantics.frame import Frame, meaning
+from prover.semantics.linalg.races import require_no_race
 from prover.semantics.linalg.writers import Writers, find_writers, linear_coefficients
 from prover.semantics.values import POISON, Element, Index, Symbolic, Tensor, branch, merge, value_range
 
@@ -31,6 +32,8 @@ def loop_index(op: LoopIndex, frame: Frame) -> list[Symbolic]:
 @meaning.register
 def structured(op: Structured, frame: Frame) -> list[Symbolic]:
     nest = _LoopNest(op, frame)
+    for output in range(len(op.outputs)):
+        require_no_race(op, output, nest.sizes, frame, partial(nest.written, output))
     if not op.body.is_total:
         frame.require_everywhere(nest.sizes, nest.run_any_iteration)
     return [nest.result(output) for output in range(len(op.outputs))]
@@ -123,6 +126,10 @@ class _LoopNest:
         inner.loop_point = point
         return inner.run_body(body, arguments)
 
+    def written(self, output: int, inner: Frame, point: Index) -> Element:
+        """What one iteration writes, if that does not depend on earlier ones."""
+        return self._step(self.op.body.cone([output]), point, {}, inner.facts)[0]
+
     def run_any_iteration(self, inner: Frame, point: Index) -> list[Element]:
         """The running values count on the earlier iterations being defined. That is enough: some failure is first."""
         state = {}
@@ -165,8 +172,7 @@ class _LoopNest:
         writers = find_writers(self.output_maps[output], index, self.sizes, facts)
 
         def initial(number: int) -> Element:
-            is_read = self.output_arguments[number] in self.op.body.live_values
-            return self.operands[len(self.op.inputs) + number].at(index, facts) if is_read else POISON
+            return self.operands[len(self.op.inputs) + number].at(index, facts)
 
         def last_write(known: Facts) -> Element:
             return self._step(body, writers.point([self.sizes[loop] - 1 for loop in writers.reduced]), {}, known)[0]
