@@ -36,14 +36,17 @@ def function(signature, *lines):
     return "\n".join([f"func.func @f{signature} {{", *body, f"{last} : {results}", "}"])
 
 
-def generic(name, maps, ins, outs, *body):
+def generic(name, maps, ins, outs, *body, iterators=None):
     """`generic("%r", "(i) -> (i); (i) -> (i)", ["%x: tensor<?xi32>"], ["%y: tensor<?xi32>"], "yield %in0")`.
 
-    The body sees `%in0`, `%in1`, ... and `%out0`, ... Every loop is marked parallel, for the marks carry no meaning.
+    The body sees `%in0`, `%in1`, ... and `%out0`, ... Unless `iterators` says otherwise, as in "parallel
+    reduction", a loop is parallel if it indexes every output by itself.
     """
     maps = [text.strip() for text in maps.split(";")]
-    loops = maps[0].partition("->")[0].strip(" ()")
-    iterators = ", ".join(['"parallel"'] * len(loops.split(",")) if loops else [])
+    loops = re.findall(r"\w+", maps[0].partition("->")[0])
+    written = [[expr.strip() for expr in text.partition("->")[2].strip()[1:-1].split(",")] for text in maps[len(ins) :]]
+    natural = ["parallel" if all(loop in exprs for exprs in written) else "reduction" for loop in loops]
+    iterators = ", ".join(f'"{kind}"' for kind in (iterators.split() if iterators else natural))
 
     def split(operands):
         names, types = zip(*(operand.split(": ") for operand in operands), strict=True) if operands else ((), ())

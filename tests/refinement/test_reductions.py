@@ -197,19 +197,22 @@ def test_a_fault_at_one_late_iteration_is_found():
     assert found.arguments[0].shape == (1001,)
 
 
-def test_an_output_that_the_body_ignores_is_poison_where_it_is_not_written():
+def test_an_output_that_the_body_ignores_keeps_its_value_where_it_is_not_written():
     signature = f"(%x: {V}, %acc: {S}) -> {S}"
     last = ("(i) -> (i); (i) -> ()", [f"%x: {V}"])
     onto_argument = function(signature, generic("%r", *last, [f"%acc: {S}"], "yield %in0"), "return %r")
     onto_empty = function(
         signature, f"%e = tensor.empty() : {S}", generic("%r", *last, [f"%e: {S}"], "yield %in0"), "return %r"
     )
-    assert_verdict("proved", onto_argument, onto_empty)
+    dropped = assert_verdict("refuted", onto_argument, onto_empty)
+    assert dropped.counterexample.needs_empty is True
+    assert "rests on an unwritten element of `outs`" in dropped.reason
+    assert_verdict("proved", onto_argument, onto_empty, assume_nonempty=True)
     dead_use = generic("%r", *last, [f"%acc: {S}"], "%unused = arith.addi %out0, %out0 : i32", "yield %in0")
     assert_verdict("proved", function(signature, dead_use, "return %r"), onto_argument)
     read = ["%z = arith.constant false", "%v = arith.select %z, %out0, %in0 : i32", "yield %v"]
     reading = function(signature, generic("%r", *last, [f"%acc: {S}"], *read), "return %r")
-    assert assert_verdict("refuted", reading, onto_argument).counterexample.needs_empty is True
+    assert_verdict("proved", reading, onto_argument)
     assert_verdict("proved", onto_argument, reading)
 
 
