@@ -89,10 +89,11 @@ def _of_fault(scratch: Path, fault: Fault) -> Path:
 
 def _of_entry(scratch: Path, rule: Rule) -> Path:
     """From the lowest rank that shows the fault on non-empty tensors, for each further rank costs many times more."""
-    for rank in range(min(_FIRST_RANK, rule._max_rank), rule._max_rank + 1):
+    last = max(rule._floor.rank, _FIRST_RANK + 1)
+    for rank in range(_FIRST_RANK, last + 1):
         for stored in _saved(scratch, "audit", rule.name, "--no-repair", "--max-rank", str(rank)):
             found = stored.finding.counterexample
-            is_final = not found or found.needs_empty is False or rank == rule._max_rank
+            is_final = not found or found.needs_empty is False or rank == last
             if stored.finding.verdict is rule._expected and is_final:
                 return stored.path
     sys.exit(f"{rule.name} is not {rule._expected}, as the catalog expects")

@@ -3,7 +3,7 @@
 import textwrap
 from dataclasses import replace
 
-from prover.folders.audit.reports import FAILURES
+from prover.folders.audit.reports import FAILURES, Scope
 from prover.folders.audit.tasks import audit_structures, plan
 from prover.folders.loading import catalog, load_file, ship
 from prover.ir.source import Chunk
@@ -28,14 +28,14 @@ def rule_from(folder, source):
 
 def small(rule):
     """Lower in rank or with fewer inputs, so that the whole catalog fits in a test run."""
-    return replace(rule, _max_rank=min(rule._max_rank, 3), _max_inputs=1)
+    return replace(rule, _max_rank=min(rule._floor.rank, 3), _max_inputs=1)
 
 
 def first_failure(rule):
     """The verdict of the first structure that fails. The larger ones go first, for they fail more often."""
-    shipped = ship(rule)
-    for prefix in reversed(plan(shipped)):
-        tally = audit_structures(shipped, [prefix], Options())
+    shipped, scope = ship(rule), Scope(rule._floor)
+    for prefix in sorted(plan(shipped, scope).prefixes, reverse=True):
+        tally = audit_structures(shipped, scope, [prefix], Options())
         if failed := [verdict for verdict in FAILURES if tally.funnel[verdict]]:
             return failed[0]
     return None

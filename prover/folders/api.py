@@ -33,8 +33,9 @@ def audit(
     (found,) = find([rule])
     with closing(open_pool(jobs)) as pool:
         ranked = found if max_rank is None else replace(found, _max_rank=max_rank)
-        (result,) = Auditor(pool, options).audit([ranked], repair)
-    return result
+        auditor = Auditor(pool, options)
+        (result,) = auditor.audit([ranked])
+        return auditor.repaired(ranked, result) if repair else result
 
 
 def assert_sound(

@@ -2,16 +2,21 @@
 
 import contextlib
 import difflib
+import functools
+import io
 import os
+import pickle
 import runpy
 import sys
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import iter_modules
 from types import ModuleType
+from typing import Any
 
 import cloudpickle
 
@@ -21,6 +26,8 @@ from prover.folders.match.application import user_location
 
 _CATALOGS = "mlir_prover.catalogs"
 _REGISTRY_LOCK = threading.Lock()
+_CACHED_FUNCTION = type(functools.cache(len))
+_NOT_USERS = {"prover", *sys.stdlib_module_names}
 
 
 def _rules(namespace: Mapping[str, object]) -> dict[str, Rule]:
@@ -101,8 +108,43 @@ def _is_users(name: str, module: object) -> bool:
     return file.suffix == ".py" and package != "prover" and not is_installed
 
 
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, thing: Any) -> Any:
+        # Python sends a cached function by its name, which a worker cannot import from a rule file.
+        if isinstance(thing, _CACHED_FUNCTION) and thing.__module__.partition(".")[0] not in _NOT_USERS:
+            return _cached, (thing.__wrapped__, thing.cache_parameters())
+        return super().reducer_override(thing)
+
+
+def _cached(function: Callable[..., Any], parameters: Mapping[str, Any]) -> Callable[..., Any]:
+    return functools.lru_cache(**parameters)(function)
+
+
+class _InFile:
+    """Unpickles as the rule, by running its file once more."""
+
+    def __init__(self, rule: Rule) -> None:
+        self._rule = rule
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        settings = {name: value for name, value in vars(self._rule).items() if name not in ("_function", "_pattern")}
+        return _from_file, (os.path.abspath(self._rule._function.__globals__["__file__"]), self._rule.name, settings)
+
+
+_load_once = functools.cache(load_file)
+
+
+def _from_file(path: str, name: str, settings: Mapping[str, Any]) -> Rule:
+    return replace(_load_once(path)[name], **settings)
+
+
 def _pickled(rule: Rule) -> bytes:
     try:
-        return bytes(cloudpickle.dumps(rule))
+        _Pickler(stream := io.BytesIO()).dump(rule)
     except Exception as error:
+        # A lock, a generator or a dispatch table cannot travel, but the file that makes it can be run there.
+        scope = rule._function.__globals__
+        if "__file__" in scope and rule.name in _rules(scope):
+            return pickle.dumps(_InFile(rule))
         raise RuleError(f"it uses something that cannot be sent to a worker process: {error}", rule._location) from None
+    return stream.getvalue()

@@ -7,6 +7,8 @@ import pytest
 
 import prover
 from prover.folders.audit import tasks
+from prover.folders.audit.reports import Scope
+from prover.folders.bounds import Bounds
 from prover.folders.loading import load_file, ship
 from prover.folders.match.rerun import rerun_lemma
 from prover.refinement.tasks import Options
@@ -190,7 +192,8 @@ def test_a_guard_that_forks_without_bound_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr(tasks, "MAX_INSTANCES", 20)
     source = '@folder("op = cast(x)")\ndef f(x, op):\n    [bool(dim == 1) for dim in (*x.shape, *op.shape)]'
     shipped = ship(rule_from(tmp_path, source))
-    tally = tasks.audit_structures(shipped, tasks.plan(shipped), Options())
+    scope = Scope(Bounds(4, 2))
+    tally = tasks.audit_structures(shipped, scope, tasks.plan(shipped, scope).prefixes, Options())
     assert tally.is_stopped
     assert "more than 20 instances" in tally.smallest["unknown"].reason
 

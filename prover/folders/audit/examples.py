@@ -8,6 +8,7 @@ from prover.dialects.canonical import expression
 from prover.dialects.printer import print_function
 from prover.folders.audit.models import Model
 from prover.folders.audit.reports import Instance
+from prover.folders.audit.work import Effort, spend
 from prover.folders.dsl.definitions import Rule
 from prover.folders.dsl.nodes import Node
 from prover.folders.dsl.symbols import Run
@@ -49,6 +50,7 @@ def verifies(function: ops.Function) -> bool:
 
 def has_quick_proof(before: ops.Function, after: ops.Function, options: Options) -> bool:
     """And is not vacuous. It spends nothing on counterexamples."""
+    spend(Effort.PROOF)
     solver = Solver(options.timeout)
     with term_scope():
         problem = Problem(before, after, next(readings(before, after, options.legality)))
@@ -59,6 +61,7 @@ def has_quick_proof(before: ops.Function, after: ops.Function, options: Options)
 
 def checked(before: ops.Function, after: ops.Function, options: Options) -> Instance:
     """What `check` says about the printed pair."""
+    spend(Effort.CHECK)
     texts = readable(before), readable(after)
     (found,) = read_pairs(0, Chunk("before", texts[0]), Chunk("after", texts[1]))
     outcome = found if isinstance(found, Outcome) else decide(found, options)

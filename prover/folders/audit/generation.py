@@ -7,6 +7,7 @@ from typing import TypeVar
 from prover.algebra import logic
 from prover.algebra.terms import Term
 from prover.folders.audit.path import Path, Role
+from prover.folders.bounds import Bounds
 from prover.folders.dsl.indices import DimOf, Index, as_index
 from prover.folders.dsl.linalg import Body, CopyBody, Generic, OpaqueBody
 from prover.folders.dsl.nodes import Node
@@ -23,8 +24,10 @@ T = TypeVar("T")
 class Generator:
     """It makes all of its choices before the path is asked anything, so they can be listed without a solver."""
 
-    def __init__(self, path: Path, max_rank: int, max_inputs: int) -> None:
-        self._path, self._max_rank, self._max_inputs = path, max_rank, max_inputs
+    def __init__(self, path: Path, bounds: Bounds) -> None:
+        self._path, self._max_rank, self._max_inputs = path, *bounds
+        # The least bounds that have the structure.
+        self.extent = Bounds(0, 0)
         self._bindings: dict[str, Node] = {}
         self._ops: list[Node] = []
         self._assumed: list[Truth] = []
@@ -40,7 +43,9 @@ class Generator:
         return self._path.choices.pick(options)
 
     def _rank(self, least: int = 0) -> int:
-        return self._pick(range(least, self._max_rank + 1))
+        rank = self._pick(range(least, self._max_rank + 1))
+        self.extent = self.extent._replace(rank=max(rank, self.extent.rank))
+        return rank
 
     def _shape(self, rank: int) -> Shape:
         return Shape(Dim(self._path.flag("static"), self._path.number("size")) for _ in range(rank))
@@ -126,6 +131,7 @@ class Generator:
         patterns = list(pattern.operands)
         if pattern.has_other_inputs:
             count = self._pick(range(len(patterns), max(len(patterns), self._max_inputs) + 1))
+            self.extent = self.extent._replace(inputs=max(count * (count > len(patterns)), self.extent.inputs))
             places = self._pick(list(itertools.combinations(range(count), len(patterns))))
             patterns = [pattern.operands[places.index(at)] if at in places else ANY_VALUE for at in range(count)]
         is_copy = pattern.kind == "broadcast"

@@ -7,7 +7,7 @@ from prover.folders.audit.examples import Example, checked, has_quick_proof, rea
 from prover.folders.audit.models import Model
 from prover.folders.audit.path import Path
 from prover.folders.audit.proving import Attempt, Attempts, Claim
-from prover.folders.audit.reports import Instance, Tally
+from prover.folders.audit.reports import Instance, Program, Scope, Tally
 from prover.folders.dsl.definitions import Rule
 from prover.folders.dsl.nodes import Node, new_ops_verify, walk
 from prover.folders.dsl.symbols import Undecided
@@ -33,9 +33,9 @@ class Judge:
     """Of one instance. It raises `Undecided` where there is no verdict."""
 
     def __init__(
-        self, rule: Rule, path: Path, match: Match, tally: Tally, attempts: Attempts, options: Options
+        self, rule: Rule, scope: Scope, path: Path, match: Match, tally: Tally, attempts: Attempts, options: Options
     ) -> None:
-        self._rule, self._path, self._match = rule, path, match
+        self._rule, self._scope, self._path, self._match = rule, scope, path, match
         self._tally, self._attempts, self._options = tally, attempts, options
         self._application = apply_folder(rule, match, path)
 
@@ -49,6 +49,14 @@ class Judge:
             self._invalid()
         else:
             self._decide(Claim(path, self._match.root, application.value, self._attempts, self._options))
+        if self._scope.keeps_programs:
+            self._keep_programs()
+
+    def _keep_programs(self) -> None:
+        fires = not (self._application.is_declined or self._application.crash)
+        for example in map(self._example, self._models()):
+            before = readable(example.before)
+            self._tally.programs[before] = Program(before, readable(example.after) if fires else None)
 
     def _example(self, model: Model, variant: int = 0) -> Example:
         return Example(self._match, self._application.value, model, variant)
@@ -86,8 +94,8 @@ class Judge:
                 return
             attempt = claim.attempt(self._path.conditions)
             # One undecided instance settles that the folder is not proved, and each may take the whole time limit.
-            if not attempt.is_proved and not self._tally.funnel[Verdict.UNKNOWN]:
-                attempt = claim.attempt(self._path.conditions, effort="thorough")
+            if not attempt.is_proved and self._scope.is_required and not self._tally.funnel[Verdict.UNKNOWN]:
+                attempt = claim.attempt(self._path.conditions, depth="thorough")
             if not attempt.is_proved:
                 if not self._is_refuted(claim, attempt):
                     self._undecided(attempt)

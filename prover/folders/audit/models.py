@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import z3
 
 from prover.algebra.terms import Node, Poly, Term
+from prover.folders.audit.work import Effort, spend
 from prover.folders.dsl.symbols import Undecided
 from prover.refinement.smt.integers import IntegerEncoding
 from prover.refinement.smt.solver import parse_values
@@ -55,6 +56,7 @@ class ModelFinder:
 
     def find(self, conditions: Sequence[Term], symbols: Sequence[Term], wishes: Sequence[Term] = ()) -> Model | None:
         """None if the conditions cannot hold. It grants the wishes that it can, the earlier ones first."""
+        spend(Effort.MODEL)
         encoding = self._encoding
         asserted = [f"(assert {encoding.condition(condition)})" for condition in conditions]
         for number, wish in enumerate(wishes):

@@ -10,6 +10,7 @@ from prover.algebra.terms import Poly, Term
 from prover.dialects.canonical import canonical
 from prover.folders.audit.path import Path
 from prover.folders.audit.symbolic import OpaqueCall, SymbolicLowering
+from prover.folders.audit.work import Effort, spend
 from prover.folders.dsl.nodes import Node
 from prover.ir.assumptions import Assumption
 from prover.refinement.obligations import Problem
@@ -37,7 +38,7 @@ class Attempt:
 
 
 Attempts = dict[Hashable, Attempt]
-Effort = Literal["algebra", "quick", "thorough"]
+Depth = Literal["algebra", "quick", "thorough"]
 
 
 class Claim:
@@ -62,18 +63,16 @@ class Claim:
                 attempt = self.attempt([*fixed, *self._path.answers], nonempty)
         return attempt
 
-    def attempt(self, given: Iterable[Term], nonempty: bool = False, effort: Effort = "quick") -> Attempt:
-        key = (self._key, logic.all_of(*given), nonempty, effort)
+    def attempt(self, given: Iterable[Term], nonempty: bool = False, depth: Depth = "quick") -> Attempt:
+        key = (self._key, logic.all_of(*given), nonempty, depth)
         if key not in self._attempts:
-            self._attempts[key] = self._first_proof(Facts().assume(key[1]), nonempty, effort)
+            self._attempts[key] = self._first_proof(Facts().assume(key[1]), nonempty, depth)
         return self._attempts[key]
 
-    def _first_proof(self, given: Facts, nonempty: bool, effort: Effort) -> Attempt:
+    def _first_proof(self, given: Facts, nonempty: bool, depth: Depth) -> Attempt:
         failed = []
         for problem in self._problems(given, nonempty):
-            failed.append(
-                _by_algebra(problem) if effort == "algebra" else self._discharge(problem, effort == "thorough")
-            )
+            failed.append(_by_algebra(problem) if depth == "algebra" else self._discharge(problem, depth == "thorough"))
             if failed[-1].is_proved:
                 return failed[-1]
         return failed[0]
@@ -87,6 +86,7 @@ class Claim:
             yield Problem(self._before, self._after, replace(reading, is_before=not is_opaque), given)
 
     def _discharge(self, problem: Problem, thorough: bool) -> Attempt:
+        spend(Effort.THOROUGH_PROOF if thorough else Effort.PROOF)
         unproved, suspects = [], []
         for obligation in problem.obligations():
             prover = Prover(self._solver, thorough)

@@ -2,8 +2,9 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from prover.folders.dsl.definitions import Rule
 from prover.folders.dsl.patterns import Pattern
@@ -30,10 +31,12 @@ class Cells:
 
     sound: Counter[Cell] = field(default_factory=Counter)
     unsound: set[Cell] = field(default_factory=set)
+    work: int = 0
 
     def add(self, other: "Cells") -> None:
         self.sound += other.sound
         self.unsound |= other.unsound
+        self.work += other.work
 
 
 def predicates(rule: Rule) -> list[Predicate]:
@@ -82,20 +85,22 @@ def _about(name: str, part: Pattern) -> Iterator[Predicate]:
 class _Clause:
     """A disjunction. Its masks have a bit for each sound instance, and each unsound cell, that it lets through."""
 
-    texts: tuple[str, ...]
+    # Each is the position of a predicate, and the truth that it must have.
+    literals: tuple[tuple[int, bool], ...]
     sound: int
     unsound: int
 
 
 def best_guard(rule: Rule, cells: Cells) -> str | None:
     """The conjunction that lets no unsound cell through and the most sound instances; of those, the shortest."""
-    clauses = _clauses(predicates(rule), cells)
+    candidates = predicates(rule)
+    clauses = _clauses(len(candidates), cells)
     best: tuple[int, int, tuple[_Clause, ...]] = (0, 0, ())
     steps = itertools.count()
 
     def search(chosen: tuple[_Clause, ...], sound: int, unsound: int) -> None:
         nonlocal best
-        score = (sound.bit_count(), -sum(len(clause.texts) for clause in chosen))
+        score = (sound.bit_count(), -sum(len(clause.literals) for clause in chosen))
         if score <= best[:2] or next(steps) > _MAX_STEPS:
             return
         if not unsound:
@@ -106,22 +111,50 @@ def best_guard(rule: Rule, cells: Cells) -> str | None:
                 search((*chosen, clause), sound & clause.sound, unsound & clause.unsound)
 
     search((), (1 << cells.sound.total()) - 1, (1 << len(cells.unsound)) - 1)
-    ordered = sorted(best[2], key=lambda clause: len("".join(clause.texts)))
-    return "\n".join(f"require({' or '.join(clause.texts)})" for clause in ordered) or None
+    lines = (f"require({text})" for text in _simplified(best[2], candidates, cells)) if best[2] else ()
+    return "\n".join(sorted(lines, key=lambda line: (len(line), line))) or None
 
 
-def _clauses(candidates: list[Predicate], cells: Cells) -> list[_Clause]:
+def _simplified(clauses: Sequence[_Clause], candidates: list[Predicate], cells: Cells) -> list[str]:
+    """The conjuncts of the shortest guard that says the same of each cell, and anything of other cases."""
+    # It takes half a second to import.
+    import sympy
+
+    used = sorted({position for clause in clauses for position, _ in clause.literals})
+    symbols = [sympy.Symbol(str(position)) for position in used]
+    passes = {
+        tuple(int(cell[at]) for at in used): all(any(cell[at] == truth for at, truth in c.literals) for c in clauses)
+        for cell in (*cells.sound, *cells.unsound)
+    }
+    passing = [list(case) for case, does in passes.items() if does]
+    unseen = [list(case) for case in itertools.product((0, 1), repeat=len(used)) if case not in passes]
+    forms = (form(symbols, passing, unseen) for form in (sympy.POSform, sympy.SOPform))
+    guard = min(forms, key=lambda form: form.count(sympy.Symbol))
+
+    def text(part: Any) -> str:
+        if isinstance(part, sympy.And | sympy.Or):
+            inner = sorted(
+                f"({text(arg)})" if isinstance(arg, sympy.And | sympy.Or) else text(arg) for arg in part.args
+            )
+            return (" and " if isinstance(part, sympy.And) else " or ").join(inner)
+        (symbol,) = part.free_symbols
+        return candidates[int(symbol.name)].text(part == symbol)
+
+    return [text(part) for part in sympy.And.make_args(guard) if part.free_symbols]
+
+
+def _clauses(count: int, cells: Cells) -> list[_Clause]:
     def mask(members: list[Cell], position: int, truth: bool) -> int:
         return sum(1 << bit for bit, cell in enumerate(members) if cell[position] == truth)
 
     sound, unsound = sorted(cells.sound.elements()), sorted(cells.unsound)
     literals = [
-        _Clause((predicate.text(truth),), mask(sound, position, truth), mask(unsound, position, truth))
-        for position, predicate in enumerate(candidates)
+        _Clause(((position, truth),), mask(sound, position, truth), mask(unsound, position, truth))
+        for position in range(count)
         for truth in (True, False)
     ]
     pairs = (
-        _Clause(a.texts + b.texts, a.sound | b.sound, a.unsound | b.unsound)
+        _Clause(a.literals + b.literals, a.sound | b.sound, a.unsound | b.unsound)
         for a, b in itertools.combinations(literals, 2)
     )
     distinct: dict[tuple[int, int], _Clause] = {}

@@ -11,8 +11,9 @@ from prover.folders.audit.models import ModelFinder
 from prover.folders.audit.path import Path
 from prover.folders.audit.proving import Attempt, Attempts, Claim
 from prover.folders.audit.repair import Cells, predicates
-from prover.folders.audit.reports import Tally
-from prover.folders.audit.tasks import MAX_INSTANCES, Prefix, explore_instances, instance
+from prover.folders.audit.reports import Prefix, Scope, Tally
+from prover.folders.audit.tasks import MAX_INSTANCES, explore_instances, instance
+from prover.folders.audit.work import metered
 from prover.folders.dsl.definitions import Rule
 from prover.folders.match.application import GUARD_SCOPE, Match, apply_folder, invoke
 from prover.ir.choices import Choices
@@ -20,14 +21,14 @@ from prover.refinement.prove.goals import is_about_indices
 from prover.refinement.tasks import Options
 
 
-def survey(shipped: bytes, prefixes: Sequence[Prefix], options: Options) -> Cells:
+def sort_instances(shipped: bytes, scope: Scope, prefixes: Sequence[Prefix], options: Options) -> Cells:
     """Whatever has no quick proof counts as unsound. The guard that comes of this is audited before it is shown."""
     rule: Rule = pickle.loads(shipped)
     questions = [compile(predicate.holds, "<repair>", "eval") for predicate in predicates(rule)]
     cells, finder, attempts = Cells(), ModelFinder(), Attempts()
 
     def run(choices: Choices) -> None:
-        path, match = instance(rule, choices, finder)
+        path, match = instance(rule, scope, choices, finder)
         application = apply_folder(rule, match, path)
         if application.is_declined:
             return
@@ -40,10 +41,11 @@ def survey(shipped: bytes, prefixes: Sequence[Prefix], options: Options) -> Cell
         else:
             cells.unsound.add(cell)
 
-    with term_scope():
+    with term_scope(), metered() as meter:
         for prefix in prefixes:
             finder.forget()
             explore_instances(run, prefix, Tally(), MAX_INSTANCES)
+    cells.work = meter.work
     return cells
 
 

@@ -3,16 +3,55 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
+from prover.folders.bounds import Bounds
 from prover.ir.assumptions import Assumption
 from prover.refinement.results import Counterexample, Verdict
 from prover.refinement.tasks import Outcome, plain_outcome
 
 MAX_STRUCTURES = 20_000
-# The worst first.
-FAILURES = (Verdict.CRASHED, Verdict.INVALID, Verdict.REFUTED, Verdict.UNSUPPORTED, Verdict.UNKNOWN)
+_DOUBTS = (Verdict.UNSUPPORTED, Verdict.UNKNOWN)
+FAILURES = (Verdict.CRASHED, Verdict.INVALID, Verdict.REFUTED, *_DOUBTS)
 FUNNEL = (Verdict.PROVED, Verdict.VACUOUS, *FAILURES)
+
+# The choices that lead to one structure.
+Prefix = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """One step of an audit."""
+
+    bounds: Bounds
+    # Each instance must be decided, whatever that takes, and missed folds are looked for.
+    is_required: bool = True
+    keeps_programs: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    # In an order of chance, so that any start of the list is a fair sample.
+    prefixes: list[Prefix]
+    is_complete: bool = True
+    work: int = 0
+
+
+class Sample(NamedTuple):
+    """Bounds at which some structures were audited. That can refute a folder, and proves nothing of the rest."""
+
+    bounds: Bounds
+    structures: int
+    # Why an instance there was not decided, if one was not.
+    undecided: str | None
+
+
+class Program(NamedTuple):
+    """A concrete instance, and what the folder makes of it."""
+
+    before: str
+    # None if it declines or crashes.
+    after: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +73,10 @@ class Instance:
     @property
     def _assumes(self) -> tuple[str, ...]:
         return self._outcome.result.assumes if self._outcome else ()
+
+    @property
+    def _is_wrong_when_nonempty(self) -> bool:
+        return self.verdict is Verdict.REFUTED and (not self.counterexample or self.counterexample.needs_empty is False)
 
     @property
     def _size(self) -> tuple[bool, int, str]:
@@ -63,12 +106,17 @@ class AuditResult:
     expected: Verdict
     reason: str
     max_rank: int
+    # Every structure within one of these bounds, each a rank and a number of inputs, was audited.
+    covered: tuple[Bounds, ...] = ()
+    sampled: tuple[Sample, ...] = ()
+    # The lines of the rule and its helpers that no instance reached, as `file:line`.
+    unreached: tuple[str, ...] = ()
     # The choices of ranks, groupings and maps. The folder's questions split each into instances.
     structures: int = 0
     instances: int = 0
     # By verdict, the instances that the guard passed.
     funnel: Mapping[Verdict, int] = field(default_factory=dict)
-    # The smallest of each verdict, the worst verdict first.
+    # The smallest of each verdict, the worst first.
     failures: tuple[Instance, ...] = ()
     missed: int = 0
     smallest_missed: Instance | None = None
@@ -77,6 +125,12 @@ class AuditResult:
     seconds: float = 0.0
     # The sorted names of the assumptions that a `proved` rests on, in any instance.
     assumes: tuple[str, ...] = ()
+    _coverage: str = field(default="", repr=False)
+    _repair_covers: str = field(default="", repr=False)
+    # What the audit fixed, beyond what the pattern does.
+    _notes: tuple[str, ...] = field(default=(), repr=False)
+    _can_be_repaired: bool = field(default=False, repr=False)
+    _programs: tuple[Program, ...] = field(default=(), repr=False)
 
     def to_json(self) -> dict[str, Any]:
         """The object that `audit --json` prints."""
@@ -88,6 +142,12 @@ class AuditResult:
             "reason": self.reason,
             "assumes": list(self.assumes),
             "max_rank": self.max_rank,
+            "covered": [bounds._asdict() for bounds in self.covered],
+            "sampled": [
+                sample.bounds._asdict() | {"structures": sample.structures, "undecided": sample.undecided}
+                for sample in self.sampled
+            ],
+            "unreached": list(self.unreached),
             "structures": self.structures,
             "instances": self.instances,
             "funnel": {verdict.value: self.funnel.get(verdict, 0) for verdict in FUNNEL},
@@ -117,6 +177,40 @@ class Tally:
     # The rest of the audit would fare no better.
     is_stopped: bool = False
     seconds: float = 0.0
+    work: int = 0
+    # The file and number of each line of the user's functions that ran, and of those lines that were reached.
+    lines: set[tuple[str, int]] = field(default_factory=set)
+    reached: set[tuple[str, int]] = field(default_factory=set)
+    # The longest chain of producers that was drawn because the folder asked for it.
+    depth: int = 0
+    notes: set[str] = field(default_factory=set)
+    # By the text of BEFORE.
+    programs: dict[str, Program] = field(default_factory=dict)
+
+    @property
+    def doubts(self) -> list[Instance]:
+        return [self.smallest[verdict] for verdict in _DOUBTS if verdict in self.smallest]
+
+    @property
+    def failures(self) -> tuple[Instance, ...]:
+        """A wrong result on non-empty tensors, a crash, invalid IR, what needs an empty tensor, then doubts."""
+        needs_empty = self.fails_only_when_empty and not self.doubts
+        found = (self.smallest[verdict]._in_folder(needs_empty) for verdict in FAILURES if verdict in self.smallest)
+        return tuple(sorted(found, key=lambda failure: not failure._is_wrong_when_nonempty))
+
+    @property
+    def is_settled(self) -> bool:
+        """A deeper audit would find nothing worse."""
+        return self.is_stopped or any(
+            found._is_wrong_when_nonempty or found.verdict is Verdict.CRASHED for found in self.smallest.values()
+        )
+
+    def set_doubts_aside(self) -> str | None:
+        """Forgets the undecided instances, and gives the reason for one."""
+        doubts, self.is_stopped = self.doubts, False
+        for doubt in doubts:
+            del self.smallest[doubt.verdict], self.funnel[doubt.verdict]
+        return doubts[0].reason if doubts else None
 
     def keep(self, instance: Instance) -> None:
         best = self.smallest.get(instance.verdict)
@@ -139,6 +233,12 @@ class Tally:
         self.funnel += other.funnel
         self.missed += other.missed
         self.seconds += other.seconds
+        self.work += other.work
+        self.lines |= other.lines
+        self.reached |= other.reached
+        self.depth = max(self.depth, other.depth)
+        self.notes |= other.notes
+        self.programs |= other.programs
         self.assumptions |= other.assumptions
         self.has_witness |= other.has_witness
         self.fails_only_when_empty &= other.fails_only_when_empty

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import pickle
+import random
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -15,41 +16,71 @@ from prover.folders.audit.lemmas import RecordedPick, SymbolicPick, apply_lemma
 from prover.folders.audit.models import ModelFinder, evaluate
 from prover.folders.audit.path import Path
 from prover.folders.audit.proving import Attempts
-from prover.folders.audit.reports import MAX_STRUCTURES, Instance, Tally
+from prover.folders.audit.reports import MAX_STRUCTURES, Instance, Plan, Prefix, Scope, Tally
+from prover.folders.audit.work import Effort, metered, spend
+from prover.folders.bounds import Bounds
 from prover.folders.deadline import deadline
 from prover.folders.dsl.definitions import Rule
 from prover.folders.dsl.patterns import RuleError
 from prover.folders.dsl.symbols import Run, Runaway, Undecided
 from prover.folders.match.application import Match
-from prover.ir.choices import Choices, explore
+from prover.ir.choices import Choices, DeadEnd, explore
 from prover.ir.ops import UnsupportedError
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options
 
 MAX_INSTANCES = 1_000
-Prefix = tuple[int, ...]
+_SAMPLE_SIZE, _MAX_DRAWS, _DRAWS_PER_WORK = 400, 4_000, 6
 
 
-def plan(shipped: bytes) -> list[Prefix] | None:
-    """The choices that lead to each structure, small ones first. None if there are too many."""
+class _Chance(Choices):
+    def __init__(self, chance: random.Random) -> None:
+        super().__init__([])
+        self._chance, self._picked = chance, list[int]()
+
+    @property
+    def taken(self) -> Prefix:
+        return tuple(self._picked)
+
+    def pick(self, options: Any) -> Any:
+        if not (options := options() if callable(options) else options):
+            raise DeadEnd
+        self._picked.append(self._chance.randrange(len(options)))
+        return options[self._picked[-1]]
+
+
+def plan(shipped: bytes, scope: Scope, earlier: Sequence[Bounds] = (), most: int = MAX_STRUCTURES) -> Plan:
+    """The structures within the scope and outside the earlier bounds. If there are more than `most`, a sample."""
     rule: Rule = pickle.loads(shipped)
     if rule._pattern is None:
-        return [()]
-    pattern, finder = rule._pattern, ModelFinder()
+        return Plan([()])
+    pattern, finder, chance, draws = rule._pattern, ModelFinder(), random.Random(0), itertools.count()
 
-    def structure(choices: Choices) -> Prefix:
-        Generator(Path(choices, finder), rule._max_rank, rule._max_inputs).match(pattern)
-        return choices.taken
+    def structure(choices: Choices) -> Prefix | None:
+        next(draws)
+        generator = Generator(Path(choices, finder), scope.bounds)
+        generator.match(pattern)
+        return None if any(bounds.covers(generator.extent) for bounds in earlier) else choices.taken
+
+    def by_chance() -> Prefix | None:
+        try:
+            return structure(_Chance(chance))
+        except DeadEnd:
+            return None
 
     with term_scope():
-        found = list(itertools.islice(explore(structure), MAX_STRUCTURES + 1))
-    return found if len(found) <= MAX_STRUCTURES else None
+        found = list(itertools.islice((prefix for prefix in explore(structure) if prefix is not None), most + 1))
+        if not (is_complete := len(found) <= most):
+            drawn = (prefix for _ in range(_MAX_DRAWS) if (prefix := by_chance()) is not None)
+            found = list(dict.fromkeys(itertools.islice(drawn, _SAMPLE_SIZE)))
+    chance.shuffle(found)
+    return Plan(found, is_complete, next(draws) // _DRAWS_PER_WORK)
 
 
-def instance(rule: Rule, choices: Choices, finder: ModelFinder) -> tuple[Path, Match]:
+def instance(rule: Rule, scope: Scope, choices: Choices, finder: ModelFinder) -> tuple[Path, Match]:
     assert rule._pattern
-    path = Path(choices, finder)
-    generator = Generator(path, rule._max_rank, rule._max_inputs)
+    path = Path(choices, finder, looks_past_guards=scope.is_required)
+    generator = Generator(path, scope.bounds)
     match = generator.match(rule._pattern)
     path.assume(generator.conditions())
     return path, match
@@ -66,6 +97,7 @@ def explore_instances(run: Callable[[Choices], None], prefix: Prefix, tally: Tal
 
     for count, _ in enumerate(explore(guarded, prefix), 1):
         tally.instances += 1
+        spend(Effort.INSTANCE)
         if count > limit:
             advice = "ask with `every`, `some`, `&` and `|`, which do not fork"
             tally.give_up(f"it forks into more than {limit:,} instances of one structure, the limit; {advice}", True)
@@ -73,25 +105,26 @@ def explore_instances(run: Callable[[Choices], None], prefix: Prefix, tally: Tal
             return
 
 
-def audit_structures(shipped: bytes, prefixes: Sequence[Prefix], options: Options) -> Tally | RuleError:
+def audit_structures(shipped: bytes, scope: Scope, prefixes: Sequence[Prefix], options: Options) -> Tally | RuleError:
     rule: Rule = pickle.loads(shipped)
-    started, tally, finder = time.process_time(), Tally(), ModelFinder()
+    started, tally = time.process_time(), Tally()
     try:
-        with term_scope():
-            (_audit_folder if rule._pattern else _audit_lemma)(rule, prefixes, finder, tally, options)
+        with term_scope(), metered() as meter:
+            (_audit_folder if rule._pattern else _audit_lemma)(rule, scope, prefixes, tally, options)
     except RuleError as error:
         return RuleError(error.message, error.location or rule._location)
-    tally.seconds = time.process_time() - started
+    tally.seconds, tally.work = time.process_time() - started, meter.work
     return tally
 
 
-def _audit_folder(rule: Rule, prefixes: Sequence[Prefix], finder: ModelFinder, tally: Tally, options: Options) -> None:
-    attempts: Attempts = {}
+def _audit_folder(rule: Rule, scope: Scope, prefixes: Sequence[Prefix], tally: Tally, options: Options) -> None:
+    finder, attempts = ModelFinder(), Attempts()
 
     def run(choices: Choices) -> None:
-        path, match = instance(rule, choices, finder)
+        path, match = instance(rule, scope, choices, finder)
+        path.lines, path.reached = tally.lines, tally.reached
         with deadline(options.timeout):
-            judge = Judge(rule, path, match, tally, attempts, options)
+            judge = Judge(rule, scope, path, match, tally, attempts, options)
         judge.judge()
 
     for prefix in itertools.takewhile(lambda _: not tally.is_stopped, prefixes):
@@ -100,12 +133,13 @@ def _audit_folder(rule: Rule, prefixes: Sequence[Prefix], finder: ModelFinder, t
         explore_instances(run, prefix, tally, MAX_INSTANCES)
 
 
-def _audit_lemma(rule: Rule, prefixes: Sequence[Prefix], finder: ModelFinder, tally: Tally, options: Options) -> None:
-    structures: set[Any] = set()
+def _audit_lemma(rule: Rule, scope: Scope, prefixes: Sequence[Prefix], tally: Tally, options: Options) -> None:
+    finder, structures = ModelFinder(), set[Any]()
 
     def run(choices: Choices) -> None:
         path = Path(choices, finder, looks_past_guards=False)
-        pick = SymbolicPick(path, rule._max_rank)
+        path.lines, path.reached = tally.lines, tally.reached
+        pick = SymbolicPick(path, scope.bounds.rank)
         with deadline(options.timeout):
             symbolic = apply_lemma(rule, pick, path)
         structures.add(tuple(pick.structure))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from prover.folders.bounds import Bounds
 from prover.folders.dsl.patterns import LINALG, Pattern, RuleError, parse_pattern
 from prover.refinement.results import Verdict
 
@@ -19,8 +20,9 @@ class Rule:
     # None for a lemma.
     _pattern: Pattern | None
     _expected: Verdict
-    _max_rank: int
-    _max_inputs: int = 2
+    # Where one is None, an audit goes as far as its budget of work lasts.
+    _max_rank: int | None
+    _max_inputs: int | None = None
     _by_default: bool = True
     _is_proof_guarded: bool = False
     # A line that runs first, with the function's parameters in scope: a repair on trial.
@@ -41,14 +43,25 @@ class Rule:
         return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
 
     @property
+    def _counts_inputs(self) -> bool:
+        return any(part.has_other_inputs for part in self._pattern.walk()) if self._pattern else False
+
+    @property
+    def _floor(self) -> Bounds:
+        """What an audit covers whatever it costs."""
+        kinds = {part.kind for part in self._pattern.walk()} if self._pattern else set()
+        rank = _RESHAPE_RANK if kinds.isdisjoint((*LINALG, "extract_slice", "insert_slice")) else _OTHER_RANK
+        return Bounds(
+            rank if self._max_rank is None else self._max_rank, 2 if self._max_inputs is None else self._max_inputs
+        )
+
+    @property
     def _fixes(self) -> str:
         """The structure that neither the pattern's text nor the rank shows."""
         parts = list(self._pattern.walk()) if self._pattern else []
         fixed = []
         if any(part.kind in LINALG for part in parts):
             fixed.append("linalg ops have one result, tensor operands, and projected permutations as maps")
-        if any(part.has_other_inputs for part in parts):
-            fixed.append(f"`...` adds inputs up to {self._max_inputs} in all")
         if any(part.kind == "dim" for part in parts):
             fixed.append("the position of a dim is a constant in range")
         return "; ".join(fixed)
@@ -59,7 +72,7 @@ def folder(
     *,
     expected: str = "proved",
     max_rank: int | None = None,
-    max_inputs: int = 2,
+    max_inputs: int | None = None,
     by_default: bool = True,
     proof_guarded: bool = False,
 ) -> Callable[[Callable[..., Any]], Rule]:
@@ -69,14 +82,11 @@ def folder(
 
     def decorate(function: Callable[..., Any]) -> Rule:
         parsed = parse_pattern(pattern, _checked(function).__globals__)
-        is_heavy = any(part.kind in (*LINALG, "extract_slice", "insert_slice") for part in parsed.walk())
         rule = Rule(
             _function=function,
             _pattern=parsed,
             _expected=_verdict(expected),
-            _max_rank=_count(
-                "max_rank", (_OTHER_RANK if is_heavy else _RESHAPE_RANK) if max_rank is None else max_rank
-            ),
+            _max_rank=_count("max_rank", max_rank),
             _max_inputs=_count("max_inputs", max_inputs),
             _by_default=by_default,
             _is_proof_guarded=proof_guarded,
@@ -118,7 +128,7 @@ def _verdict(name: str) -> Verdict:
     return Verdict(name)
 
 
-def _count(what: str, count: int) -> int:
-    if not isinstance(count, int) or count < 0:
+def _count(what: str, count: int | None) -> int | None:
+    if count is not None and (not isinstance(count, int) or count < 0):
         raise RuleError(f"`{what}` must be a whole number from 0 up")
     return count

@@ -39,6 +39,9 @@ class Run:
         self.is_declined = False
         # Raised again after the run, in case the folder swallowed it.
         self.stopped_by: BaseException | None = None
+        # The file and number of each line of the user's functions that ran, and of those that a guard let it reach.
+        self.lines: set[tuple[str, int]] = set()
+        self.reached: set[tuple[str, int]] = set()
 
     def stop(self, cause: BaseException) -> NoReturn:
         self.stopped_by = self.stopped_by or cause

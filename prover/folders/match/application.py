@@ -1,10 +1,12 @@
 """Runs the user's function once, within limits, and says how that ended."""
 
+import functools
+import os
 import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from prover.folders.dsl.definitions import Rule
@@ -66,7 +68,7 @@ def invoke(rule: Rule, call: Callable[[], Any], run: Run) -> Application:
     token, tracer = CURRENT_RUN.set(run), sys.gettrace()
     value = None
     raised: BaseException | None = None
-    sys.settrace(_line_counter(run))
+    sys.settrace(_line_tracer(rule, run))
     try:
         value = call()
     except (Exception, Stop, DeadEnd, SystemExit) as error:
@@ -101,15 +103,31 @@ def user_location(error: BaseException) -> str | None:
     return places[-1] if places else None
 
 
-def _line_counter(run: Run) -> Callable[..., Any]:
+def _line_tracer(rule: Rule, run: Run) -> Callable[..., Any]:
     """Counting lines, unlike a clock, stops an endless guard at the same place on every machine."""
-    lines = 0
+    count, home = 0, os.path.dirname(rule._location)
 
     def on_line(frame: FrameType, event: str, argument: object) -> Callable[..., Any]:
-        nonlocal lines
-        lines += 1
-        if lines > MAX_LINES:
+        nonlocal count
+        count += 1
+        if count > MAX_LINES:
             run.stop(Runaway(f"it ran more than {MAX_LINES:,} lines on one instance, the limit; does it end?"))
+        if not run.is_declined:
+            run.reached.add((frame.f_globals.get("__file__", ""), frame.f_lineno))
         return on_line
 
-    return lambda frame, event, argument: on_line if _is_users(frame) else None
+    def on_call(frame: FrameType, event: str, argument: object) -> Callable[..., Any] | None:
+        if not _is_users(frame):
+            return None
+        file = frame.f_globals.get("__file__")
+        if file and not run.is_declined and os.path.dirname(file) == home:
+            run.lines |= _lines_of(file, frame.f_code)
+        return on_line(frame, event, argument)
+
+    return on_call
+
+
+@functools.cache
+def _lines_of(file: str, code: CodeType) -> frozenset[tuple[str, int]]:
+    inner = (_lines_of(file, constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return frozenset((file, line) for *_, line in code.co_lines() if line).union(*inner)
