@@ -18,7 +18,7 @@ from prover.folders.dsl.definitions import Rule
 from prover.folders.dsl.patterns import RuleError
 from prover.folders.loading import find, load_file
 from prover.ir.assumptions import in_words
-from prover.ir.source import write_atomically
+from prover.ir.files import write_output
 from prover.refinement.tasks import Options
 from prover.rewriter.api import RewriteError, default_folders, rewrite_source
 from prover.rewriter.results import RewriteResult, Step
@@ -99,14 +99,8 @@ def _chosen(names: tuple[str, ...], rules: str | None) -> list[Rule]:
 
 
 def _write(text: str, output: str) -> None:
-    path = Path(output)
     try:
-        # A device or a pipe cannot be renamed over.
-        if output != "-" and (path.is_file() or not path.exists()):
-            write_atomically(path, text)
-        else:
-            with click.open_file(output, "wb") as stream:
-                stream.write(text.encode())
+        write_output(output, text)
     except BrokenPipeError:
         raise
     except OSError as error:
