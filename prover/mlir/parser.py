@@ -10,6 +10,7 @@ from iree.compiler.version import VERSION
 from prover.ir import limits
 from prover.ir.ops import UnsupportedError
 from prover.ir.source import Chunk, ReadError
+from prover.mlir import older_vectors
 
 BUNDLED = f"the MLIR of IREE {VERSION.partition('rc')[0]}"
 _PARSES_PER_CONTEXT = 2000
@@ -32,6 +33,7 @@ _RESPELLINGS: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]]
         re.compile(r"affine_map<[^>]*->[^>]*>"),
         lambda found: found[0].replace("-9223372036854775808", "(-9223372036854775807 - 1)"),
     ),
+    *older_vectors.RESPELLINGS,
 ]
 
 _OLDER_THAN_19 = [
@@ -49,6 +51,7 @@ _NOT_BUNDLED = [
     (re.compile(r"'(linalg\.(?:elemwise_\w+|(?:batch_)?matmul_transpose_[ab]))'"), _GENERALIZE),
     (re.compile(r"'(linalg\.map)' op expects number of operands to match the arity of mapper"), _GENERALIZE),
     (re.compile(r"'(affine\.delinearize_index)' op requires attribute 'static_basis'"), "print it in custom form"),
+    (re.compile(r"(vector\.(?:matrix_multiply|reshape|flat_transpose|splat|\w+element))\b"), "lower it first"),
     (re.compile(r"'(linalg\.fill)' op expected fill value type"), "MLIR 19 casts the value; write that cast out"),
     (
         re.compile(r"'(\w+\.expand_shape)' op (?:incorrect number of dynamic sizes|invalid output shape provided)"),

@@ -9,7 +9,7 @@ from prover.algebra.facts import Facts
 from prover.algebra.intervals import NATURAL
 from prover.algebra.logic import FALSE
 from prover.algebra.rewrite import close_fold
-from prover.algebra.terms import ZERO, Poly, Term, fresh, fresh_condition
+from prover.algebra.terms import ZERO, Node, Poly, Term, fresh, fresh_condition
 from prover.ir.types import ScalarType
 from prover.semantics.arith.integers import minimum
 from prover.semantics.frame import Frame
@@ -85,7 +85,7 @@ def fold(sizes: Index, start: Element, step: Step, type_: ScalarType, facts: Fac
     loops = [fresh("k", NATURAL) for _ in sizes]
     state = Element(fresh("acc", value_range(type_)), fresh_condition("acc"))
     stepped = step(state, loops, facts.within(loops, sizes))
-    variables = [*loops, state.value, state.poison]
+    variables: list[Node] = [*loops, state.value, state.poison]
     value, poison = close_fold(
         sizes, [start.value, start.poison], variables, [stepped.value, stepped.poison], facts
     ).end
