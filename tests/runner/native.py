@@ -127,9 +127,14 @@ class Runner:
         self._opt = [opt, "--mlir-disable-threading", "--verify-each=false"]
         self._runner = [runner, "--O0", *_CPU_FLAGS, "--entry-point-result=void", f"--shared-libs={libraries}"]
 
-    def run(self, programs, script="", math_pass="--convert-math-to-llvm"):
-        """For each program, the shape and the elements of each result. `script` is transform ops on `%root`."""
-        lowered = _output([*self._opt, *_TO_LOOPS, math_pass, *_TO_LLVM], _module(programs, script))
+    def run(self, programs, script="", math_pass="--convert-math-to-llvm", around=((), ())):
+        """For each program, the shape and the elements of each result.
+
+        `script` is transform ops on `%root`. `around` has passes to run before and after the lowering to loops.
+        """
+        lowered = _output(
+            [*self._opt, *around[0], *_TO_LOOPS, *around[1], math_pass, *_TO_LLVM], _module(programs, script)
+        )
         numbers = map(int, _output(self._runner, lowered).split())
 
         def read(type_):
