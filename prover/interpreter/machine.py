@@ -37,11 +37,16 @@ class Monitor:
     is_before: bool = True
     # The other reading of MLIR's documents: an `outs` that the body does not read gives only a shape.
     drops_unread_outs: bool = False
+    # Float sums and products are exact, and every zero is +0.
+    unrounded: bool = False
+    # The results of ops with `afn` are far too high if this is 1, and far too low if it is -1.
+    approximation: int = 0
 
     complete: bool = True
     saw_empty: bool = False
     saw_inexact: bool = False
     saw_extreme_fastmath: bool = False
+    saw_fastmath: frozenset[str] = frozenset()
     _mix: random.Random = field(init=False)
 
     def __post_init__(self) -> None:

@@ -16,7 +16,7 @@ from prover.refinement.obligations import Obligation, Problem, definedness
 from prover.refinement.prove.proof import Prover, Stuck
 from prover.refinement.search.candidates import Candidate, Candidates
 from prover.refinement.search.comparison import Failure, Replayer
-from prover.refinement.search.inputs import Datum, Input, awkward_values, counting, number, ones, scrambled
+from prover.refinement.search.inputs import Datum, Input, awkward_values, counting, inexact, number, ones, scrambled
 from prover.refinement.smt.solver import QUICK_STEPS, Solver
 from prover.semantics.function import run
 from prover.semantics.reading import Reading
@@ -142,6 +142,8 @@ class Search:
             yield tuple(
                 replace(datum, pattern=(number(value, element_type(datum.type)),)) for datum in candidate.modelled
             )
+        if any(element_type(datum.type).kind == "float" for datum in candidate.plain):
+            yield from (inexact(candidate.plain, seed) for seed in range(random_count // 3))
         for attempt in range(random_count):
             also: list[Scalar] = (
                 [None] if attempt >= random_count - 2 and self._problem.legality.has_poison_inputs else []

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import lru_cache
 
@@ -85,6 +85,17 @@ def counting(types: Sequence[Type], shapes: Sequence[tuple[int, ...]]) -> Input:
     return tuple(data)
 
 
+def inexact(data: Input, seed: int) -> Input:
+    """Floats of either sign that use all their digits, so that sums round and their order shows."""
+    generator = random.Random(seed)
+
+    def filled(datum: Datum) -> Datum:
+        draws = (Fraction(generator.randrange(-9000, 9000), 997) for _ in range(datum.pattern_length))
+        return replace(datum, pattern=tuple(number(draw, element_type(datum.type)) for draw in draws))
+
+    return tuple(filled(datum) if element_type(datum.type).kind == "float" else datum for datum in data)
+
+
 def ones(types: Sequence[Type], index: int, size: int = 1) -> Input:
     """Every element is 1, and every `index` and dynamic size is as given. Most programs are defined on it."""
     shapes = [tuple(size if static is None else static for static in static_shape(type_)) for type_ in types]
@@ -103,6 +114,9 @@ def awkward_values(type_: ScalarType, functions: Sequence[ops.Function]) -> list
             number(value, type_)
             for value in (Fraction(1, 10), Fraction(-1, 3), Fraction(5, 2), 1 << format_.fraction_bits + 1)
         ]
+        # Just past a tie in a narrower format, where rounding twice differs from rounding once.
+        ties = (1 + Fraction(1, 2 << bits) for bits in (7, 10, 23) if bits + 1 < format_.fraction_bits)
+        values += [number(tie, type_) + 1 for tie in ties]
     elif type_.kind != "index":
         values += [type_.lowest, type_.highest, to_signed(type_.width, type_.width)]
     for function in functions:
