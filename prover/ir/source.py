@@ -1,10 +1,7 @@
 """An MLIR file as users hand it over: its bytes, its chunks, and places in it."""
 
 import re
-import shutil
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 from typing import BinaryIO
 
 from prover.ir.limits import MAX_FILE_BYTES
@@ -42,17 +39,6 @@ class Chunk:
 def read_limited(stream: BinaryIO) -> bytes:
     """Enough for `split_chunks` to tell that a file is too large, even one that never ends."""
     return stream.read(MAX_FILE_BYTES + 1)
-
-
-def write_atomically(path: Path, text: str) -> None:
-    """An error or Ctrl-C leaves the file as it was. A link stays a link, and the file keeps its mode."""
-    target = path.resolve()
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".mlir-prover-") as folder:
-        draft = Path(folder, target.name)
-        draft.write_bytes(text.encode())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
 
 
 def split_chunks(file: str, content: str | bytes) -> list[Chunk]:

@@ -8,6 +8,7 @@ import pytest
 from prover.compilers.run import processes
 from prover.compilers.run.compiler import Compiler
 from prover.compilers.run.expected_errors import is_expected
+from prover.compilers.run.generic_form import as_held
 from prover.compilers.validate.baseline import Baseline
 from prover.compilers.validate.checking import prepare
 from prover.compilers.validate.jobs import Job
@@ -125,3 +126,14 @@ def test_a_compiler_that_never_stops_printing_is_stopped(tmp_path, monkeypatch, 
     compiler = Compiler(str(script(tmp_path / "opt", f"yes {redirection}")))
     (trial,) = prepare(compiler, [(0, Chunk("t", right()))], Options(600))
     assert (trial.result.verdict, "past the limit" in trial.result.reason) == ("error", True)
+
+
+def test_custom_form_is_kept_where_it_hides_nothing():
+    lowest = (
+        right()
+        .replace("i32", "index")
+        .replace("arith.subi %x, %x : index", "affine.min affine_map<(d) -> (d, -9223372036854775807 - 1)>(%x)")
+    )
+    compiler, programs = Compiler(None, ("--cse",)), [lowest, miscompiled(), MAXIMUM]
+    outputs = [compiler.run(program, 60).stdout for program in programs]
+    assert as_held(compiler, programs, outputs, 60) == outputs

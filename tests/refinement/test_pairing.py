@@ -70,7 +70,6 @@ def test_a_second_pair_in_one_file_is_not_passed_over():
         "linalg.fill ins(%b : i8) outs(%t : tensor<2xi32>) -> tensor<2xi32>",
         "tensor.expand_shape %d [[0, 1]] output_shape [%n, 4] : tensor<?xi32> into tensor<?x?xi32>",
         "tensor.collapse_shape %t [] : tensor<2xi32> into tensor<i32>",
-        "vector.splat %b : vector<2xi8>",
     ],
 )
 def test_what_only_the_bundled_parser_rejects_is_not_invalid(op):

@@ -1,5 +1,6 @@
 """Custom form need not print all that a compiler holds: it leaves out the body of a named linalg op, for one."""
 
+import re
 from collections.abc import Sequence
 
 from prover.compilers.run.batching import run_each
@@ -16,15 +17,20 @@ def as_held(compiler: Compiler, programs: Sequence[str], outputs: Sequence[str],
     None where the compiler fails this time.
     """
     held = run_each(compiler.with_flags(GENERIC), programs, seconds)
-    reread = run_each(compiler.without_passes().with_flags(GENERIC), outputs, seconds)
+    reread = run_each(compiler.without_passes().with_flags(GENERIC), list(map(_readable, outputs)), seconds)
     chosen: list[str | None] = []
     for output, run, again in zip(outputs, held, reread, strict=True):
         generic = module_of(run.stdout)
-        is_enough = generic.strip() == again.stdout.strip() or (
+        is_enough = _readable(generic).strip() == again.stdout.strip() or (
             again.succeeded and _is_another_program(compiler, generic, output, seconds)
         )
         chosen.append(None if not run.succeeded else output if is_enough else generic)
     return chosen
+
+
+def _readable(module: str) -> str:
+    """MLIR prints INT64_MIN in an affine map, but cannot parse it."""
+    return re.sub(r"affine_map<[^>]*->[^>]*>", lambda found: found[0].replace(str(-(2**63)), str(1 - 2**63)), module)
 
 
 def _is_another_program(compiler: Compiler, generic: str, output: str, seconds: float) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 from prover.interpreter.function import run
 from prover.interpreter.machine import Monitor
 from prover.interpreter.values import InconclusiveError, Scalar, UndefinedError, element_of, every_index, shape_of
+from prover.ir.assumptions import IndexOverflow, Legality
 from prover.ir.ops import Function, UnsupportedError, Value
 from prover.ir.source import Chunk, ReadError
 from prover.ir.types import ScalarType, TensorType, element_type, static_shape, to_signed
@@ -136,7 +137,9 @@ def results_of(pair: Pair, failure: Failure) -> dict[str, Any]:
 
 
 def _results(function: Function, input_: Input) -> list[dict[str, Any]]:
-    values, results = run(function, [datum.for_interpreter() for datum in input_], Monitor()), []
+    # The input has been judged already. These are the values that a machine computes from it.
+    monitor = Monitor(legality=Legality(index_overflow=IndexOverflow.EXACT))
+    values, results = run(function, [datum.for_interpreter() for datum in input_], monitor), []
     for value, yielded in zip(values, function.body.yields, strict=True):
         elements: list[Shown] = []
         with suppress(InconclusiveError, UndefinedError):
