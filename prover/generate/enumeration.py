@@ -103,8 +103,9 @@ def _prefixes(build: Callable[[Draw], T], level: _Level) -> list[tuple[int, ...]
             return choices.taken
         return choices.taken
 
+    prefixes: list[tuple[int, ...]] = [()]
     for depth in count(1):
-        prefixes = list(explore(run))
+        prefixes = [longer for one in prefixes for longer in (explore(run, one) if len(one) == depth - 1 else [one])]
         if len(prefixes) >= _BRANCHES or all(len(prefix) < depth for prefix in prefixes):
             break
     Random(level.seed).shuffle(prefixes)

@@ -1,102 +1,146 @@
 """The families of programs that a hunt generates. Each program is a source, a chain of steps, and what it returns."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache, reduce
 
-from prover.generate import linalg_steps as linalg
-from prover.generate import tensor_steps as tensor
-from prover.generate.builder import ELEMENT, SIZES, Builder, Scope, Size, Tensor, listed
+from prover.dialects.arith.constants import Constant
+from prover.dialects.registry import all_descriptions
+from prover.generate.builder import ELEMENT, SIZES, ProgramBuilder, Scope, Size
+from prover.generate.drawing import Step
 from prover.generate.enumeration import Costed, Draw, smallest_first
 from prover.ir.choices import DeadEnd
+from prover.ir.ops import Value
+from prover.ir.sizes import Sized
+from prover.ir.types import Shape, TensorType, static_shape
 
-Step = Callable[[Builder, Tensor], Tensor]
+Link = Callable[[ProgramBuilder, Value], Value]
 
 _STEP_COST = 2
-_RESHAPES = (tensor.collapse, tensor.expand)
-_SLICES = (tensor.extract_slice, tensor.insert_slice)
-_RARER = (tensor.insert_into, tensor.round_trip)
+
+
+def _chained(*steps: Step) -> Link:
+    return lambda build, source: reduce(lambda value, step: step(build, value), steps, source)
+
+
+def _either(*links: Link) -> Link:
+    return lambda build, source: build.draw.first_or(links, cost=0)(build, source)
+
+
+@cache
+def _drawable_steps() -> list[Step]:
+    classes = ((found.names, found.op_class) for found in all_descriptions())
+    names = (name for names, op in classes if issubclass(op, Sized) and "draw" in vars(op) for name in names)
+    return [Step(name) for name in names if name.startswith(("tensor.", "linalg.")) and "*" not in name]
+
+
+def _any_op(build: ProgramBuilder, source: Value) -> Value:
+    return build.draw.first_or(_drawable_steps(), cost=0)(build, source)
+
+
+_RESHAPES = (Step("tensor.collapse_shape"), Step("tensor.expand_shape"))
+_EXTRACT, _INSERT = _SLICES = (Step("tensor.extract_slice"), Step("tensor.insert_slice"))
+_INSERT_INTO = replace(_INSERT, field="dest")
+_CAST, _PAD, _GENERIC = Step("tensor.cast"), Step("tensor.pad"), Step("linalg.generic")
+_PACK, _UNPACK, _TRANSPOSE = Step("linalg.pack"), Step("linalg.unpack"), Step("linalg.transpose")
+# A slice that goes back to where it came from, or an insert that is read again.
+_ROUND_TRIP = _either(
+    _chained(_EXTRACT, replace(_INSERT, echoes=True)), _chained(_INSERT_INTO, replace(_EXTRACT, echoes=True))
+)
+_RARER = (_INSERT_INTO, _ROUND_TRIP)
+
+
+def tensor_argument(build: ProgramBuilder, shape: Shape) -> Value:
+    return build.argument(TensorType(shape, ELEMENT))
+
+
+def _any_source(build: ProgramBuilder, shape: Shape) -> Value:
+    type_ = TensorType(shape, ELEMENT)
+    if None in shape or 0 in shape or not build.draw.maybe(cost=2):
+        return build.destination(type_)
+    count = math.prod(size or 0 for size in shape)
+    return build.value(Constant, type_, (7,) if count > 1 and build.draw.maybe(cost=0) else tuple(range(1, count + 1)))
+
+
+def last_value(build: ProgramBuilder, values: list[Value]) -> list[Value]:
+    return values[-1:]
+
+
+def _any_results(build: ProgramBuilder, tensors: list[Value]) -> list[Value]:
+    last = tensors[-1]
+    kind = build.draw.pick([("tensor", 0), ("dim", 1), ("element", 2), *[("shared", 2)] * (len(tensors) > 2)])
+    if kind == "dim":
+        return [build.dynamic_dim(last)]
+    if kind == "element":
+        if 0 in static_shape(last.type):
+            raise DeadEnd
+        return [Step("tensor.extract")(build, last)]
+    # A second use keeps a producer alive.
+    return tensors[-2:] if kind == "shared" else [last]
 
 
 @dataclass(frozen=True)
 class Family:
     # Every program has one of these steps.
-    core: tuple[Step, ...]
-    neighbours: tuple[Step, ...] = ()
+    core: tuple[Link, ...]
+    neighbours: tuple[Link, ...] = ()
     lengths: tuple[int, int] = (1, 3)
-    # Whether the source may be other than an argument, and the result other than the last tensor.
-    has_varied_ends: bool = True
+    source: Callable[[ProgramBuilder, Shape], Value] = _any_source
+    # From the source and the value of each step.
+    results: Callable[[ProgramBuilder, list[Value]], list[Value]] = _any_results
     sizes: Costed[Size] = SIZES
     # Below this rank no core step is possible, which a search would take for ever to find out.
     least_rank: int = 1
 
     def programs(self, scope: Scope, seed: int = 0) -> Iterator[tuple[int, str]]:
-        """Each program after its size, smallest first."""
+        """Each program after its size, smallest first, in generic form."""
         if scope.max_rank < self.least_rank:
             return iter(())
         scope = replace(scope, sizes=self.sizes) if scope.sizes is SIZES else scope
-        return smallest_first(lambda draw: self._program(draw, scope), seed)
+        built = smallest_first(lambda draw: self._program(draw, scope), seed)
+        return ((size, build.text(results)) for size, (build, results) in built)
 
-    def _program(self, draw: Draw, scope: Scope) -> str:
-        options = [(step, int(step in self.neighbours or step in _RARER)) for step in (*self.core, *self.neighbours)]
+    def _program(self, draw: Draw, scope: Scope) -> tuple[ProgramBuilder, list[Value]]:
+        def options() -> Costed[Link]:
+            return [(step, int(step in self.neighbours or step in _RARER)) for step in (*self.core, *self.neighbours)]
+
         steps = [draw.pick(options) for _ in range(draw.count(*self.lengths, cost=_STEP_COST))]
         if set(steps).isdisjoint(self.core):
             raise DeadEnd
-        build = Builder(draw, scope)
-        shape = build.shape()
-        tensors = [_source(build, shape) if self.has_varied_ends else build.input(shape)]
+        build = ProgramBuilder(draw, scope)
+        values = [self.source(build, tuple(build.size() for _ in range(build.rank())))]
         for step in steps:
-            tensors.append(step(build, tensors[-1]))
-        return build.text(_results(build, tensors) if self.has_varied_ends else [(tensors[-1].name, tensors[-1].type)])
-
-
-def _source(build: Builder, shape: tuple[Size, ...]) -> Tensor:
-    if None in shape or 0 in shape or not build.draw.maybe(cost=2):
-        return tensor.destination(build, shape)
-    numbers = iter(range(1, 1 << 30))
-
-    def nested(sizes: tuple[Size, ...]) -> str:
-        return listed(nested(sizes[1:]) for _ in range(sizes[0] or 0)) if sizes else str(next(numbers))
-
-    is_splat = set(shape) - {1} and build.draw.maybe(cost=0)
-    return build.tensor(f"arith.constant dense<{7 if is_splat else nested(shape)}> :", shape)
-
-
-def _results(build: Builder, tensors: list[Tensor]) -> list[tuple[str, str]]:
-    last = tensors[-1]
-    kind = build.draw.pick([("tensor", 0), ("dim", 1), ("element", 2), *[("shared", 2)] * (len(tensors) > 2)])
-    if kind == "dim":
-        dim = build.draw.pick([(dim, 0) for dim, size in enumerate(last.shape) if size is None])
-        return [(build.dim(last, dim), "index")]
-    if kind == "element":
-        if 0 in last.shape:
-            raise DeadEnd
-        indices = listed(build.argument("index", "at") for _ in last.shape)
-        return [(build.value(f"tensor.extract {last.name}{indices} : {last.type}"), ELEMENT)]
-    # A second use keeps a producer alive.
-    return [(one.name, one.type) for one in (tensors[-2:] if kind == "shared" else [last])]
+            values.append(step(build, values[-1]))
+        return build, self.results(build, values)
 
 
 FAMILIES = {
     "reshape-pairs": Family(
-        _RESHAPES, lengths=(2, 2), has_varied_ends=False, sizes=((None, 0), (0, 1), (1, 1), (2, 1), (3, 2), (4, 2))
+        _RESHAPES,
+        lengths=(2, 2),
+        source=tensor_argument,
+        results=last_value,
+        sizes=((None, 0), (0, 1), (1, 1), (2, 1), (3, 2), (4, 2)),
     ),
-    "reshape-chains": Family((*_RESHAPES, tensor.cast), (tensor.reshape,), lengths=(1, 4)),
-    "slices": Family((*_SLICES, tensor.insert_into, tensor.round_trip), (*_RESHAPES, tensor.cast)),
+    "reshape-chains": Family((*_RESHAPES, _CAST), (Step("tensor.reshape"),), lengths=(1, 4)),
+    "slices": Family((*_SLICES, *_RARER), (*_RESHAPES, _CAST)),
     "fusion": Family(
-        (linalg.generic,),
-        (*_RESHAPES, tensor.cast, tensor.extract_slice, tensor.pad, linalg.transpose, linalg.broadcast, linalg.fill),
+        (_GENERIC,),
+        (*_RESHAPES, _CAST, _EXTRACT, _PAD, _TRANSPOSE, Step("linalg.broadcast"), Step("linalg.fill")),
         lengths=(2, 3),
     ),
     "unit-dims": Family(
-        (linalg.generic,),
-        (*_RESHAPES, *_SLICES, tensor.pad),
+        (_GENERIC,),
+        (*_RESHAPES, *_SLICES, _PAD),
         lengths=(1, 2),
         sizes=((1, 0), (None, 1), (2, 1), (0, 3), (3, 3), (4, 3)),
     ),
-    "pad-concat": Family((tensor.pad, tensor.concat), (*_RESHAPES, *_SLICES, tensor.cast)),
+    "pad-concat": Family((_PAD, Step("tensor.concat")), (*_RESHAPES, *_SLICES, _CAST)),
     "pack": Family(
-        (linalg.pack, linalg.unpack, linalg.pack_and_unpack),
-        (*_RESHAPES, tensor.cast, tensor.pad, tensor.extract_slice, linalg.transpose, linalg.generic),
+        (_PACK, _UNPACK, _chained(_PACK, replace(_UNPACK, echoes=True))),
+        (*_RESHAPES, _CAST, _PAD, _EXTRACT, _TRANSPOSE, _GENERIC),
         least_rank=2,
     ),
+    "any-ops": Family((_any_op,), lengths=(1, 2)),
 }

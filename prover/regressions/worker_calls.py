@@ -4,8 +4,8 @@ from typing import Any
 
 from prover.workers.opening import Workers
 
-_SECONDS = 120.0
+SECONDS = 120.0
 
 
 def call(pool: Workers, function: str, *arguments: object, more_seconds: float = 0) -> Any:
-    return pool.submit(f"prover.regressions.{function}", arguments, _SECONDS + more_seconds).result()
+    return pool.submit(f"prover.regressions.{function}", arguments, SECONDS + more_seconds).result()

@@ -113,7 +113,7 @@ def test_programs_that_share_a_module_get_their_own_verdicts(tmp_path):
 
 
 def test_a_hang_is_told_at_once_and_the_hunt_goes_on(tmp_path, monkeypatch):
-    hangs = right("f").replace("{\n", "{ // @hang\n")
+    hangs = right("f").replace("{\n", 'attributes {note = "@hang"} {\n')
     programs = [(0, right("f")), (0, hangs), (1, miscompiled("f"))]
     monkeypatch.setitem(FAMILIES, "given", SimpleNamespace(programs=lambda scope, seed: iter(programs)))
     with closing(Pool(1)) as pool:

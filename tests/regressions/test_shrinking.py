@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from prover.regressions.programs import parse, printed
-from prover.regressions.shrink.edits import edited
+from prover.generate.shrink.edits import edited
+from prover.mlir.modules import custom_form
 from tests.stored import command, folders, replayed
 from tests.support import function, generic
 
@@ -77,7 +77,7 @@ def ranks(text):
 def shrunk(op, keeps):
     """Takes every edit that leaves the op, and what `keeps` asks for."""
     _, arguments, result, line = PROGRAMS[op]
-    text, number = printed(parse(function(f"({arguments}) -> {result}", line, "return %r"))), 0
+    text, number = custom_form(function(f"({arguments}) -> {result}", line, "return %r")), 0
     while edit := edited(text, "f", number):
         text, number = (edit[1], 0) if f".{op} " in edit[1] and keeps(text, edit[1]) else (text, edit[0] + 1)
     return text

@@ -118,7 +118,7 @@ class Hunt:
 
     def _submit(self, chunks: list[tuple[int, Chunk]]) -> Future[list[Trial]]:
         arguments, seconds = (self._compiler, chunks, self._options), _SPARE_SECONDS + 6 * self._options.timeout
-        return self._pool.submit("prover.compilers.validate.checking:examine_generated", arguments, seconds)
+        return self._pool.submit("prover.compilers.hunt.generated:check_generated", arguments, seconds)
 
     def _results(self, batch: _Batch, deadline: float) -> list[Trial]:
         try:

@@ -14,8 +14,8 @@ from prover.dialects.tensor.reshapes import Cast
 from prover.ir import ops
 from prover.ir.source import ReadError
 from prover.ir.types import TensorType
+from prover.mlir.modules import custom_form
 from prover.refinement.results import Verdict
-from prover.regressions import programs
 from prover.regressions.finding import Finding
 from prover.regressions.lit.escaping import as_input, comment, lit_file, literal, shell_words
 from prover.regressions.lit.listing import SSA_NAME, Listing, Statement, listing, without_aliases
@@ -83,7 +83,7 @@ def _listing(text: str | None, function: str | None, as_it_stands: bool = False)
     if text is not None and function is not None:
         with suppress(ReadError, ops.UnsupportedError):
             is_plain = as_it_stands and not re.search(r'\bloc\(|\.func"\(', text)
-            return listing(text if is_plain else programs.printed(programs.parse(text), text), function)
+            return listing(text if is_plain else custom_form(text, text), function)
     return None
 
 

@@ -2,23 +2,22 @@
 
 import math
 import re
-
-from iree.compiler import ir as mlir
+from dataclasses import replace
 
 from prover.dialects.arith import kinds as arith_kinds
 from prover.dialects.arith.elementwise import Elementwise
 from prover.dialects.arith.literals import nested, print_literal
 from prover.interpreter.values import AnyNaN, Concrete, Scalar, element_of, shape_of, show_shape
-from prover.ir import ops
+from prover.ir import modules, ops
+from prover.ir.graph import rewritten
 from prover.ir.source import Chunk
 from prover.ir.types import ScalarType, TensorType, Type, element_type
+from prover.mlir.modules import custom_form, read_module
 from prover.mlir.reader import read_functions
 from prover.refinement.search.comparison import Failure
 from prover.refinement.search.inputs import Datum
-from prover.regressions import programs
 from prover.regressions.finding import Finding
 from prover.regressions.lit.escaping import as_input, comment, lit_file, literal
-from prover.regressions.lit.listing import without_aliases
 from prover.regressions.lit.printers import PRINTED_FLOATS, Printers, as_printed
 from prover.regressions.lit.runner_workarounds import Lines, runnable
 
@@ -72,19 +71,23 @@ def _calls_libm(program: str) -> bool:
 
 def _side(text: str, function: str, name: str) -> str:
     """The function alone, with nothing that only its own compiler knows."""
-    module = programs.parse(text)
-    found = programs.functions(module)[function]
-    for op in (found, *programs.descendants(found)):
-        for attribute in [op.attributes[at].name for at in range(len(op.attributes))]:
-            if "." in attribute or attribute in ("arg_attrs", "res_attrs", "tied_operands", "sym_visibility", "doc"):
-                del op.attributes[attribute]
-    found.attributes["sym_name"] = mlir.StringAttr.get(name, module.context)
-    text = as_input(without_aliases(found.get_asm(use_local_scope=True)))
+    module = read_module(text)
+    found = modules.renamed(modules.functions(module.op)[function], name)
+    alone = rewritten(modules.module_of([found]).blocks[0], {}, lambda op: [_without_annotations(op)])
+    text = as_input(custom_form(str(replace(module, op=modules.module_of([*alone.ops]))), has_aliases=False).rstrip())
     text = re.sub(r"^util\.func (public )?", "func.func ", text).replace("util.return", "return")
     content = read_functions(Chunk("", text))[name].content
     assert isinstance(content, ops.Function)
     _require_runnable(content)
     return runnable(text, content)
+
+
+def _without_annotations(op: ops.Op) -> ops.Op:
+    def kept(attributes: ops.Attributes) -> ops.Attributes:
+        dropped = ("arg_attrs", "res_attrs", "tied_operands", "sym_visibility", "doc")
+        return {name: text for name, text in attributes.items() if "." not in name and name not in dropped}
+
+    return replace(op, properties=kept(op.properties), attributes=kept(op.attributes))
 
 
 def _require_runnable(function: ops.Function) -> None:

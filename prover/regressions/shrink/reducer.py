@@ -8,7 +8,7 @@ from functools import cache
 from prover.refinement.tasks import Options
 from prover.regressions.finding import FAULTS, Finding, finding_of
 from prover.regressions.rerun.dispatch import Rerun, Subject, rerun
-from prover.regressions.worker_calls import call
+from prover.regressions.worker_calls import SECONDS, call
 from prover.workers.opening import Workers
 from prover.workers.pool import WorkerError
 
@@ -83,7 +83,8 @@ class Reducer:
         return found if _symptom(found) == _symptom(finding) else None
 
     def _edit(self, text: str | None, function: str | None, first: int) -> tuple[int, str, str | None] | None:
-        found: tuple[int, str, str | None] | None = call(self._pool, "shrink.edits:edited", text, function, first)
+        task = self._pool.submit("prover.generate.shrink.edits:edited", (text, function, first), SECONDS)
+        found: tuple[int, str, str | None] | None = task.result()
         return found
 
     def _run(self, subject: Subject, text: str, function: str | None, is_hang: bool) -> Rerun | None:

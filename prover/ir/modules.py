@@ -1,0 +1,96 @@
+"""Finds and replaces the functions of a lifted module. The module and its functions are opaque ops."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from prover.ir import syntax
+from prover.ir.graph import mapped
+from prover.ir.ops import Block, Op, Opaque
+
+_SYMBOL_USE = re.compile(rf"@({syntax.STRING}|[\w.$-]+)")
+
+
+def children(op: Op) -> list[Op]:
+    return [child for block in op.blocks for child in block.ops]
+
+
+def _attribute(op: Op, name: str) -> str:
+    return op.properties.get(name) or op.attributes.get(name, "")
+
+
+def symbol(op: Op) -> str:
+    return _attribute(op, "sym_name").strip('"')
+
+
+def functions(module: Op) -> dict[str, Op]:
+    """By the names that results go by: `inner::f` in a nested module, and `f#2` for a repeat."""
+    found: dict[str, Op] = {}
+    seen: Counter[str] = Counter()
+    for name, op in _functions(module, ""):
+        seen[name] += 1
+        found[name + f"#{seen[name]}" * (seen[name] > 1)] = op
+    return found
+
+
+def _functions(parent: Op, prefix: str) -> Iterator[tuple[str, Op]]:
+    for op in children(parent):
+        if op.name.startswith("transform."):
+            continue
+        if not _attribute(op, "function_type"):
+            yield from _functions(op, f"{prefix}{symbol(op)}::" if symbol(op) else prefix)
+        elif op.blocks:
+            yield prefix + symbol(op), op
+
+
+def has_one_block(function: Op) -> bool:
+    return function.name in ("func.func", "util.func") and len(function.blocks) == 1
+
+
+def with_body(function: Op, body: Block) -> Op:
+    """The signature follows the body. If it changes, what was said of arguments and results goes."""
+    assert isinstance(function, Opaque)
+    old, properties = function.blocks[0], dict(function.properties)
+    signatures = [[", ".join(str(v.type) for v in side) for side in (b.arguments, b.yields)] for b in (old, body)]
+    if signatures[0] != signatures[1]:
+        properties["function_type"] = "({}) -> ({})".format(*signatures[1])
+        for name in ("arg_attrs", "res_attrs", "tied_operands"):
+            properties.pop(name, None)
+    return replace(function, regions=((replace(body, terminator=old.terminator),),), properties=properties)
+
+
+def renamed(function: Op, name: str) -> Op:
+    return replace(function, properties={**function.properties, "sym_name": f'"{name}"'})
+
+
+def with_ops_replaced(module: Op, changes: Mapping[Op, Op | None]) -> Op:
+    """At any depth outside of functions. None takes an op away."""
+
+    def changed(block: Block) -> Block:
+        ops = (changes[op] if op in changes else with_ops_replaced(op, changes) for op in block.ops)
+        return replace(block, ops=tuple(filter(None, ops)))
+
+    if replacement := changes.get(module):
+        return replacement
+    return module if _attribute(module, "function_type") else mapped(module, lambda value: value, changed)
+
+
+def module_of(ops: list[Op], like: Op | None = None) -> Op:
+    """With the attributes of `like`."""
+    return Opaque(
+        "builtin.module", "", (), regions=((Block((), tuple(ops), ()),),), attributes=like.attributes if like else {}
+    )
+
+
+def with_symbols_used(function: Op, module: Op) -> list[Op]:
+    """The function, among the functions and globals beside it that it needs."""
+    holders = (op for op in (module, *Block((), (module,), ()).walk()) if function in children(op))
+    siblings = children(next(holders))
+    by_symbol, needed = {symbol(op): op for op in siblings if symbol(op)}, [function]
+    for user in needed:
+        inner = (op for block in user.blocks for op in block.walk())
+        texts = (text for op in (user, *inner) for text in (*op.properties.values(), *op.attributes.values()))
+        used = (by_symbol.get(name.strip('"')) for text in texts if "@" in text for name in _SYMBOL_USE.findall(text))
+        needed += [op for op in dict.fromkeys(used) if op and op not in needed]
+    return [op for op in siblings if op in needed]
