@@ -58,6 +58,7 @@ class Lifter(GenericFormReader):
         self._chunk, self._lines, self._written = chunk, text.encode().split(b"\n"), written_properties(text)
         self._named_ops: Iterator[Any] = iter(())
         self._context: Any = None
+        self._root: Any = None
         self.has_resources = False
 
     def lift(self, op: Any) -> Op:
@@ -67,6 +68,7 @@ class Lifter(GenericFormReader):
         )
         self.has_resources |= "dense_resource<" in text
         self._values, self._named_ops, self._context = {}, _named_linalg_ops(op), op.context
+        self._root = op
         return self.read(text)
 
     def function(self, op: Any, name: str) -> Function:
@@ -102,6 +104,8 @@ class Lifter(GenericFormReader):
             raise UnsupportedError(f"regions are nested past the limit of {limits.MAX_REGION_DEPTH}", form.location)
         if _is_structural(form.name) or not (description := description_of(form.name)):
             return form
+        if form.name == "memref.get_global":
+            form = replace(form, implied=_global_properties(self._root, form.properties["name"]))
         if "has_stale_maps" in form.implied:
             return replace(form, reason=f"a {form.name} whose `{_CACHED_MAPS}` is out of date is not modelled")
         written = self._written.get(form.name, set()) - form.properties.keys() - {*description.ignored, *_SEGMENTS}
@@ -109,6 +113,22 @@ class Lifter(GenericFormReader):
         if unread := dropped | (form.attributes.keys() & _ARITH_MODIFIERS):
             return replace(form, reason=f"the attribute `{min(unread)}` of {form.name} is not modelled")
         return description.lifted(form)
+
+
+def _global_properties(function: Any, symbol: str) -> Attributes:
+    """Those of the `memref.global` next to a function."""
+    siblings = (view.operation for view in function.parent.regions[0].blocks[0]) if function.parent else ()
+    for op in siblings:
+        if (
+            op.name == "memref.global"
+            and str(mlir.FlatSymbolRefAttr.get(op.opview.sym_name.value, op.context)) == symbol
+        ):
+            return {
+                name: str(op.attributes[name])
+                for name in ("type", "constant", "initial_value")
+                if name in op.attributes
+            }
+    return {}
 
 
 def _is_structural(name: str) -> bool:
