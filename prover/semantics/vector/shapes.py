@@ -114,10 +114,11 @@ def bitcast(op: BitCast, frame: Frame) -> list[Symbolic]:
 
     def element(index: Index, facts: Facts) -> Element:
         pieces = [piece(index, number, facts) for number in range(per_new)]
-        value = pieces[-1].value
+        value, half = wrap(pieces[-1].value, width, facts), 1 << width - 1
         for low in reversed(pieces[:-1]):
-            value = value * base + low.value - quotient(low.value, base, facts) * base
-        return Element(wrap(value, new.width, facts), logic.any_of(*(part.poison for part in pieces)))
+            # The unsigned value, in a form whose range the algebra knows.
+            value = value * base + wrap(low.value - half, width, facts) + half
+        return Element(value, logic.any_of(*(part.poison for part in pieces)))
 
     return [Tensor(static_sizes(op.results[0].type), element)]
 
