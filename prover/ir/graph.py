@@ -63,6 +63,19 @@ def rewritten(block: Block, values: dict[Value, Value], on_op: Callable[[Op], Se
     return replace(block, arguments=arguments, ops=tuple(ops), yields=tuple(map(new, block.yields)))
 
 
+def lowerable(block: Block) -> Block:
+    """With each op that MLIR cannot lower spelled out."""
+    values: dict[Value, Value] = {}
+
+    def spelled_out(op: Op) -> Sequence[Op]:
+        if (others := op.as_lowerable_ops()) is None:
+            return [op]
+        values.update(zip(op.results, others.yields, strict=True))
+        return others.ops
+
+    return rewritten(block, values, spelled_out)
+
+
 def defined_values(block: Block) -> Iterator[Value]:
     """At any depth, in the order of the text."""
     yield from block.arguments

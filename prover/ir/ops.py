@@ -73,6 +73,10 @@ class Op:
         """A reason why this instance, which MLIR accepts, is outside of the op's meanings."""
         return None
 
+    def as_lowerable_ops(self) -> "Block | None":
+        """For an op that MLIR cannot lower: others that give its results, so that `mlir-runner` can show a finding."""
+        return None
+
 
 @dataclass(frozen=True, eq=False)
 class Opaque(Op):

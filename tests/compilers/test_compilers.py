@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 import prover
-from prover.dialects.printer import print_function
+from prover.dialects.canonical import canonical
 from prover.interpreter.values import UndefinedError
 from prover.ir.assumptions import Legality
 from prover.ir.types import element_type, static_shape
@@ -47,7 +47,7 @@ def test_each_form_of_each_release_is_read_alike(llvm_tool, version, flags):
     spelled = [text.replace("linalg.pack", "tensor.pack").replace("linalg.unpack", "tensor.unpack") for text in texts]
     printed = compiled(llvm_tool("mlir-opt", version), spelled if version == 19 else texts, *flags)
     for text, output in zip(texts, printed, strict=True):
-        assert print_function(read_function(output)) == print_function(read_function(text))
+        assert canonical(read_function(output).body) == canonical(read_function(text).body)
 
 
 @pytest.mark.parametrize(("version", "verdict"), [(19, "error"), (22, "proved")])
