@@ -23,7 +23,7 @@ _MAX_SMALL_TERMS, _MAX_SMALL_HEIGHT = 100, 2
 ADVICE = "try a larger --timeout, or split the rewrite into smaller steps"
 _REORDERED = (
     "a float reduction is only reordered, which changes its rounding; "
-    "put fastmath<reassoc> on its combiner if that is allowed"
+    "if that is allowed, pass --assume-reassoc or put fastmath<reassoc> on its combiner"
 )
 
 
@@ -62,12 +62,15 @@ def _attempts(before: Function, after: Function, legality: Legality, solver: Sol
 
 
 def _first_settled(attempts: Iterable["Attempt"]) -> tuple[Finding, "Attempt"]:
-    """One proof is enough. All quick tries come before any thorough one."""
+    """One proof is enough. All quick proofs come before any search, and those before any thorough try."""
     tried = []
     for attempt in attempts:
-        if not isinstance(found := attempt.discharge(thorough=False), Open):
+        if not isinstance(found := attempt.discharge(thorough=False, searches=False), Open):
             return found, attempt
         tried.append(attempt)
+    for attempt in tried:
+        if not isinstance(found := attempt.discharge(thorough=False), Open):
+            return found, attempt
     unsettled = []
     for attempt in tried:
         if not isinstance(found := attempt.discharge(thorough=True), Open):
@@ -98,6 +101,7 @@ class Attempt:
     def __init__(self, problem: Problem, solver: Solver) -> None:
         self.problem, self.search, self._solver = problem, Search(problem, solver), solver
         self._left = list(problem.obligations())
+        self._failed: dict[tuple[int, bool], Prover] = {}
 
     @property
     def may_need_64_bits(self) -> bool:
@@ -108,27 +112,35 @@ class Attempt:
         has_sizes = any(size.constant is None for argument in self.problem.arguments for size in argument.shape)
         return has_sizes and any(term.op == "wrap" and term.data == INDEX.width for term in terms)
 
-    def discharge(self, thorough: bool) -> Finding:
+    def discharge(self, thorough: bool, searches: bool = True) -> Finding:
+        """Unless it `searches` for counterexamples, it stops at the first obligation that it cannot prove."""
         left = []
-        for obligation in self._left:
-            found = self._settle(obligation, thorough)
+        for position, obligation in enumerate(self._left):
+            found = self._settle(obligation, thorough, searches)
             if isinstance(found, Failure):
+                return found
+            if found and not searches:
+                self._left = self._left[position:]
                 return found
             if found:
                 left.append((obligation, found))
         self._left = [obligation for obligation, _ in left]
         return left[0][1] if left else Proof(self.problem.assumptions)
 
-    def _settle(self, obligation: Obligation, thorough: bool) -> Failure | Open | None:
+    def _settle(self, obligation: Obligation, thorough: bool, searches: bool) -> Failure | Open | None:
         search, solver = self.search, self._solver
         solver.topic = f"{obligation.location}: {obligation.claim}"
-        if solver.emits and not thorough:
-            _emit_whole(obligation, solver)
-        if _is_large(obligation) and (found := search.counterexample_by_chance):
-            return found
-        prover = Prover(solver, thorough)
-        if prover.prove(obligation.goal, obligation.facts):
-            return Open(_REORDERED, obligation.location) if prover.reordered_floats else None
+        if (prover := self._failed.pop((id(obligation), thorough), None)) is None:
+            if solver.emits and not thorough:
+                _emit_whole(obligation, solver)
+            if _is_large(obligation) and (found := search.counterexample_by_chance):
+                return found
+            prover = Prover(solver, thorough)
+            if prover.prove(obligation.goal, obligation.facts):
+                return Open(_REORDERED, obligation.location) if prover.reordered_floats else None
+        if not searches:
+            self._failed[id(obligation), thorough] = prover
+            return Open(f"it is not proved that {obligation.claim}", obligation.location)
         found = search.counterexample(obligation, prover.stuck, thorough)
         if found := found or (search.counterexample_at_small_sizes(obligation) if thorough else None):
             return found

@@ -18,6 +18,7 @@ from prover.semantics.frame import Frame
 from prover.semantics.values import Element, as_boolean, as_condition
 
 _MAX_EXPANDED_POWER = 8
+_MAX_SQUARED_POWER = 256
 _MAX_EXPANDED_PRODUCT = 10_000
 _INDEX_LIKE = ("var", "quotient", ">=0", "and")
 
@@ -46,7 +47,7 @@ def unsigned(value: Poly, width: int, facts: Facts) -> Poly:
     return logic.ite(facts.decide(logic.nonnegative(value)), value, value + (1 << width))
 
 
-def _unsigned_less(a: Poly, b: Poly) -> Term:
+def unsigned_less(a: Poly, b: Poly) -> Term:
     b_is_large = logic.less(b, 0)
     return logic.either(
         logic.less(a, 0), logic.all_of(b_is_large, logic.less(a, b)), logic.any_of(b_is_large, logic.less(a, b))
@@ -56,7 +57,7 @@ def _unsigned_less(a: Poly, b: Poly) -> Term:
 def _compare(predicate: str, a: Poly, b: Poly) -> Term:
     if predicate in ("eq", "ne"):
         return logic.equal(a, b) if predicate == "eq" else logic.negate(logic.equal(a, b))
-    less = logic.less if predicate[0] == "s" else _unsigned_less
+    less = logic.less if predicate[0] == "s" else unsigned_less
     strict = less(a, b) if predicate[1:] in ("lt", "ge") else less(b, a)
     return strict if predicate[2] == "t" else logic.negate(strict)
 
@@ -195,6 +196,10 @@ class _Arithmetic:
     def power(self, base: Poly, exponent: Poly) -> Poly:
         if exponent.constant is not None and 0 <= exponent.constant <= _MAX_EXPANDED_POWER:
             return self.fit(product([base] * exponent.constant))
+        if base.constant is None and exponent.constant is not None and 0 < exponent.constant <= _MAX_SQUARED_POWER:
+            root = self.power(base, Poly.of(exponent.constant // 2))
+            square = self.fit(_multiply(root, root))
+            return self.fit(_multiply(square, base)) if exponent.constant % 2 else square
         if base.constant is not None and exponent.constant is not None and exponent.constant > 0:
             return self.fit(Poly.of(pow(base.constant, exponent.constant, 1 << self.type.width)))
         return apply("ipowi", [base, exponent], self.type.width, signed_range(self.type.width))
