@@ -10,9 +10,9 @@ from prover.ir.ops import UnsupportedError
 from prover.refinement.refine import ADVICE, Open, Proof, refine
 from prover.refinement.results import Verdict
 from prover.refinement.search.comparison import Failure
-from prover.refinement.search.refutation import refutation
 from prover.refinement.smt.solver import Solver
 from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
+from prover.refinement.witnesses import refuted
 
 
 def decide(pair: Pair, options: Options) -> Outcome:
@@ -42,7 +42,7 @@ def _decide(pair: Pair, legality: Legality, solver: Solver) -> Outcome:
     if isinstance(found, Failure) and pair.restriction:
         return outcome(Verdict.UNSUPPORTED, f"the sides differ on an input that {pair.restriction} may rule out")
     if isinstance(found, Failure):
-        return _refuted(pair, found, legality, solver)
+        return refuted(pair, found, legality, solver)
     is_defined = search.before_is_defined_somewhere()
     if is_defined is False:
         return outcome(
@@ -64,15 +64,3 @@ def _proved(pair: Pair, proof: Proof) -> Outcome:
     reason = "for all sizes and values" + in_words(proof.assumes)
     outcome = plain_outcome(pair.chunk, pair.name, Verdict.PROVED, reason, pair.location)
     return replace(outcome, result=replace(outcome.result, assumes=names(proof.assumes)))
-
-
-def _refuted(pair: Pair, failure: Failure, legality: Legality, solver: Solver) -> Outcome:
-    if not failure.is_empty:
-        return refutation(pair, failure, needs_empty=False)
-    try:
-        found, _ = refine(pair.before, pair.after, replace(legality, nonempty=True), solver)
-    except LimitError:
-        return refutation(pair, failure, needs_empty=None)
-    if isinstance(found, Failure):
-        return refutation(pair, found, needs_empty=False)
-    return refutation(pair, failure, needs_empty=True if isinstance(found, Proof) else None)
