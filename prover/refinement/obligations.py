@@ -80,13 +80,13 @@ class Problem:
             yield Obligation(f"result {number} has the same shape", self.after.origin(number), same_shape, facts)
             facts = facts.assume(same_shape)
         for number, (before, after) in results:
-            index, known = _any_point(before.shape, facts)
+            index, known = any_point(before.shape, facts)
             type_ = element_type(self.before.body.yields[number].type)
-            goal = logic.TRUE if known.impossible else _refines(before.at(index, known), after.at(index, known), type_)
+            goal = logic.TRUE if known.impossible else refines(before.at(index, known), after.at(index, known), type_)
             yield Obligation(f"result {number} has the same elements", self.after.origin(number), goal, known, index)
 
 
-def _any_point(sizes: Index, facts: Facts) -> tuple[list[Poly], Facts]:
+def any_point(sizes: Index, facts: Facts) -> tuple[list[Poly], Facts]:
     sizes = [facts.normal(size) for size in sizes]
     point = [fresh(f"i{dim}", (0, max(size.interval()[1], 0))) for dim, size in enumerate(sizes)]
     # The sizes go first, so that equalities which need them positive are solved before the point is bounded.
@@ -94,7 +94,7 @@ def _any_point(sizes: Index, facts: Facts) -> tuple[list[Poly], Facts]:
     return [facts.normal(at) for at in point], facts
 
 
-def _refines(before: Element, after: Element, type_: ScalarType) -> Term:
+def refines(before: Element, after: Element, type_: ScalarType) -> Term:
     same = logic.equal(before.value, after.value)
     if type_.kind == "float" and same is not logic.TRUE:
         are_nans = (is_nan(element.value, type_.format) for element in (before, after))
@@ -115,7 +115,7 @@ def definedness(
     # Bodies of one size share their point, or each link of a chain would work out all the earlier ones again.
     @cache
     def domain(sizes: tuple[Poly, ...], facts: Facts) -> tuple[list[Poly], Facts, Facts]:
-        point, known = _any_point(sizes, facts)
+        point, known = any_point(sizes, facts)
         return point, known, with_same_iteration(given, known, point, sizes)
 
     for requirement in requirements:

@@ -42,7 +42,8 @@ class Candidates:
         numbers = [*sizes, *self._point, *(scalar.value for scalar in self._scalars.values())]
         terms = subterms(condition, *hypotheses, *numbers)
         self._constrained = set(subterms(*hypotheses, *numbers[: len(sizes)], *facts.solved.values()))
-        self._reads = [term for term in terms if term.op.startswith("read")]
+        # The unknown tensors that stand for cuts are numbered after the arguments.
+        self._reads = [term for term in terms if term.op.startswith("read") and term.data < len(self._types)]
         self._flags = [
             *(scalar.poison for scalar in self._scalars.values()),
             *(r for r in self._reads if not r.bounds),
