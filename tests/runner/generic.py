@@ -68,11 +68,14 @@ def _nest(program, sizes, reads, writes, reads_outputs, element="i32", extra=(()
     outputs = [tensor(shape) for _, shape in writes]
     body, results = [f"%factor = arith.constant {'-0.75' if element in values.FLOATS else 31} : {element}"], []
     body += extra[0]
+    subtract = "subf" if element in values.FLOATS else "subi"
     for number in range(len(outputs)):
         terms = [*(f"%x{at}" for at in program.permutation(len(inputs))), *extra[1]]
         if reads_outputs:
             others = rng.sample(range(len(outputs)), rng.randint(0, 1))
             terms = [*(f"%x{len(inputs) + at}" for at in dict.fromkeys([number, *others])), *terms]
+        # MLIR 22 bufferizes an output that the body does not mention without its contents.
+        body.append(f"%dead{number} = arith.{subtract} %x{len(inputs) + number}, %factor : {element}")
         lines, total = _fold(terms, element, f"y{number}")
         body += lines
         results.append(total)
