@@ -3,11 +3,11 @@
 import itertools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from prover.dialects.affine import AffineApply, Delinearize, Linearize
 from prover.interpreter.machine import Monitor, Scope, determined, execute, require
-from prover.interpreter.values import Concrete, Scalar, is_inside, ravel, unravel
+from prover.interpreter.values import Concrete, Scalar, is_inside, unravel
 from prover.ir import affine, ops
 from prover.ir.types import INDEX, to_signed
 
@@ -43,9 +43,8 @@ def apply(op: AffineApply, scope: Scope) -> list[Concrete]:
     return [(max if op.name == "affine.max" else min)(known) if len(known) == len(values) else None]
 
 
-def _strides_fit(inner_sizes: Sequence[int], monitor: Monitor) -> bool:
-    strides = itertools.accumulate(reversed(inner_sizes), operator.mul)
-    return all(monitor.index_result(stride, is_affine=True) is not None for stride in strides)
+def _all_fit(values: Iterable[int], monitor: Monitor) -> bool:
+    return all(monitor.index_result(value, is_affine=True) is not None for value in values)
 
 
 @execute.register
@@ -58,8 +57,9 @@ def linearize(op: Linearize, scope: Scope) -> list[Concrete]:
     if op.disjoint:
         kept = is_inside(index[1:], inner) and (not has_outer_bound or (basis[0] >= 0 and index[0] < basis[0]))
         require(op, kept, f"index {index} is outside basis {basis}, against the promise of `disjoint`")
-    offset = scope.monitor.index_result(ravel(index, [1, *inner]), is_affine=True)
-    return [offset if _strides_fit(inner, scope.monitor) else None]
+    strides = [math.prod(inner[dim:]) for dim in range(len(index))]
+    terms = list(map(operator.mul, index, strides))
+    return [sum(terms) if _all_fit([*strides, *terms, *itertools.accumulate(terms)], scope.monitor) else None]
 
 
 @execute.register
@@ -69,7 +69,6 @@ def delinearize(op: Delinearize, scope: Scope) -> Sequence[Concrete]:
     if len(basis) == len(op.results):
         offset = determined(op, offset, "the index")
         require(op, 0 <= offset < math.prod(basis), f"index {offset} is outside basis {basis}")
-        basis = basis[1:]
-    if offset is None or not _strides_fit(basis, scope.monitor):
+    if offset is None or not _all_fit([math.prod(basis)], scope.monitor):
         return [None] * len(op.results)
-    return unravel(offset, [1, *basis])
+    return unravel(offset, basis if len(basis) == len(op.results) else [1, *basis])

@@ -28,7 +28,7 @@ def is_harmless(wrapping: Problem, solver: Solver) -> bool:
 
 
 def introduced_failure(problem: Problem, wrapping: Problem, solver: Solver) -> Failure | None:
-    """An input on which BEFORE does not overflow, and AFTER wraps to a wrong result."""
+    """Aims at an input on which BEFORE does not overflow, and AFTER wraps to a wrong result."""
     search = Search(problem, solver)
     if found := search.counterexample_at_extremes():
         return found

@@ -88,9 +88,11 @@ def _with_overflow_settled(proof: Proof, attempt: "Attempt", solver: Solver) -> 
     with suppress(LimitError):
         if overflow.cannot_overflow(problem, solver):
             return Proof(proof.assumes - {Assumption.NO_INDEX_OVERFLOW})
-        if mode != IndexOverflow.EXACT and overflow.is_harmless(wrapping := problem.with_overflow(), solver):
+        wrapping = problem.with_overflow()
+        if overflow.is_harmless(wrapping, solver):
             return Proof(wrapping.assumptions)
-        if mode == IndexOverflow.INTRODUCED and not all(risk.is_affine for risk in problem.risks_after):
+        can_wrap = not all(risk.is_affine for risk in problem.risks_after)
+        if mode == IndexOverflow.EXACT or (mode == IndexOverflow.INTRODUCED and can_wrap):
             return overflow.introduced_failure(problem, wrapping, solver) or proof
     return proof
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from itertools import accumulate
 
 from prover.algebra import division, logic
 from prover.algebra.facts import Facts
-from prover.algebra.terms import ONE, Poly, Term, product
+from prover.algebra.terms import ONE, Poly, product
 from prover.algebra.words import wrap
 from prover.dialects.affine import AffineApply, Delinearize, Linearize
 from prover.ir import affine
@@ -61,11 +62,6 @@ def apply(op: AffineApply, frame: Frame) -> list[Symbolic]:
     return [Element(value, logic.any_of(*(each.poison for each in elements)))]
 
 
-def _strides_overflow(inner_sizes: Sequence[Poly], frame: Frame) -> Term:
-    strides = (product(inner_sizes[dim:]) for dim in range(len(inner_sizes) - 1))
-    return logic.any_of(*(frame.overflow(stride, is_affine=True) for stride in strides))
-
-
 @meaning.register
 def linearize(op: Linearize, frame: Frame) -> list[Symbolic]:
     indices = [frame.scalar(index) for index in op.indices]
@@ -79,18 +75,20 @@ def linearize(op: Linearize, frame: Frame) -> list[Symbolic]:
             promise = logic.all_of(promise, logic.nonnegative(sizes[0]), logic.less(index[0], sizes[0]))
         frame.require(logic.negate(poison), "an index or basis is not poison")
         frame.require(promise, "each index is within its basis, as `disjoint` promises")
-    offset = division.linearize(index, [ONE, *inner_sizes])
-    overflows = (_strides_overflow(inner_sizes, frame), frame.overflow(offset, is_affine=True))
-    return [Element(offset, logic.any_of(poison, *overflows))]
+    strides = [product(inner_sizes[dim:]) for dim in range(len(inner_sizes))]
+    terms = [at * stride for at, stride in zip(index, [*strides, ONE], strict=True)]
+    sums = list(accumulate(terms))
+    overflows = [frame.overflow(value, is_affine=True) for value in (*strides[:-1], *terms[:-1], *sums[1:])]
+    return [Element(sums[-1], logic.any_of(poison, *overflows))]
 
 
 @meaning.register
 def delinearize(op: Delinearize, frame: Frame) -> list[Symbolic]:
     index, basis = frame.scalar(op.index), frame.indices(op.basis, "a basis")
     frame.require(logic.all_of(*(logic.at_least(size, 1) for size in basis)), "each basis is positive")
+    poison = logic.any_of(index.poison, frame.overflow(product(basis), is_affine=True))
     if len(basis) == len(op.results):
         in_bound = logic.in_range(frame.determined(index, "an index"), product(basis))
         frame.require(in_bound, "the index is within the outer bound")
         basis = basis[1:]
-    poison = logic.any_of(index.poison, _strides_overflow(basis, frame))
     return [Element(digit, poison) for digit in division.digits(index.value, basis, frame.facts)]

@@ -30,11 +30,16 @@ SUM = on_indices("%r = arith.addi %a, %b")
 OVERFLOWS = {
     "introduced": (*ceiling("%a", "%c4"), (ASSUMED, None, None)),
     "removed": (SCALED, IDENTITY, (ASSUMED, ASSUMED, None)),
-    "harmless": (IDENTITY, on_indices("%s = arith.addi %a, %b", "%r = arith.subi %s, %b"), ((), (), ())),
+    "harmless": (IDENTITY, on_indices("%s = arith.addi %a, %c4", "%r = arith.subi %s, %c4"), ((), (), ())),
     "on both sides": (SUM, on_indices("%r = arith.addi %b, %a"), ((), (), ())),
     "nsw added": (SUM, on_indices("%r = arith.addi %a, %b overflow<nsw>"), (ASSUMED, ASSUMED, None)),
     "introduced by affine": (IDENTITY, SCALED_BY_AFFINE, (ASSUMED, ASSUMED, None)),
     "removed from affine": (SCALED_BY_AFFINE, IDENTITY, ((), (), ())),
+    "within a linearization": (
+        on_indices("%r = affine.linearize_index [%a, %b] by (4) : index"),
+        on_indices("%s = arith.muli %a, %c4 overflow<nsw>", "%r = arith.addi %s, %b overflow<nsw>"),
+        ((), (), ()),
+    ),
     "of a size": (*ceiling("%m", "%c4"), ((), (), ())),
     "of an element count": (
         on_indices("%r = arith.muli %m, %n"),
@@ -111,7 +116,7 @@ INDEXED = ("%j = linalg.index 1 : index", "%s = arith.index_cast %j : index to i
     ("expected", "body", "form"),
     [
         ("refuted", ADD, {}),
-        ("refuted", ADD, {"source": "tensor<4096x4096xi32>"}),
+        ("refuted", ADD, {"source": "tensor<?x4096xi32>"}),
         ("proved", ADD, {"source": "tensor<?x1xi32>"}),
         ("refuted", ADD, {"writes": "(i + j)"}),
         ("refuted", ADD, {"writes": "(i * 100 + j)", "source": "tensor<?x101xi32>"}),

@@ -38,7 +38,7 @@ def identities(x, y, k):
     """Pairs that are equal over the integers, for a positive constant k."""
     return [
         (("ceildivsi", x, k), ("floordivsi", ("addi", x, k - 1), k)),
-        (("subi", ("addi", x, y), y), x),
+        (("subi", ("addi", x, y), x), ("addi", y, ("muli", x, 0))),
         (("floordivsi", ("muli", x, k), k), x),
         (("muli", ("addi", x, y), k), ("addi", ("muli", x, k), ("muli", y, k))),
         (("addi", ("minsi", x, y), k), ("minsi", ("addi", x, k), ("addi", y, k))),
