@@ -9,7 +9,7 @@ from prover.dialects.arith.elementwise import Elementwise
 from prover.dialects.arith.literals import nested, print_literal
 from prover.interpreter.values import AnyNaN, Concrete, Scalar, element_of, shape_of, show_shape
 from prover.ir import modules, ops
-from prover.ir.graph import rewritten
+from prover.ir.graph import lowerable, rewritten
 from prover.ir.source import Chunk
 from prover.ir.types import ScalarType, TensorType, Type, element_type
 from prover.mlir.modules import custom_form, read_module
@@ -73,7 +73,7 @@ def _side(text: str, function: str, name: str) -> str:
     """The function alone, with nothing that only its own compiler knows."""
     module = read_module(text)
     found = modules.renamed(modules.functions(module.op)[function], name)
-    alone = rewritten(modules.module_of([found]).blocks[0], {}, lambda op: [_without_annotations(op)])
+    alone = rewritten(lowerable(modules.module_of([found]).blocks[0]), {}, lambda op: [_without_annotations(op)])
     text = as_input(custom_form(str(replace(module, op=modules.module_of([*alone.ops]))), has_aliases=False).rstrip())
     text = re.sub(r"^util\.func (public )?", "func.func ", text).replace("util.return", "return")
     content = read_functions(Chunk("", text))[name].content
