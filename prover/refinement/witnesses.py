@@ -1,20 +1,20 @@
 """Finds out whether a counterexample needs its empty tensors and its poison, and prefers one that has neither."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from prover.algebra.terms import LimitError
 from prover.ir.assumptions import Legality
-from prover.refinement.refine import Finding, Proof, refine
+from prover.refinement.refine import Finding, Proof
 from prover.refinement.search.comparison import Failure
 from prover.refinement.search.refutation import refutation
-from prover.refinement.smt.solver import Solver
 from prover.refinement.tasks import Outcome, Pair
 
 
-def refuted(pair: Pair, failure: Failure, legality: Legality, solver: Solver) -> Outcome:
+def refuted(pair: Pair, failure: Failure, legality: Legality, check: Callable[[Legality], Finding]) -> Outcome:
     def under(narrower: Legality) -> Finding | None:
         try:
-            return refine(pair.before, pair.after, narrower, solver)[0]
+            return check(narrower)
         except LimitError:
             return None
 
