@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from prover.ir.description import Region, describes
+from prover.ir import codecs
+from prover.ir.description import Attribute, Region, Regions, describes
 from prover.ir.ops import Block, Op, Value
 
 
@@ -11,3 +12,16 @@ class If(Op):
     condition: Value
     then: Annotated[Block, Region("scf.yield")]
     otherwise: Annotated[Block, Region("scf.yield", is_optional=True)]
+
+
+@describes("scf.index_switch")
+class IndexSwitch(Op):
+    index: Value
+    cases: Annotated[tuple[int, ...], Attribute("cases", codecs.INTEGERS)]
+    default: Annotated[Block, Region("scf.yield")]
+    arms: Annotated[tuple[Block, ...], Regions("scf.yield")]
+
+
+@describes("scf.execute_region", ignored=("no_inline",))
+class ExecuteRegion(Op):
+    body: Annotated[Block, Region("scf.yield")]
