@@ -9,6 +9,7 @@ from prover.algebra.terms import ZERO, Poly, make
 
 _MAX_EXPANSION = 64
 _MAX_DEGREE = 8
+_MAX_MONOMIAL_DEGREE = 64
 
 BITWISE: dict[str, Callable[[int, int], int]] = {"bvand": operator.and_, "bvor": operator.or_, "bvxor": operator.xor}
 
@@ -32,7 +33,8 @@ def _stays_small(poly: Poly) -> bool:
         for atom in monomial:
             terms = atom.poly(0).terms if atom.op == "wrap" else {(atom,): 1}
             expansion, degree = expansion * len(terms), degree + max(map(len, terms))
-        if len(monomial) > 1 and (expansion > _MAX_EXPANSION or degree > _MAX_DEGREE):
+        limit = _MAX_DEGREE if expansion > 1 else _MAX_MONOMIAL_DEGREE
+        if len(monomial) > 1 and (expansion > _MAX_EXPANSION or degree > limit):
             return False
     return True
 
