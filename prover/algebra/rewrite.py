@@ -40,6 +40,10 @@ class Rewriter:
             self._mapping.keys().isdisjoint(term.variables) and self._facts.solved.keys().isdisjoint(term.variables)
         )
 
+    def _stays(self, term: Term) -> bool:
+        """Whether what is known of a term holds of its image. The facts may speak of a variable that is replaced."""
+        return not self._mapping or self._mapping.keys().isdisjoint(term.variables)
+
     def _term(self, term: Term) -> Node:
         if term not in self._done:
             if term in self._mapping:
@@ -54,7 +58,7 @@ class Rewriter:
         return self._done[term]
 
     def _condition(self, term: Term) -> Term:
-        if term in self._facts.conditions:
+        if term in self._facts.conditions and self._stays(term):
             return logic.TRUE
         match term.op:
             case ">=0":
@@ -83,7 +87,7 @@ class Rewriter:
         if atom in self._facts.solved:
             return self._facts.solved[atom]
         low, high = self._facts.interval(Poly.of(atom))
-        if low == high:
+        if low == high and self._stays(atom):
             return Poly.of(int(low))
         if atom.op == "var":
             return Poly.of(atom)
