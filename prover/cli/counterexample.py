@@ -3,9 +3,15 @@
 import math
 from itertools import zip_longest
 
+from prover.refinement.results import Argument
 from prover.refinement.tasks import Grid, Outcome
 
-_OBLIGATIONS = {"defined": "AFTER is defined", "shape": "the shapes agree", "element": "the elements agree"}
+_OBLIGATIONS = {
+    "defined": "AFTER is defined",
+    "shape": "the shapes agree",
+    "element": "the elements agree",
+    "alias": "the results view the same memory",
+}
 _EMPTINESS = {
     True: "Only empty tensors show this: with --assume-nonempty there is no counterexample.",
     None: "This input has an empty tensor. Whether a non-empty one fails too is undecided.",
@@ -22,7 +28,8 @@ def describe(outcome: Outcome) -> list[str]:
         if argument.shape is None:
             lines.append(f"  {argument.name}: {argument.type} = {grid.rows[0][0]}")
             continue
-        lines += [f"  {argument.name}: {argument.type}, {_caption(grid)}", *(f"    {row}" for row in _rows(grid, None))]
+        caption = _caption(grid) if argument.strides is None else _memref_caption(argument, grid)
+        lines += [f"  {argument.name}: {argument.type}, {caption}", *(f"    {row}" for row in _rows(grid, None))]
         if argument.overrides:
             lines.append(
                 "    at row-major offsets: " + ", ".join(f"{at} is {value}" for at, value in argument.overrides)
@@ -31,7 +38,8 @@ def describe(outcome: Outcome) -> list[str]:
         named = zip(("before", "after"), outcome.sides, strict=True)
         left, right = ([f"{name}, {_caption(grid)}", *_rows(grid, found.index)] for name, grid in named)
         width = max(map(len, left)) + 4
-        lines += [f"result {found.result}:", *(f"  {a:<{width}}{b}" for a, b in zip_longest(left, right, fillvalue=""))]
+        subject = f"{found.memory} in the end" if found.memory else f"result {found.result}"
+        lines += [f"{subject}:", *(f"  {a:<{width}}{b}" for a, b in zip_longest(left, right, fillvalue=""))]
     if any(_UNDETERMINED in row for grid in (*outcome.inputs, *outcome.sides) for row in grid.rows):
         lines.append("? is an undetermined element, such as poison or one of tensor.empty.")
     return lines + ([_EMPTINESS[found.needs_empty]] if found.needs_empty is not False else [])
@@ -49,6 +57,11 @@ def _caption(grid: Grid) -> str:
         + "x".join(map(str, grid.shape))
         + (" (empty)" if not grid.rows else "" if _is_whole(grid) else " (in part)")
     )
+
+
+def _memref_caption(argument: Argument, grid: Grid) -> str:
+    layout = f"sizes {list(argument.shape or ())}, strides {list(argument.strides or ())}, offset {argument.offset}"
+    return layout + f", in a {argument.buffer}" * bool(argument.buffer) + " (in part)" * (not _is_whole(grid))
 
 
 def _rows(grid: Grid, marked: tuple[int, ...] | None) -> list[str]:

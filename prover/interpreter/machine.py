@@ -44,6 +44,8 @@ class Monitor:
 
     complete: bool = True
     saw_empty: bool = False
+    # For each parallel loop that is running, outermost first: an object for this run of it, and the iteration.
+    parallel: list[tuple[object, Index]] = field(default_factory=list)
     saw_inexact: bool = False
     saw_extreme_fastmath: bool = False
     saw_fastmath: frozenset[str] = frozenset()
@@ -148,7 +150,7 @@ class Scope:
 
 
 def _scalar(content: Concrete) -> Scalar:
-    assert not isinstance(content, Tensor)
+    assert content is None or isinstance(content, int)
     return content
 
 

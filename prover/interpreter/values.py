@@ -34,7 +34,11 @@ class Tensor:
         return self._seen[index]
 
 
-Concrete = Scalar | Tensor
+class Opaque:
+    """A value that only the ops of its own dialect look into, such as a memref."""
+
+
+Concrete = Scalar | Tensor | Opaque
 
 
 class UndefinedError(Exception):
@@ -63,6 +67,7 @@ def shape_of(value: Concrete) -> Index:
 
 
 def element_of(value: Concrete, index: Sequence[int]) -> Scalar:
+    assert not isinstance(value, Opaque)
     return value[index] if isinstance(value, Tensor) else value
 
 

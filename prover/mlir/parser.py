@@ -10,7 +10,7 @@ from iree.compiler.version import VERSION
 from prover.ir import limits
 from prover.ir.ops import UnsupportedError
 from prover.ir.source import Chunk, ReadError
-from prover.mlir import older_vectors
+from prover.mlir import older_bufferization, older_vectors
 
 BUNDLED = f"the MLIR of IREE {VERSION.partition('rc')[0]}"
 _PARSES_PER_CONTEXT = 2000
@@ -34,6 +34,7 @@ _RESPELLINGS: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]]
         lambda found: found[0].replace("-9223372036854775808", "(-9223372036854775807 - 1)"),
     ),
     *older_vectors.RESPELLINGS,
+    *older_bufferization.RESPELLINGS,
 ]
 
 _OLDER_THAN_19 = [

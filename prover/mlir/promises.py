@@ -45,3 +45,9 @@ def obstacle(before: Promises, after: Promises) -> str | None:
 def restriction(before: Promises) -> str | None:
     """An attribute that may rule out the very input on which the two sides differ."""
     return next((f"`{name}` of {place}" for name, place in before if name in _RESTRICTS_VALUES), None)
+
+
+def read_only_arguments(before: Promises) -> set[int]:
+    """The tensors that bufferization must not overwrite."""
+    marked = (place for (name, place), value in before.items() if (name, value) == ("bufferization.writable", "false"))
+    return {int(place.split()[1]) for place in marked if place.startswith("argument")}

@@ -7,12 +7,13 @@ from functools import cache
 from prover.algebra import logic
 from prover.algebra.facts import Facts
 from prover.algebra.terms import Poly, Term, fresh
+from prover.dialects.memref.observations import observation
 from prover.ir.assumptions import Assumption
 from prover.ir.ops import Function
 from prover.ir.types import ScalarType, element_type
 from prover.refinement.instances import with_corners, with_instances, with_same_iteration
 from prover.semantics.arith.rounding import is_nan
-from prover.semantics.frame import Condition, Everywhere, Requirement, quantifier_free
+from prover.semantics.frame import Condition, Everywhere, Requirement, Wish, quantifier_free
 from prover.semantics.function import arbitrary_arguments, run
 from prover.semantics.overflow import Risk
 from prover.semantics.reading import Reading
@@ -59,6 +60,13 @@ class Problem:
         return Problem(self.before, self.after, self.reading, self._given, models_overflow=True)
 
     @property
+    def wishes(self) -> list[Term]:
+        """No proof counts on these, but the interpreter refuses an input that breaks them."""
+        return [
+            found.wanted for found in (*self._before.requirements, *self._after.requirements) if isinstance(found, Wish)
+        ]
+
+    @property
     def risks_before(self) -> list[Risk]:
         return list(self._before.overflows.risks)
 
@@ -77,13 +85,21 @@ class Problem:
         results = list(enumerate(zip(self._before.results, self._after.results, strict=True)))
         for number, (before, after) in results:
             same_shape = logic.all_of(*map(logic.equal, before.shape, after.shape))
-            yield Obligation(f"result {number} has the same shape", self.after.origin(number), same_shape, facts)
+            yield Obligation(
+                f"{observation(self.before, number)} has the same shape", self.after.origin(number), same_shape, facts
+            )
             facts = facts.assume(same_shape)
         for number, (before, after) in results:
             index, known = any_point(before.shape, facts)
             type_ = element_type(self.before.body.yields[number].type)
             goal = logic.TRUE if known.impossible else refines(before.at(index, known), after.at(index, known), type_)
-            yield Obligation(f"result {number} has the same elements", self.after.origin(number), goal, known, index)
+            yield Obligation(
+                f"{observation(self.before, number)} has the same elements",
+                self.after.origin(number),
+                goal,
+                known,
+                index,
+            )
 
 
 def any_point(sizes: Index, facts: Facts) -> tuple[list[Poly], Facts]:

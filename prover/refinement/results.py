@@ -30,6 +30,11 @@ class Argument:
     value: Shown = None
     elements: tuple[Shown, ...] = ()
     overrides: tuple[tuple[int, Shown], ...] = ()
+    # Of a memref. Its `elements` are those of its view, or of its `buffer` if some op reaches beyond the view.
+    offset: int | None = None
+    strides: tuple[int, ...] | None = None
+    # The type of all of that buffer, such as `memref<12xf32>`.
+    buffer: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,9 +43,11 @@ class Counterexample:
 
     arguments: tuple[Argument, ...]
     needs_empty: bool | None
-    obligation: Literal["defined", "shape", "element"]
+    obligation: Literal["defined", "shape", "element", "alias"]
     result: int | None = None
     index: tuple[int, ...] | None = None
+    # The argument or global whose final contents differ. Then there is no `result`.
+    memory: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +82,7 @@ class Result:
                 "obligation": found.obligation,
                 "result": found.result,
                 "index": None if found.index is None else list(found.index),
+                **({"memory": found.memory} if found.memory else {}),
             },
         } | ({} if self.pass_name is None else {"pass": self.pass_name})
 
@@ -84,4 +92,7 @@ def _argument_json(argument: Argument) -> dict[str, Any]:
     if argument.shape is None:
         return named | {"value": argument.value}
     overrides = [list(override) for override in argument.overrides]
-    return named | {"shape": list(argument.shape), "elements": list(argument.elements), "overrides": overrides}
+    data = {"shape": list(argument.shape), "elements": list(argument.elements), "overrides": overrides}
+    if argument.strides is None:
+        return named | data
+    return named | data | {"offset": argument.offset, "strides": list(argument.strides), "buffer": argument.buffer}

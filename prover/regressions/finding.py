@@ -158,14 +158,15 @@ def _pick(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _counterexample(fields: dict[str, Any]) -> Counterexample:
-    if (obligation := fields.get("obligation")) not in ("defined", "shape", "element"):
-        raise ValueError("`obligation` must be one of defined, shape, element")
+    if (obligation := fields.get("obligation")) not in ("defined", "shape", "element", "alias"):
+        raise ValueError("`obligation` must be one of defined, shape, element, alias")
     return Counterexample(
         arguments=tuple(map(_argument, _items(fields, "arguments", dict))),
         needs_empty=_field(fields, "needs_empty", bool | None),
         obligation=obligation,
         result=_field(fields, "result", int | None),
         index=_items(fields, "index", int, is_optional=True),
+        memory=_field(fields, "memory", str | None),
     )
 
 
@@ -184,4 +185,7 @@ def _argument(fields: dict[str, Any]) -> Argument:
         shape=_items(fields, "shape", int),
         elements=_items(fields, "elements", shown),
         overrides=tuple(map(tuple, overrides)),
+        offset=_field(fields, "offset", int | None),
+        strides=_items(fields, "strides", int, is_optional=True),
+        buffer=_field(fields, "buffer", str | None),
     )

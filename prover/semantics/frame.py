@@ -32,6 +32,13 @@ class Condition:
 
 
 @dataclass(frozen=True)
+class Wish(Condition):
+    """It requires nothing. It tells a search which inputs are worth replaying."""
+
+    wanted: Term = TRUE
+
+
+@dataclass(frozen=True)
 class Everywhere:
     """The conditions of a body, which hold at each point of a box. `visit` gives those of one point."""
 

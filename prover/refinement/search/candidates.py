@@ -68,6 +68,7 @@ class Candidates:
 
     def find(self, least_size: int, determined: bool = True, shrinks: bool = True) -> Candidate | None:
         wishes = [logic.at_least(size, min(least_size, 1)) for size in self._sizes]
+        wishes += map(self._facts.decide, self._problem.wishes)
         wishes += map(logic.negate, self._flags) if determined else ()
         if least_size > 1:
             wishes += self._granted([logic.at_least(size, least_size) for size in self._sizes], wishes)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from fractions import Fraction
 
 from prover.dialects.linalg.structured import Structured
+from prover.dialects.memref.observations import Observation, observation
 from prover.interpreter.function import run
 from prover.interpreter.machine import Monitor
 from prover.interpreter.values import (
@@ -22,10 +23,10 @@ from prover.interpreter.values import (
     unravel,
 )
 from prover.ir.assumptions import IndexOverflow, Legality
-from prover.ir.types import ScalarType, TensorType, element_type
+from prover.ir.types import MemRefType, ScalarType, TensorType, element_type
+from prover.refinement.memref.passing import Passed, as_passed, declared
 from prover.refinement.results import Argument, Counterexample, Result, Shown, Verdict
 from prover.refinement.search.comparison import Failure
-from prover.refinement.search.inputs import Datum
 from prover.refinement.tasks import Grid, Outcome, Pair
 
 _ROWS, _COLUMNS = 8, 8
@@ -36,29 +37,33 @@ _NEEDS_OUTS = "; this rests on an unwritten element of `outs` keeping its value,
 
 def refutation(pair: Pair, failure: Failure, needs_empty: bool | None, needs_poison: bool = False) -> Outcome:
     sides: tuple[Grid, ...] = ()
+    what = None if failure.undefined else observation(pair.before, failure.result)
+    is_alias = what is not None and what.is_about_aliasing
     if failure.undefined:
         at = "".join(f" at iteration {list(point)}" for point in failure.undefined.points[:1] if point)
         reason, location = f"AFTER is undefined{at}: {failure.undefined}", failure.undefined.op.location
     else:
         type_, location = element_type(pair.before.body.yields[failure.result].type), pair.after.origin(failure.result)
         values = (failure.before, failure.after)
-        sides = tuple(_grid(value, type_, failure.index) for value in values)
-        if failure.obligation == "shape":
+        sides = () if is_alias else tuple(_grid(value, type_, failure.index) for value in values)
+        if what and is_alias:
+            reason = _aliasing(what, [element_of(value, failure.index) for value in values], pair, failure.index)
+        elif failure.obligation == "shape":
             before, after = (show_shape(shape_of(value)) for value in values)
-            reason = f"result {failure.result} has shape {before} before, {after} after"
+            reason = f"{what} has shape {before} before, {after} after"
         else:
             before, after = (_text(element_of(value, failure.index), type_) for value in values)
             at = f" at {list(failure.index)}" if failure.index else ""
-            reason = f"result {failure.result}{at} is {before} before, {after} after"
+            reason = f"{what}{at} is {before} before, {after} after"
     reason += _NEEDS_POISON * needs_poison + _NEEDS_OUTS * _rests_on_unread_outs(pair, failure)
+    passed = as_passed(pair.before, pair.after, failure.input)
     counterexample = Counterexample(
-        arguments=tuple(
-            _argument(a.name, datum) for a, datum in zip(pair.before.body.arguments, failure.input, strict=True)
-        ),
+        arguments=tuple(map(_argument, passed)),
         needs_empty=needs_empty,
-        obligation=failure.obligation,
-        result=None if failure.undefined else failure.result,
+        obligation="alias" if is_alias else failure.obligation,
+        result=what.result if what else None,
         index=failure.index if failure.obligation == "element" else None,
+        memory=what.subject if what and what.result is None else None,
     )
     result = Result(
         chunk=pair.chunk,
@@ -68,8 +73,18 @@ def refutation(pair: Pair, failure: Failure, needs_empty: bool | None, needs_poi
         location=location,
         counterexample=counterexample,
     )
-    inputs = tuple(_grid(datum.for_interpreter(), element_type(datum.type), ()) for datum in failure.input)
+    inputs = tuple(_grid(one.datum.for_interpreter(), element_type(one.datum.type), ()) for one in passed)
     return Outcome(result, inputs=inputs, sides=sides)
+
+
+def _aliasing(what: Observation, values: list[Scalar], pair: Pair, index: Index) -> str:
+    if what.kind == "sharing":
+        before, after = ("one buffer" if value else "two buffers" for value in values)
+        return f"{what.subject} view {before} before, {after} after"
+    if what.kind == "positions":
+        return f"{what.subject} at {list(index)} is position {values[0]} of its buffer before, {values[1]} after"
+    names = {None: "memory that is gone", -1: "new memory"} | dict(enumerate(one.name for one in declared(pair.before)))
+    return f"{what.subject} is a view of {names[values[0]]} before, of {names[values[1]]} after"
 
 
 def _rests_on_unread_outs(pair: Pair, failure: Failure) -> bool:
@@ -86,7 +101,8 @@ def _rests_on_unread_outs(pair: Pair, failure: Failure) -> bool:
         return False
 
 
-def _argument(name: str, datum: Datum) -> Argument:
+def _argument(passed: Passed) -> Argument:
+    name, datum, layout = passed.declared.name, passed.datum, passed.layout
     type_, count = element_type(datum.type), math.prod(datum.shape)
     if not isinstance(datum.type, TensorType):
         return Argument(name=name, type=str(datum.type), value=_shown(datum.at(0), type_))
@@ -95,8 +111,11 @@ def _argument(name: str, datum: Datum) -> Argument:
     overrides = [] if is_listed else sorted(at for at in datum.overrides if 0 <= at < count)
     return Argument(
         name=name,
-        type=str(datum.type),
-        shape=datum.shape,
+        type=str(passed.declared.type),
+        shape=layout.sizes if layout else datum.shape,
+        offset=layout.offset if layout else None,
+        strides=layout.strides if layout else None,
+        buffer=str(MemRefType(datum.shape, type_)) if passed.is_whole_buffer else None,
         elements=tuple(_shown(element, type_) for element in elements),
         overrides=tuple((offset, _shown(datum.at(offset), type_)) for offset in overrides),
     )

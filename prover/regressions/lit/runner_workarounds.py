@@ -9,7 +9,7 @@ from prover.dialects.arith.constants import Poison
 from prover.dialects.arith.elementwise import Elementwise
 from prover.dialects.linalg.pack import Pack, Tiling, Unpack
 from prover.dialects.tensor.reshapes import Collapse, Expand
-from prover.dialects.tensor.slices import InsertSlice, Slice
+from prover.dialects.tensor.slices import ExtractSlice, InsertSlice, Slice
 from prover.ir import ops
 from prover.ir.types import TensorType, Type, element_type, static_shape
 from prover.regressions.lit.listing import line_of
@@ -83,7 +83,11 @@ def _obstacle(op: ops.Op) -> str | None:
                 return "MLIR's lowering ignores output_shape and cannot work out these sizes"
         if (None in shape and not op.groups) or 0 in shape:
             return "MLIR cannot lower this reshape"
-    if isinstance(op, Slice) and 1 in (shape := static_shape(_part(op).type)) and len(shape) < len(op.sizes):
+    if (
+        isinstance(op, ExtractSlice | InsertSlice)
+        and 1 in (shape := static_shape(_part(op).type))
+        and len(shape) < len(op.sizes)
+    ):
         return "MLIR's bufferization may drop the wrong unit dim of this slice"
     if isinstance(op, Elementwise) and op.kind == "select" and not isinstance(op.operands[0].type, TensorType):
         return None

@@ -8,14 +8,17 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from prover.dialects.memref.building import tensor_of
 from prover.interpreter.function import run
 from prover.interpreter.machine import Monitor
+from prover.interpreter.memref.storage import Layout
 from prover.interpreter.values import InconclusiveError, Scalar, UndefinedError, element_of, every_index, shape_of
 from prover.ir.assumptions import IndexOverflow, Legality
 from prover.ir.ops import Function, UnsupportedError, Value
 from prover.ir.source import Chunk, ReadError
-from prover.ir.types import ScalarType, TensorType, element_type, static_shape, to_signed
+from prover.ir.types import MemRefType, ScalarType, TensorType, Type, element_type, parse_type, static_shape, to_signed
 from prover.mlir.reader import read_functions
+from prover.refinement.memref.passing import Passed, as_input, declared
 from prover.refinement.pairing import read_pairs
 from prover.refinement.results import Argument, Shown, Verdict
 from prover.refinement.search.comparison import Failure, Replayer
@@ -88,10 +91,10 @@ def stored_pair(finding: Finding, folder: Path) -> Pair | Outcome | None:
 def failure_of(finding: Finding, pair: Pair, is_unedited: bool) -> Failure | str:
     """Or why the input shows nothing. Raises `ValueError` if it does not fit the function."""
     assert finding.counterexample
-    arguments, declared = finding.counterexample.arguments, pair.before.body.arguments
-    if len(arguments) != len(declared):
-        raise ValueError(f"it has {len(arguments)} arguments, and the function has {len(declared)}")
-    input_ = tuple(map(_datum, arguments, declared))
+    arguments, values = finding.counterexample.arguments, declared(pair.before)
+    if len(arguments) != len(values):
+        raise ValueError(f"it has {len(arguments)} arguments, and the function has {len(values)}")
+    input_ = as_input(pair.before, pair.after, list(map(_passed, arguments, values)))
     # Where BEFORE has too many iterations to run, its conditions were proved before it was saved.
     replayer = Replayer(pair.before, pair.after, finding.legality, lambda _: is_unedited)
     probes = [point for point in (finding.counterexample.index, finding.iteration) if point is not None]
@@ -102,8 +105,23 @@ def failure_of(finding: Finding, pair: Pair, is_unedited: bool) -> Failure | str
     return failure or replayer.doubt or f"the stored input no longer shows a difference; {_ASK_CHECK}"
 
 
-def _datum(argument: Argument, declared: Value) -> Datum:
-    type_, shape, static = declared.type, argument.shape or (), static_shape(declared.type)
+def _passed(argument: Argument, value: Value) -> Passed:
+    if not isinstance(value.type, MemRefType):
+        return Passed(value, _datum(argument, value.type))
+    shape, offset, strides = argument.shape, argument.offset, argument.strides
+    if argument.type != str(value.type) or shape is None or offset is None or len(strides or ()) != len(shape):
+        raise ValueError(f"{argument.name} is no {value.type}")
+    type_, layout = tensor_of(value.type), Layout(offset, shape, strides or ())
+    if argument.buffer is None:
+        return Passed(value, _datum(replace(argument, type=str(type_)), type_), layout)
+    _datum(replace(argument, type=str(type_), elements=(None,), overrides=()), type_)
+    extent, whole = static_shape(buffer := parse_type(argument.buffer)), TensorType((None,), element_type(buffer))
+    contents = replace(argument, type=str(whole), shape=tuple(-1 if size is None else size for size in extent))
+    return Passed(value, _datum(contents, whole), layout, is_whole_buffer=True)
+
+
+def _datum(argument: Argument, type_: Type) -> Datum:
+    shape, static = argument.shape or (), static_shape(type_)
     if argument.type != str(type_) or (argument.shape is None) == isinstance(type_, TensorType):
         raise ValueError(f"{argument.name} is no {type_}")
     fits = all(size >= 0 and stated in (None, size) for size, stated in zip(shape, static, strict=False))

@@ -1,0 +1,1 @@
+"""Memrefs as strided views of real, changing buffers."""

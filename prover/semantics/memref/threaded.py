@@ -1,0 +1,197 @@
+"""Strided windows on a flat buffer, and races."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise, permutations, product
+
+from prover.algebra import logic
+from prover.algebra.division import quotient
+from prover.algebra.facts import Facts
+from prover.algebra.intervals import NATURAL
+from prover.algebra.logic import TRUE
+from prover.algebra.rewrite import close_fold
+from prover.algebra.terms import ONE, ZERO, Node, Poly, Term, fresh, fresh_condition
+from prover.dialects.memref import threaded
+from prover.ir.assumptions import Assumption
+from prover.ir.types import element_type
+from prover.semantics.frame import Condition, Frame, Requirement, Wish, meaning
+from prover.semantics.memref.formulas import Evaluation
+from prover.semantics.values import POISON, Element, Index, Symbolic, Tensor, branch, merge, value_range
+
+_MAX_ORDERS = 24
+
+
+@dataclass(frozen=True)
+class _Window:
+    offset: Poly
+    sizes: list[Poly]
+    strides: list[Poly]
+
+    @staticmethod
+    def of(op: threaded.Window, frame: Frame) -> "_Window":
+        (offset,) = frame.indices((op.offset,), "an offset")
+        return _Window(offset, frame.sizes(op.sizes), frame.indices(op.strides, "a stride"))
+
+    def position(self, index: Index) -> Poly:
+        return sum((at * stride for at, stride in zip(index, self.strides, strict=True)), self.offset)
+
+    @property
+    def has_elements(self) -> Term:
+        return logic.all_of(*(logic.at_least(size, 1) for size in self.sizes))
+
+    def nesting(self, facts: Facts) -> Sequence[int] | None:
+        """The dims, outermost first, if each is known to step over all of the next. Then no two elements meet."""
+        facts = facts.assume(self.has_elements)
+        sizes, strides = ([facts.normal(entry) for entry in entries] for entries in (self.sizes, self.strides))
+
+        def steps_over(outer: int, inner: int) -> bool:
+            ratio, rest = strides[outer].divide(strides[inner]) if strides[inner].terms else (ZERO, ONE)
+            is_multiple = not rest.terms and facts.nonnegative(ratio - sizes[inner])
+            return is_multiple or facts.nonnegative(strides[outer] - sizes[inner] * strides[inner])
+
+        for order in islice(permutations(dim for dim, size in enumerate(sizes) if size != ONE), _MAX_ORDERS):
+            if not order or (
+                facts.nonnegative(strides[order[-1]] - 1) and all(steps_over(*pair) for pair in pairwise(order))
+            ):
+                return order
+        return None
+
+
+@meaning.register
+def read_window(op: threaded.ReadWindow, frame: Frame) -> list[Symbolic]:
+    buffer, window = frame[op.buffer], _Window.of(op, frame)
+
+    def element(index: Index, facts: Facts) -> Element:
+        position = [window.position(index)]
+        return branch(
+            logic.in_box(position, buffer.shape), facts, lambda inside: buffer.at(position, inside), lambda: POISON
+        )
+
+    return [Tensor(window.sizes, element)]
+
+
+@meaning.register
+def write_window(op: threaded.WriteWindow, frame: Frame) -> list[Symbolic]:
+    buffer, source, window = frame[op.buffer], frame[op.source], _Window.of(op, frame)
+    order, rank = window.nesting(frame.facts), len(window.sizes)
+
+    def by_digits(index: Index, facts: Facts) -> Element:
+        def written(known: Facts) -> Element:
+            rest, own = index[0] - window.offset, [ZERO] * rank
+            for dim in order or ():
+                own[dim] = quotient(
+                    rest, window.strides[dim], known.within([ZERO], [known.normal(window.strides[dim])])
+                )
+                rest -= own[dim] * window.strides[dim]
+            is_hit = logic.all_of(logic.zero(rest), logic.in_box(own, window.sizes))
+            return branch(is_hit, known, lambda inside: source.at(own, inside), lambda: buffer.at(index, known))
+
+        return branch(window.has_elements, facts, written, lambda: buffer.at(index, facts))
+
+    def by_search(index: Index, facts: Facts) -> Element:
+        sizes, loops = [facts.normal(size) for size in window.sizes], [fresh("k", NATURAL) for _ in range(rank)]
+        old = Element(fresh("acc", value_range(element_type(op.source.type))), fresh_condition("acc"))
+        is_hit = logic.equal(facts.normal(window.position(loops)), index[0])
+        new, start = merge(is_hit, source.at(loops, facts), old), buffer.at(index, facts)
+        variables: list[Node] = [*loops, old.value, old.poison]
+        value, poison = close_fold(sizes, [start.value, start.poison], variables, [new.value, new.poison], facts).end
+        assert isinstance(value, Poly) and isinstance(poison, Term)
+        return Element(value, poison)
+
+    def apart(inner: Frame, points: Index) -> list[Element]:
+        first, second = points[:rank], points[rank:]
+        meet = logic.equal(window.position(first), window.position(second))
+        inner.require(logic.implies(meet, _same(first, second)), "no element is written twice")
+        return []
+
+    if order is None:
+        frame.require_everywhere([*window.sizes, *window.sizes], apart)
+    return [Tensor(buffer.shape, by_search if order is None else by_digits)]
+
+
+def _same(first: Index, second: Index) -> Term:
+    return logic.all_of(*map(logic.equal, first, second))
+
+
+@meaning.register
+def permute(op: threaded.Permute, frame: Frame) -> list[Symbolic]:
+    source = frame[op.source]
+
+    def element(index: Index, facts: Facts) -> Element:
+        return source.at([index[op.order.index(dim)] for dim in range(len(index))], facts)
+
+    return [Tensor([source.shape[dim] for dim in op.order], element)]
+
+
+@dataclass(frozen=True)
+class _Access(Condition):
+    """It always holds. As a condition it gets the guards of the branches and the boxes of the loops around it."""
+
+    index: Index = ()
+
+
+@meaning.register
+def access(op: threaded.Access, frame: Frame) -> list[Symbolic]:
+    index = frame.indices(op.index, "an index")
+    frame.requirements.append(_Access(TRUE, "", op, frame.facts, index=index))
+    return []
+
+
+@meaning.register
+def for_each(op: threaded.ForEach, frame: Frame) -> list[Symbolic]:
+    frame.require_everywhere(
+        frame.sizes(op.sizes), lambda inner, point: inner.run_body(op.body, list(map(Element, point)))
+    )
+    return []
+
+
+def _accesses(requirements: Sequence[Requirement], premise: Term) -> Iterator[tuple[threaded.Access, Index, Term]]:
+    """Each with the condition under which it happens. An inner loop is entered at any one of its iterations."""
+    for found in requirements:
+        reached = logic.all_of(premise, found.guard)
+        if isinstance(found, _Access):
+            assert isinstance(found.op, threaded.Access)
+            yield found.op, found.index, reached
+        elif isinstance(found, Condition):
+            premise = logic.all_of(premise, logic.implies(found.guard, found.holds))
+        else:
+            point = [fresh("j", NATURAL) for _ in found.sizes]
+            inside = logic.in_box(point, found.sizes)
+            if not (known := found.facts.assume(inside)).impossible:
+                yield from _accesses(
+                    found.visit([known.normal(at) for at in point], known), logic.all_of(reached, inside)
+                )
+
+
+@meaning.register
+def race_free(op: threaded.RaceFree, frame: Frame) -> list[Symbolic]:
+    sizes = frame.sizes(op.sizes)
+
+    def two_iterations(inner: Frame, points: Index) -> list[Element]:
+        both, runs = (points[: len(sizes)], points[len(sizes) :]), []
+        for point in both:
+            alone = Frame(inner.reading, inner.facts, inner)
+            alone.run(op.body, list(map(Element, point)))
+            runs.append(list(_accesses(alone.requirements, TRUE)))
+        for (write, at, happens), (other, other_at, also_happens) in product(*runs):
+            if write.is_write and write.buffer == other.buffer and (op.counts_writes or not other.is_write):
+                meet = logic.all_of(happens, also_happens, _same(at, other_at))
+                inner.require(logic.implies(meet, _same(*both)), op.message)
+        return []
+
+    frame.require_everywhere([*sizes, *sizes], two_iterations)
+    return []
+
+
+@meaning.register
+def wish(op: threaded.Wish, frame: Frame) -> list[Symbolic]:
+    frame.requirements.append(
+        Wish(TRUE, "", op, frame.facts, wanted=Evaluation(op.operands, frame).condition(op.formula))
+    )
+    return []
+
+
+@meaning.register
+def assume_no_alias(op: threaded.AssumeNoAlias, frame: Frame) -> list[Symbolic]:
+    frame.rely_on(Assumption.NO_ALIAS)
+    return []
