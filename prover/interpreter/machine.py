@@ -42,6 +42,9 @@ class Monitor:
     # The results of ops with `afn` are far too high if this is 1, and far too low if it is -1.
     approximation: int = 0
 
+    # For each parallel loop that is running, outermost first: an object for this run of it, and the iteration.
+    parallel: list[tuple[object, Index]] = field(default_factory=list)
+
     complete: bool = True
     saw_empty: bool = False
     # For each parallel loop that is running, outermost first: an object for this run of it, and the iteration.

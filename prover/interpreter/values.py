@@ -48,6 +48,8 @@ class UndefinedError(Exception):
         self.message = message
         # The iterations of the bodies that were running, outermost first.
         self.points: list[Index] = []
+        # Those of the `scf` loops among them.
+        self.induction_values: list[int] = []
 
 
 class InconclusiveError(Exception):
