@@ -135,7 +135,7 @@ class Attempt:
         if (prover := self._failed.pop((id(obligation), thorough), None)) is None:
             if solver.emits and not thorough:
                 _emit_whole(obligation, solver)
-            if _is_large(obligation) and (found := search.counterexample_by_chance):
+            if _is_hard(obligation) and (found := search.counterexample_by_chance):
                 return found
             prover = Prover(solver, thorough)
             if prover.prove(obligation.goal, obligation.facts):
@@ -152,9 +152,12 @@ class Attempt:
         return Open(f"neither proved nor refuted that {obligation.claim}: {why}", obligation.location)
 
 
-def _is_large(obligation: Obligation) -> bool:
+def _is_hard(obligation: Obligation) -> bool:
     """The solver is slow to fail on such a goal, and the interpreter is not."""
-    return obligation.goal.height > _MAX_SMALL_HEIGHT or len(subterms(obligation.goal, closed=())) > _MAX_SMALL_TERMS
+    terms = subterms(obligation.goal, closed=())
+    multiplies_data = any(term.op == "wrap" and max(map(len, term.poly(0).terms)) > 1 for term in terms)
+    height = obligation.goal.height
+    return height > _MAX_SMALL_HEIGHT or len(terms) > _MAX_SMALL_TERMS or (height > 0 and multiplies_data)
 
 
 def _emit_whole(obligation: Obligation, solver: Solver) -> None:
