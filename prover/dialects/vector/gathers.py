@@ -1,12 +1,14 @@
 """Ops that access one computed position for each lane."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 from prover.dialects.vector.shapes import vector_shape
 from prover.dialects.vector.transfers import why_not_adjacent
 from prover.ir.description import Computed, Read, Written, describes
-from prover.ir.ops import Op, Opaque, Operands, Value
-from prover.ir.types import MemRefType
+from prover.ir.ops import Opaque, Operands, Value
+from prover.ir.sizes import Along, Mirror, Rule, Sized, each_dim
+from prover.ir.types import MemRefType, VectorType
 
 
 def _is_row_major(form: Opaque) -> bool:
@@ -18,7 +20,7 @@ def _is_row_major(form: Opaque) -> bool:
 IsRowMajor = Annotated[bool, Computed(_is_row_major)]
 
 
-class Indexed(Op):
+class Indexed(Sized):
     base: Value
     indices: Operands
     mask: Value
@@ -32,6 +34,12 @@ class Indexed(Op):
     def first_open_dim(self) -> int:
         """The lanes may differ in the dims of the base from this one on."""
         return 0 if isinstance(self, Gather | Scatter) and self.is_row_major else len(self.indices) - 1
+
+    def size_rules(self) -> Iterator[Rule]:
+        vectors = [value for value in (*self.reads, *self.results) if isinstance(value.type, VectorType)]
+        yield from each_dim(Mirror, *vectors)
+        yield from each_dim(Along, self.base, "indices")
+        yield from each_dim(Mirror, self.base, *(value for value in self.results if value not in vectors))
 
     def why_unmodelled(self) -> str | None:
         if not self.indices:

@@ -1,5 +1,6 @@
 """Ops that make a mask, and the op that applies one."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated
@@ -14,20 +15,30 @@ from prover.dialects.vector.transfers import TransferRead, TransferWrite
 from prover.ir import codecs
 from prover.ir.description import Attribute, Region, describes
 from prover.ir.ops import Block, Op, Operands, Value
+from prover.ir.sizes import Along, Mirror, Rule, Sized, axes, each_dim
 
 
 @describes("vector.create_mask")
-class CreateMask(Op):
+class CreateMask(Sized):
     bounds: Operands
+
+    def size_rules(self) -> Iterator[Rule]:
+        return each_dim(Along, self.results[0], "bounds")
 
 
 @describes("vector.constant_mask")
-class ConstantMask(Op):
+class ConstantMask(Sized):
     bounds: Annotated[tuple[int, ...], Attribute("mask_dim_sizes", codecs.INTEGERS)]
+
+    def size_rules(self) -> Iterator[Rule]:
+        return each_dim(Along, self.results[0], "bounds")
+
+    def resized(self) -> Op:
+        return replace(self, bounds=tuple(map(min, self.bounds, vector_shape(self.results[0].type) or (1,))))
 
 
 @describes("vector.mask")
-class Mask(Op):
+class Mask(Sized):
     mask: Value
     passthru: Value | None
     # One op, or none.
@@ -56,6 +67,19 @@ class Mask(Op):
         if passthru is not None:
             yields = (elementwise("select", self.mask, yields[0], passthru),)
         return Block((), tuple(ops), yields)
+
+    def size_rules(self) -> Iterator[Rule]:
+        for pair in zip(self.body.yields, self.results, strict=True):
+            yield from each_dim(Mirror, *pair)
+        lanes = axes(self.results[0]) if self.results else []
+        for op in self.body.ops:
+            if isinstance(op, TransferRead | TransferWrite):
+                lanes = op.lane_axes()
+            elif isinstance(op, Accumulating):
+                lanes = [alike[0] for alike in op.loop_axes()]
+        yield from map(Mirror, axes(self.mask), lanes)
+        if self.passthru:
+            yield from each_dim(Mirror, self.mask, self.passthru)
 
     def why_unmodelled(self) -> str | None:
         lanes = vector_shape(self.mask.type)

@@ -1,15 +1,18 @@
 """Ops that combine lanes with an accumulator."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated
+from itertools import combinations
+from typing import Annotated, Any
 
 from prover.dialects.arith.kinds import FASTMATH_FLAGS
 from prover.dialects.vector.combining import StepBuilder, combiner, neutral
-from prover.dialects.vector.shapes import vector_shape
+from prover.dialects.vector.shapes import vector_shape, without_positions
 from prover.ir import affine, codecs, syntax
 from prover.ir.description import Attribute, describes
 from prover.ir.ops import Block, Op, Value
+from prover.ir.sizes import Axis, Drawer, Mirror, Narrowing, Rule, Sized, axes, each_dim, rank, renumbered
 from prover.ir.types import ScalarType, element_type
 
 Loops = tuple[int, ...]
@@ -47,7 +50,7 @@ def _why_not_combined(op: Op, kind: str) -> str | None:
     return None if combiner(kind, type_) else f"{op.name} with <{kind}> on {type_} is not modelled"
 
 
-class Accumulating(Op):
+class Accumulating(Sized):
     @cached_property
     def nest(self) -> Nest:
         raise NotImplementedError
@@ -56,9 +59,24 @@ class Accumulating(Op):
     def element(self) -> ScalarType:
         return element_type(self.results[0].type)
 
+    def loop_axes(self) -> list[list[Axis]]:
+        """For each loop, the dims that it indexes."""
+        nest = self.nest
+        accesses = [
+            *nest.inputs,
+            *((value, nest.kept) for value in (nest.start, *self.results) if isinstance(value, Value)),
+        ]
+        return [
+            [Axis(value, loops.index(loop)) for value, loops in accesses if loop in loops]
+            for loop in sorted({loop for _, loops in accesses for loop in loops})
+        ]
+
+    def size_rules(self) -> Iterator[Rule]:
+        return (Mirror(*alike) for alike in self.loop_axes())
+
     def _reducing(self, source: Value, dims: Loops, start: Value | int, kind: str, flags: frozenset[str]) -> Nest:
         sizes, builder = vector_shape(source.type), StepBuilder(self, self.element)
-        loops = tuple(range(len(sizes)))
+        loops = tuple(range(rank(source)))
         step = builder.accumulated(kind, builder.lane(self.element), flags)
         return Nest(sizes, ((source, loops),), tuple(loop for loop in loops if loop not in dims), start, step)
 
@@ -98,6 +116,17 @@ class MultiReduction(Accumulating):
     def nest(self) -> Nest:
         return self._reducing(self.source, self.dims, self.acc, self.kind, frozenset())
 
+    @classmethod
+    def draw(cls, drawer: Drawer) -> Op:
+        source = drawer.tensor("source")
+        element, kept = element_type(source.type), drawer.pick(range(rank(source) + bool(rank(source))))
+        dims = drawer.pick(list(combinations(range(rank(source)), rank(source) - kept)))
+        acc = drawer.tensor("acc", element, kept) if kept else drawer.scalar("acc", element)
+        return drawer.op(cls, [acc.type], source, acc, "add", dims)
+
+    def without_dims(self, edit: Narrowing) -> dict[str, Any]:
+        return {"dims": renumbered(self.dims, edit.lost(self.source))}
+
     def why_unmodelled(self) -> str | None:
         if len(set(self.dims) & set(range(len(vector_shape(self.source.type))))) != len(self.dims):
             return f"a {self.name} of a dim that is repeated or does not exist is not modelled"
@@ -131,6 +160,11 @@ class Contract(Accumulating):
         step = builder.accumulated(self.kind, builder.combine("mul", lhs, rhs, flags), flags)
         inputs = (self.lhs, self._loops[0]), (self.rhs, self._loops[1])
         return Nest(tuple(size for _, size in self._loop_sizes), inputs, self._loops[2], self.acc, step)
+
+    def without_dims(self, edit: Narrowing) -> dict[str, Any]:
+        lost = {loop for loop, ((value, dim), *_) in enumerate(self.loop_axes()) if dim in edit.lost(value)}
+        iterators = tuple(iterator for loop, iterator in enumerate(self.iterators) if loop not in lost)
+        return {"maps": tuple(without_positions(map_, lost) for map_ in self.maps), "iterators": iterators}
 
     def why_unmodelled(self) -> str | None:
         for type_ in (element_type(value.type) for value in (self.lhs, self.rhs)):
@@ -193,7 +227,7 @@ class Fma(Accumulating):
 
 
 @describes("vector.scan")
-class Scan(Op):
+class Scan(Sized):
     source: Value
     initial: Value
     kind: Kind
@@ -204,6 +238,14 @@ class Scan(Op):
     def step(self) -> Block:
         builder = StepBuilder(self, type_ := element_type(self.source.type))
         return builder.accumulated(self.kind, builder.lane(type_))
+
+    def size_rules(self) -> Iterator[Rule]:
+        yield from each_dim(Mirror, self.source, self.results[0])
+        others = (axis for axis in axes(self.source) if axis.dim != self.dim)
+        yield from map(Mirror, others, axes(self.initial), axes(self.results[1]))
+
+    def without_dims(self, edit: Narrowing) -> dict[str, Any]:
+        return {"dim": self.dim - sum(dim < self.dim for dim in edit.lost(self.source))}
 
     def why_unmodelled(self) -> str | None:
         if not 0 <= self.dim < len(vector_shape(self.source.type)):

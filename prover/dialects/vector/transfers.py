@@ -1,13 +1,15 @@
 """Ops that move a vector from or to a window of a tensor or memref."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any
 
-from prover.dialects.vector.shapes import vector_shape
+from prover.dialects.vector.shapes import vector_shape, without_positions
 from prover.ir import affine, codecs
 from prover.ir.description import Attribute, Read, Written, describes
 from prover.ir.ops import Op, Operands, Value
+from prover.ir.sizes import Along, Axis, Inside, Mirror, Narrowing, Rule, Sized, axes, each_dim, rank
 from prover.ir.types import MemRefType, Strided, element_type, static_shape
 
 PermutationMap = Annotated[affine.AffineMap, Attribute("permutation_map", codecs.AFFINE_MAP)]
@@ -32,7 +34,7 @@ class Window:
         return sorted(dim for dim in self.dims if dim is not None)
 
 
-class Transfer(Op):
+class Transfer(Sized):
     base: Value
     indices: Operands
 
@@ -56,6 +58,32 @@ class Transfer(Op):
         dims = tuple(at.number if isinstance(at, affine.Position) else None for at in map_.results)
         padded = (dim for dim, fits in zip(dims, in_bounds, strict=True) if dim is not None and not fits)
         return self._window(dims, frozenset(padded), mask)
+
+    def lane_axes(self) -> list[Axis]:
+        """The dims of the vector that a mask has, in its order."""
+        return [Axis(self.vector, self.window.dims.index(dim)) for dim in self.window.spanned]
+
+    def size_rules(self) -> Iterator[Rule]:
+        yield from each_dim(Along, self.base, "indices")
+        for lanes, dim in zip(self.lane_axes(), self.window.spanned, strict=True):
+            is_free = dim in self.window.padded or self.window.mask
+            yield Along(Axis(self.base, dim), lanes) if is_free else Inside(Axis(self.base, dim), 0, lanes, 1)
+        if self.window.mask:
+            yield from map(Mirror, self.lane_axes()[::-1], axes(self.window.mask)[::-1])
+        if isinstance(self, Writing):
+            yield from each_dim(Mirror, self.base, *self.results)
+        elif isinstance(self, MaskedLoad):
+            yield from each_dim(Mirror, self.passthru, self.vector)
+
+    def without_dims(self, edit: Narrowing) -> dict[str, Any]:
+        if not isinstance(self, TransferRead | TransferWrite):
+            return {}
+        kept = [dim for dim in range(rank(self.vector)) if dim not in edit.lost(self.vector)]
+        map_ = replace(self.map, results=tuple(self.map.results[dim] for dim in kept))
+        return {
+            "map": without_positions(map_, edit.lost(self.base)),
+            "in_bounds": tuple(self.in_bounds[at] for at in kept),
+        }
 
     def why_unmodelled(self) -> str | None:
         lanes = vector_shape(self.vector.type)
