@@ -31,7 +31,7 @@ def _window(op: Slice, whole: Tensor, scope: Scope) -> list[tuple[int, int, int]
     offsets, sizes = scope.numbers(op, op.offsets, "an offset"), scope.sizes(op, op.sizes)
     window = list(zip(offsets, sizes, scope.numbers(op, op.strides, "a stride"), strict=True))
     for dim, ((offset, size, stride), extent) in enumerate(zip(window, whole.shape, strict=True)):
-        fits = is_inside((offset, offset + (size - 1) * stride), (extent, extent)) if size else 0 <= offset <= extent
+        fits = is_inside((offset, offset + (size - 1) * stride), (extent, extent)) if size else offset >= 0
         require(op, fits, f"offset {offset}, size {size} and stride {stride} leave dim {dim}, of size {extent}")
     return window
 

@@ -41,12 +41,9 @@ def _checked_window(op: Slice, shape: Index, frame: Frame) -> tuple[list[Poly], 
     strides = frame.indices(op.strides, "a stride")
     for dim, (offset, size, stride, extent) in enumerate(zip(offsets, sizes, strides, shape, strict=True)):
         last = offset + (size - 1) * stride
-        if stride.constant == 1:
-            # The same rule, without a case for size 0.
-            ends_fit = logic.less(last, extent)
-        else:
-            ends_fit = logic.any_of(logic.zero(size), logic.in_box((offset, last), (extent, extent)))
-        frame.require(logic.all_of(logic.in_range(offset, extent + 1), ends_fit), f"the slice is in range in dim {dim}")
+        ends_fit = logic.less(last, extent) if stride.constant == 1 else logic.in_box((offset, last), (extent, extent))
+        fits = logic.all_of(logic.nonnegative(offset), logic.any_of(logic.less(size, 1), ends_fit))
+        frame.require(fits, f"the slice is in range in dim {dim}")
     return offsets, sizes, strides
 
 
