@@ -4,11 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from prover.algebra.intervals import Interval
-from prover.algebra.terms import Poly, make
+from prover.algebra.terms import Poly, Term, make
 
-ASSOCIATIVE = frozenset({"addf.reassoc", "mulf.reassoc"})
-COMMUTATIVE = ASSOCIATIVE | {"addf", "mulf", "product"}
-_MAX_ARGUMENTS = 256
+COMMUTATIVE = frozenset({"addf", "mulf", "product"})
 
 
 class HasShortcuts(ABC):
@@ -17,16 +15,18 @@ class HasShortcuts(ABC):
     @abstractmethod
     def shortcut(self, op: str, args: Sequence[Poly]) -> Poly | None: ...
 
+    def definition(self, atom: Term) -> Poly | None:
+        """The atom in plainer terms, for the solver. None leaves it an unknown function."""
+        return None
+
 
 def apply(op: str, args: Sequence[Poly], data: object, bounds: Interval | None) -> Poly:
     if isinstance(data, HasShortcuts) and (simpler := data.shortcut(op, args)) is not None:
         return simpler
-    if op in ASSOCIATIVE:
-        flat: list[Poly] = []
-        for arg in args:
-            inner = arg.atom
-            flat += inner.polys if inner and (inner.op, inner.data) == (op, data) else [arg]
-        args = flat if len(flat) <= _MAX_ARGUMENTS else args
     return Poly.of(
         make(op, *(sorted(args, key=Poly.sort_key) if op in COMMUTATIVE else args), data=data, bounds=bounds)
     )
+
+
+def definition(atom: Term) -> Poly | None:
+    return atom.data.definition(atom) if isinstance(atom.data, HasShortcuts) else None

@@ -1,9 +1,19 @@
 """The choices with which one side of a rewrite is read."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
+from prover.algebra import logic
+from prover.algebra.facts import Facts
+from prover.algebra.terms import Term
 from prover.ir.assumptions import Assumption, Legality
+
+ZeroTie = Literal["first", "second", "ordered"]
+
+
+def _by_algebra(claim: Term, facts: Facts) -> bool:
+    return facts.assume(logic.negate(claim)).impossible
 
 
 @dataclass(frozen=True)
@@ -16,10 +26,24 @@ class Reading:
     flags: Mapping[tuple[str, frozenset[str]], frozenset[str]] = field(default_factory=dict)
     # Fastmath: drop `x * 1` and its kin even from ops with flags. Only BEFORE has that choice.
     takes_identities: bool = False
-    # Fastmath: leave the grouping of sums and products with `reassoc` open. Only BEFORE has that choice.
-    reassociates: bool = False
+    # Fastmath: leave it to the prover which of its permitted values an op gives. Only BEFORE has that choice.
+    leaves_choices_open: bool = False
+    # What `minnumf` and `maxnumf` give for +0 and -0. Only BEFORE has that choice.
+    zero_tie: ZeroTie | None = None
+    # The arithmetic of `--assume-reassoc`, which holds for both sides or for neither.
+    assumes_reassoc: bool = False
+    # Proves a side condition of a rule for loops. It may fail to, but is never wrong.
+    shows: Callable[[Term, Facts], bool] = field(default=_by_algebra, compare=False)
+    # Run each `scf.reduce` in the order of a sequential loop. Only BEFORE has that choice.
+    orders_reductions: bool = False
 
     @property
     def assumptions(self) -> frozenset[Assumption]:
         """What a proof assumes by reading BEFORE in this way."""
-        return frozenset([Assumption.NONEMPTY] if self.legality.nonempty else [])
+        used = {Assumption.NONEMPTY: self.legality.nonempty, Assumption.REASSOC: self.assumes_reassoc}
+        return frozenset(assumption for assumption, is_used in used.items() if is_used)
+
+    def for_after(self) -> "Reading":
+        """How AFTER is read, if BEFORE is read in this way."""
+        legality = replace(self.legality, nonempty=False)
+        return Reading(False, legality, assumes_reassoc=self.assumes_reassoc, shows=self.shows)

@@ -11,6 +11,7 @@ import numpy
 from prover.dialects.arith import kinds as arith_kinds
 from prover.dialects.arith.elementwise import Elementwise
 from prover.interpreter.arith.integers import RELATIONS
+from prover.interpreter.arith.latitude import SUMS_AND_PRODUCTS, Unrounded, approximated, relaxing_flags, unrounded
 from prover.interpreter.machine import Monitor
 from prover.interpreter.values import AnyNaN, InconclusiveError, Scalar, SignedNaN
 from prover.ir.floats import FloatFormat, Rounding, round_to_integer
@@ -166,6 +167,9 @@ def _signed(op: Elementwise, operands: list[int], format_: FloatFormat) -> int:
         require_known_bits(operands[1])
     negative = {"negf": operands[0] >= 0, "absf": False, "copysign": operands[-1] < 0}[op.kind]
     bits = format_.with_sign(format_.magnitude(operands[0]), negative)
+    if isinstance(operands[0], Unrounded):
+        size = abs(operands[0].exact)
+        return unrounded(bits, -size if negative else size)
     if not isinstance(operands[0], AnyNaN):
         return bits
     return type(operands[0])(bits) if op.kind == "negf" else SignedNaN(bits)
@@ -212,7 +216,26 @@ def _results(op: Elementwise, operands: list[int], numbers: list[Number], monito
             return [-classes.get(op.kind, size < format_.infinity)]
     kinds = ("sin", "cos") if op.kind == "sincos" else (op.kind,)
     computed = (_compute(kind, numbers, target.format, monitor) for kind in kinds)
-    return [None if number is None else _encode(number, target.format, op.rounding) for number in computed]
+    return [None if number is None else _rounded(op, number, target.format, monitor) for number in computed]
+
+
+def _rounded(op: Elementwise, number: Number, format_: FloatFormat, monitor: Monitor) -> int:
+    flags = relaxing_flags(op, monitor)
+    if monitor.approximation and "afn" in flags:
+        number = approximated(number, monitor.approximation)
+    bits = _encode(number, format_, op.rounding)
+    if op.kind not in SUMS_AND_PRODUCTS or not isinstance(number, Fraction):
+        return bits
+    if monitor.unrounded:
+        return unrounded(bits, number)
+    may_be_regrouped = monitor.legality.reassoc and not flags
+    return _with_error(bits, format_, monitor) if may_be_regrouped and _decode(bits, format_) != number else bits
+
+
+def _operand(op: Elementwise, bits: int, type_: ScalarType) -> Number:
+    if isinstance(bits, Unrounded) and op.kind in SUMS_AND_PRODUCTS:
+        return bits.exact
+    return _decode(bits, type_.format) if type_.kind == "float" else Fraction(bits)
 
 
 def _in_hardware(op: Elementwise, operands: list[int]) -> int | None:
@@ -227,20 +250,29 @@ def _in_hardware(op: Elementwise, operands: list[int]) -> int | None:
     return int(struct.unpack(as_bits, struct.pack(as_float, value))[0]) if is_ordinary else None
 
 
+def without_zero_sign(bits: int, type_: ScalarType) -> int:
+    is_zero = type_.kind == "float" and not type_.format.magnitude(bits) and not isinstance(bits, Unrounded)
+    return 0 if is_zero else bits
+
+
 def float_op(op: Elementwise, operands: list[int], monitor: Monitor) -> list[Scalar]:
-    if (quick := _in_hardware(op, operands)) is not None:
+    is_plain = not monitor.unrounded and not (monitor.skew and monitor.legality.reassoc)
+    if is_plain and (quick := _in_hardware(op, operands)) is not None:
         return [quick]
     types = [element_type(value.type) for value in (*op.operands, *op.results)]
-    numbers = [
-        _decode(bits, type_.format) if type_.kind == "float" else Fraction(bits)
-        for bits, type_ in zip(operands, types, strict=False)
-    ]
+    if monitor.unrounded:
+        operands = [without_zero_sign(bits, type_) for bits, type_ in zip(operands, types, strict=False)]
+    numbers = [_operand(op, bits, type_) for bits, type_ in zip(operands, types, strict=False)]
     results = _results(op, operands, numbers, monitor)
     for bits, type_ in zip((*operands, *results), types, strict=True):
         if bits is not None and type_.kind == "float" and not type_.format.is_finite(bits):  # noqa: SIM102
             if ("nnan" if type_.format.is_nan(bits) else "ninf") in op.flags:
                 return [None] * len(results)
-    is_relaxed = bool(op.flags & arith_kinds.RELAXING_FLAGS)
+    flags = relaxing_flags(op, monitor)
+    monitor.saw_fastmath |= flags
+    is_relaxed = bool(flags)
+    if monitor.unrounded:
+        return [None if bits is None else without_zero_sign(bits, types[-1]) for bits in results]
     if types[-1].kind != "float" or not (is_relaxed or op.kind in arith_kinds.INEXACT_MATH):
         return results
     monitor.saw_extreme_fastmath |= is_relaxed and _is_extreme(op, numbers)

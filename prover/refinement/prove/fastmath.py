@@ -1,21 +1,20 @@
-"""How to read fastmath flags.
+"""The ways to read the float ops of BEFORE.
 
 An op with a flag such as `reassoc` may give one of several values. AFTER's must be taken as unknown. BEFORE's may be
-taken as any permitted value: the exact one, or the one that the same op gives in AFTER with the same flags or fewer.
+taken as any permitted value: the exact one, the one that the same op gives in AFTER with the same flags or fewer, or
+one that the prover picks.
 """
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import get_args
 
-from prover.algebra.facts import Facts
-from prover.algebra.functions import ASSOCIATIVE
-from prover.algebra.rewrite import Rewriter
-from prover.algebra.terms import Poly, Term, subterms
 from prover.dialects.arith import kinds as arith_kinds
 from prover.dialects.arith.elementwise import Elementwise
 from prover.ir import ops
 from prover.ir.assumptions import Legality
-from prover.semantics.reading import Reading
+from prover.ir.types import element_type
+from prover.semantics.reading import Reading, ZeroTie
 
 Flags = frozenset[str]
 
@@ -25,8 +24,17 @@ def _flagged_ops(function: ops.Function) -> set[tuple[str, Flags]]:
     return {(op.kind, op.flags & arith_kinds.RELAXING_FLAGS) for op in elementwise}
 
 
+def _open_ties(function: ops.Function) -> Counter[str]:
+    kinds = (op.kind for op in function.body.walk() if isinstance(op, Elementwise))
+    return Counter(kind for kind in kinds if kind in ("minnumf", "maxnumf"))
+
+
+def _gives_floats(op: ops.Op) -> bool:
+    return any(element_type(result.type).kind == "float" for result in op.results)
+
+
 def readings(before: ops.Function, after: ops.Function, legality: Legality) -> Iterator[Reading]:
-    """Ways to read BEFORE. Each is sound, so a proof under one is enough."""
+    """Ways to read BEFORE. Each is sound, so a proof under one is enough. Those that assume nothing come first."""
     in_after = _flagged_ops(after)
     chosen = {
         (kind, flags): max(
@@ -40,33 +48,10 @@ def readings(before: ops.Function, after: ops.Function, legality: Legality) -> I
     yield Reading(True, legality, chosen)
     if chosen:
         yield Reading(True, legality, chosen, takes_identities=True)
-    if any("reassoc" in flags for _, flags in chosen):
-        yield Reading(True, legality, chosen, takes_identities=True, reassociates=True)
-
-
-def with_groupings_chosen(goal: Term, terms: list[Term], facts: Facts) -> Term:
-    """Gives one sum or product of BEFORE that may be grouped at will the grouping that AFTER has for it."""
-    for free in (term for term in terms if term.op in ASSOCIATIVE):
-        for tree in terms:
-            if _is_within(tree, free) and free not in subterms(tree) and _leaves(tree, free) == Counter(free.polys):
-                return Rewriter(facts, {free: Poly.of(tree)}, deep=True).condition(goal)
-    return goal
-
-
-def _is_within(node: Term, free: Term) -> bool:
-    """The same operation, with no flag that `free` lacks."""
-    if f"{node.op}.reassoc" != free.op:
-        return False
-    return bool(node.data.result == free.data.result and set(node.data.flags) <= set(free.data.flags))
-
-
-def _leaves(tree: Term, free: Term) -> Counter[Poly]:
-    leaves: Counter[Poly] = Counter()
-    todo = tree.polys
-    while todo and leaves.total() <= len(free.args):
-        part = todo.pop()
-        if part not in free.args and part.atom and _is_within(part.atom, free):
-            todo += part.atom.polys
-        else:
-            leaves[part] += 1
-    return leaves
+    # The ops of `vector` that reduce leave their order open by themselves.
+    if chosen or any(op.name.startswith("vector.") and _gives_floats(op) for op in before.body.walk()):
+        yield Reading(True, legality, chosen, takes_identities=True, leaves_choices_open=True)
+    if _open_ties(before) - _open_ties(after):
+        yield from (Reading(True, legality, chosen, zero_tie=tie) for tie in get_args(ZeroTie))
+    if legality.reassoc and any(map(_gives_floats, (*before.body.walk(), *after.body.walk()))):
+        yield Reading(True, legality, chosen, takes_identities=bool(chosen), assumes_reassoc=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from prover.algebra.facts import Facts
 from prover.algebra.functions import COMMUTATIVE
 from prover.algebra.terms import Node, Poly, Term, subterms
+from prover.semantics.arith.rounding import FloatOp
 
 READS = ("read", "read.undetermined")
 LEAVES = ("fold", *READS)
@@ -18,6 +19,28 @@ def differing_operands(a: Term, b: Term) -> list[tuple[Poly, Poly]]:
         return []
     orders = (b.polys, b.polys[::-1]) if a.op in COMMUTATIVE else (b.polys,)
     return min(([pair for pair in zip(a.polys, order, strict=True) if pair[0] != pair[1]] for order in orders), key=len)
+
+
+def is_choice(term: Term) -> bool:
+    """An op of BEFORE whose fastmath flags permit several values, of which none is chosen yet."""
+    return isinstance(term.data, FloatOp) and term.data.fallback is not None
+
+
+def has_choices(node: Node) -> bool:
+    return any(map(is_choice, subterms(node, closed=())))
+
+
+def by_polarity(claim: Term) -> tuple[set[Term], set[Term]]:
+    """The conditions whose truth helps the claim, and those whose truth hinders it."""
+    found: dict[bool, set[Term]] = {True: set(), False: set()}
+    todo = [(claim, True)]
+    while todo:
+        term, is_positive = todo.pop()
+        if term not in found[is_positive]:
+            found[is_positive].add(term)
+            if term.op in ("and", "or", "not"):
+                todo += [(part, is_positive != (term.op == "not")) for part in term.parts]
+    return found[True], found[False]
 
 
 def is_computed(value: Poly) -> bool:

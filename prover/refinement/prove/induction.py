@@ -7,9 +7,9 @@ from prover.algebra import logic
 from prover.algebra.division import delinearize, linearize
 from prover.algebra.facts import Facts
 from prover.algebra.folds import Fold
-from prover.algebra.functions import ASSOCIATIVE
 from prover.algebra.rewrite import Rewriter, step_fold
 from prover.algebra.terms import Node, Poly, Term, fresh_condition, product, subterms
+from prover.refinement.prove import goals
 from prover.refinement.prove.fold_lemmas import (
     State,
     about_one_fold,
@@ -21,6 +21,7 @@ from prover.refinement.prove.fold_lemmas import (
     state_refines,
 )
 from prover.refinement.prove.subgoals import Subgoals
+from prover.semantics.arith.regrouping import Regrouping
 
 _MAX_ORDERS = 24
 
@@ -38,14 +39,14 @@ def with_orders_chosen(prover: Subgoals, goal: Term, facts: Facts) -> Term:
 
 
 def _may_regroup(fold: Fold) -> bool:
-    return any(term.op in ASSOCIATIVE for term in subterms(fold.term, closed=()))
+    return goals.has_choices(fold.term)
 
 
 def relate_folds(prover: Subgoals, goal: Term, facts: Facts) -> Facts:
     """The facts, and whatever could be proved about the folds in them and in the goal."""
     folds = [fold for fold in folds_in(goal, *facts.conditions) if not _may_regroup(fold)]
     # The goal is helped by BEFORE being poison, and by AFTER not being so.
-    helped, hindered = _folds_by_polarity(goal)
+    helped, hindered = ({t.term(0) for t in terms if t.op == "fold.poison"} for terms in goals.by_polarity(goal))
     befores = [fold for fold in folds if fold.term in helped or fold.term not in hindered]
     afters = [fold for fold in folds if fold.term in hindered or fold.term not in helped]
     lemmas, matched, in_goal = [], set(), set(folds_in(goal))
@@ -64,20 +65,6 @@ def _related(prover: Subgoals, before: Fold, after: Fold, facts: Facts) -> bool:
     holds = _refines(prover, before, after, facts)
     prover.relating.remove((before, after))
     return holds
-
-
-def _folds_by_polarity(claim: Term) -> tuple[set[Term], set[Term]]:
-    found: dict[bool, set[Term]] = {True: set(), False: set()}
-    seen, todo = set(), [(claim, True)]
-    while todo:
-        term, is_positive = visit = todo.pop()
-        if visit not in seen:
-            seen.add(visit)
-            if term.op == "fold.poison":
-                found[is_positive].add(term.term(0))
-            elif term.op in ("and", "or", "not"):
-                todo += [(part, is_positive != (term.op == "not")) for part in term.parts]
-    return found[True], found[False]
 
 
 def _refined_by(state: State) -> list[Node]:
@@ -188,5 +175,6 @@ def _reassociated(claim: Term, facts: Facts) -> Term:
     loose: dict[Term, Node] = {}
     for term in subterms(claim):
         if term.op in ("addf", "mulf") and any(variable.data == "acc" for variable in term.variables):
-            loose[term] = term.data(f"{term.op}.reassoc", *map(Rewriter(facts, loose, deep=True).poly, term.polys))
+            operands = list(map(Rewriter(facts, loose, deep=True).poly, term.polys))
+            loose[term] = Regrouping(term.data.result, ignores_zero_sign=False).arithmetic(term.op, operands)
     return Rewriter(facts, loose, deep=True).condition(claim) if loose else claim

@@ -12,7 +12,8 @@ from prover.algebra.logic import TRUE
 from prover.algebra.rewrite import Rewriter
 from prover.algebra.terms import Poly, Term, subterms
 from prover.refinement.prove import fold_lemmas, goals, induction
-from prover.refinement.prove.fastmath import with_groupings_chosen
+from prover.refinement.prove.choices import with_a_value_chosen
+from prover.refinement.prove.totals import prove_by_totals
 from prover.refinement.smt.bits import BitEncoding, in_standard_form
 from prover.refinement.smt.integers import IntegerEncoding
 from prover.refinement.smt.solver import QUICK_STEPS, Answer, Query, Solver
@@ -60,8 +61,6 @@ class Prover:
             rest = logic.any_of(*(part for part in goal.parts if part not in escapes))
             return self.prove(rest, facts.assume(logic.negate(logic.any_of(*escapes))), tried.union(escapes))
         terms = subterms(goal)
-        if (grouped := with_groupings_chosen(goal, terms, facts)) is not goal:
-            return self.prove(grouped, facts, tried)
         guard = (
             next((guard for guard in goals.guards(terms) if guard not in tried), None) if self._cases_left > 0 else None
         )
@@ -70,6 +69,10 @@ class Prover:
         is_crowded = sum(term.op == "ite" and goals.is_about_indices(term) for term in terms) > _MAX_INDEX_CHOICES
         if guard and (has_folds or not (goals.is_linear(terms) or is_crowded)):
             return self._split(goal, facts, guard, tried)
+        if (chosen := with_a_value_chosen(self, goal, terms, facts)) is not goal:
+            return self.prove(chosen, facts, tried)
+        if has_folds and prove_by_totals(self, goal, facts):
+            return True
         if has_folds and (flat := fold_lemmas.flatten_folds(self, goal, facts)) is not goal:
             return self.prove(flat, facts, tried)
         if has_folds and (ordered := induction.with_orders_chosen(self, goal, facts)) is not goal:

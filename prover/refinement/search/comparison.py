@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from prover.interpreter.arith.floats import without_zero_sign
 from prover.interpreter.function import run
 from prover.interpreter.machine import Monitor
 from prover.interpreter.values import (
@@ -25,13 +26,14 @@ from prover.interpreter.values import (
 from prover.ir.assumptions import Legality
 from prover.ir.ops import Function
 from prover.ir.types import ScalarType, element_type
-from prover.refinement.search.inputs import Input
+from prover.refinement.search.inputs import Datum, Input
 
 _SKEWS = range(1, 9)
 _MAX_ELEMENTS = 256
 _STEPS_FOR_FURTHER_ELEMENTS = 5_000
 _STEPS_FOR_DISPLAY = 20_000
 _MAX_ITERATIONS = 100_000
+_ONLY_ROUNDING = "the only differences found rest on rounding that MLIR leaves open"
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,18 @@ class Failure:
     after: Concrete = None
 
 
+@dataclass(frozen=True)
+class _Arithmetic:
+    """How one run computes floats. See `Monitor`."""
+
+    skew: int = 0
+    unrounded: bool = False
+    approximation: int = 0
+
+
+_IEEE = _Arithmetic()
+
+
 class Replayer:
     def __init__(
         self, before: Function, after: Function, legality: Legality, proves_defined: Callable[[Input], bool]
@@ -57,15 +71,15 @@ class Replayer:
         self.doubt = ""
         self.steps_spent = 0
 
-    def run_before(self, input_: Input, probes: Sequence[Index] = (), skew: int = 0) -> tuple[list[Concrete], Monitor]:
+    def run_before(
+        self, input_: Input, probes: Sequence[Index] = (), arithmetic: _Arithmetic = _IEEE
+    ) -> tuple[list[Concrete], Monitor]:
         """Returns only if BEFORE is defined on the input, at every iteration of every body."""
-        arguments, monitor = (
-            [datum.for_interpreter() for datum in input_],
-            Monitor(legality=self._legality, probes=probes, skew=skew),
-        )
+        arguments = [datum.for_interpreter() for datum in input_]
+        monitor = Monitor(legality=self._legality, probes=probes, **vars(arithmetic))
         results = run(self._before, arguments, monitor)
         if not monitor.complete and not self._proves_defined(input_):
-            monitor = Monitor(legality=self._legality, max_iterations=_MAX_ITERATIONS, skew=skew)
+            monitor = Monitor(legality=self._legality, max_iterations=_MAX_ITERATIONS, **vars(arithmetic))
             results = run(self._before, arguments, monitor)
             if not monitor.complete:
                 raise TooLargeError("BEFORE has too many iterations to check")
@@ -76,18 +90,26 @@ class Replayer:
     def failure(self, input_: Input, probes: Sequence[Index]) -> Failure | None:
         """Raises `UndefinedError` if BEFORE is undefined. `probes` are the elements and iterations to look at first."""
         try:
-            found, is_inexact = self._compare(input_, probes, 0)
-            if found and is_inexact and not self._survives_rounding(found, probes):
-                self.doubt = "the only differences found rest on rounding that MLIR leaves open"
+            found, is_inexact, flags = self._compare(input_, probes, _IEEE)
+            if found and (flags or self._legality.reassoc):
+                found = self._without_rounding(found, probes)
+            if found and (is_inexact or self._legality.reassoc) and not self._survives_rounding(found, probes):
+                self.doubt = _ONLY_ROUNDING
+                return None
+            if found and "afn" in flags and not self._survives_approximation(found, probes):
+                self.doubt = "the only differences found rest on an op that afn lets be approximated"
                 return None
         except InconclusiveError as error:
             self.doubt = f"a candidate did not count, because {error}"
             return None
         return found
 
-    def _compare(self, input_: Input, probes: Sequence[Index], skew: int) -> tuple[Failure | None, bool]:
-        wanted, first = self.run_before(input_, probes, skew)
-        second = Monitor(is_before=False, legality=self._legality, probes=probes, skew=skew)
+    def _compare(
+        self, input_: Input, probes: Sequence[Index], arithmetic: _Arithmetic
+    ) -> tuple[Failure | None, bool, frozenset[str]]:
+        """Also says whether an inexact op took part, and which fastmath flags did."""
+        wanted, first = self.run_before(input_, probes, arithmetic)
+        second = Monitor(is_before=False, legality=self._legality, probes=probes, **vars(arithmetic))
         try:
             results = run(self._after, [datum.for_interpreter() for datum in input_], second)
             found = self._difference(input_, wanted, results, probes, (first, second))
@@ -98,7 +120,7 @@ class Replayer:
         self.steps_spent += 2 * Monitor.steps_left - first.steps_left - second.steps_left
         # What is computed from here on is only for display.
         first.steps_left = second.steps_left = _STEPS_FOR_DISPLAY
-        return found, first.saw_inexact or second.saw_inexact
+        return found, first.saw_inexact or second.saw_inexact, first.saw_fastmath | second.saw_fastmath
 
     def _difference(
         self,
@@ -117,26 +139,53 @@ class Replayer:
             for count, index in enumerate(_indices_to_compare(shape_of(before), probes)):
                 if count > 1 and sum(monitor.steps_left for monitor in monitors) < stop:
                     break
-                if not _refines(element_of(before, index), element_of(after, index), self._type(number)):
+                elements = [element_of(side, index) for side in (before, after)]
+                if monitors[0].unrounded:
+                    elements = [_as_number(element, self._type(number)) for element in elements]
+                if not _refines(elements[0], elements[1], self._type(number)):
                     return Failure(input_, is_empty, "element", None, number, index, before, after)
         return None
 
     def _type(self, result: int) -> ScalarType:
         return element_type(self._before.body.yields[result].type)
 
+    def _again(self, found: Failure, probes: Sequence[Index], arithmetic: _Arithmetic) -> Failure | None:
+        """The failure in the same place, if it is there in another arithmetic as well."""
+        try:
+            again = self._compare(found.input, [found.index, *probes], arithmetic)[0]
+        except UndefinedError:
+            return None
+        return again if again and _place(again) == _place(found) else None
+
+    def _without_rounding(self, found: Failure, probes: Sequence[Index]) -> Failure | None:
+        """A failure that is also there if sums and products are exact, and so whatever their grouping."""
+        plain = tuple(map(_with_one_zero, found.input))
+        try:
+            exact = self._compare(plain, [found.index, *probes], _Arithmetic(unrounded=True))[0]
+        except UndefinedError:
+            exact = None
+        if exact is None:
+            self.doubt = _ONLY_ROUNDING
+            return None
+        return found if _place(exact) == _place(found) else self._again(exact, probes, _IEEE)
+
+    def _survives_approximation(self, found: Failure, probes: Sequence[Index]) -> bool:
+        """Whether BEFORE's side of the failure is the same, however far off the ops with `afn` are."""
+        failures = [self._again(found, probes, _Arithmetic(approximation=direction)) for direction in (1, -1)]
+        return all(
+            again is not None
+            and (
+                found.obligation != "element"
+                or element_of(again.before, found.index) == element_of(found.before, found.index)
+            )
+            for again in failures
+        )
+
     def _survives_rounding(self, found: Failure, probes: Sequence[Index]) -> bool:
         """Whether the failure stays, and the values stay apart, when inexact ops err in either direction."""
         failures = [found]
         for skew in _SKEWS:
-            try:
-                again, _ = self._compare(found.input, [found.index, *probes], skew)
-            except UndefinedError:
-                return False
-            if again is None or (again.obligation, again.result, again.index) != (
-                found.obligation,
-                found.result,
-                found.index,
-            ):
+            if (again := self._again(found, probes, _Arithmetic(skew))) is None:
                 return False
             failures.append(again)
         if found.obligation != "element":
@@ -145,6 +194,25 @@ class Replayer:
         before = [_ordinal(element_of(failure.before, found.index), type_) for failure in failures]
         after = [_ordinal(element_of(failure.after, found.index), type_) for failure in failures]
         return max(before) < min(after) or max(after) < min(before)
+
+
+def _place(failure: Failure) -> tuple[str, int, Index]:
+    return failure.obligation, failure.result, failure.index
+
+
+def _as_number(value: Scalar, type_: ScalarType) -> Scalar:
+    """With one zero and one NaN."""
+    if value is None or type_.kind != "float":
+        return value
+    return type_.format.quiet_nan if type_.format.is_nan(value) else without_zero_sign(int(value), type_)
+
+
+def _with_one_zero(datum: Datum) -> Datum:
+    def plain(value: Scalar) -> Scalar:
+        return None if value is None else without_zero_sign(value, element_type(datum.type))
+
+    overrides = {offset: plain(value) for offset, value in datum.overrides.items()}
+    return replace(datum, pattern=tuple(map(plain, datum.pattern)), overrides=overrides)
 
 
 def _ordinal(value: Scalar, type_: ScalarType) -> int:

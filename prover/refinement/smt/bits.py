@@ -3,10 +3,12 @@
 import re
 
 from prover.algebra import words
+from prover.algebra.functions import definition
 from prover.algebra.intervals import ANY, Interval
 from prover.algebra.terms import Poly, Term
 from prover.ir.floats import FloatFormat
 from prover.refinement.smt.integers import Encoding, arithmetic_nan, combine
+from prover.semantics.arith.regrouping import Regrouping
 from prover.semantics.arith.rounding import FloatOp, is_nan
 
 _MAX_WIDTH = 8200
@@ -90,6 +92,11 @@ class BitEncoding(Encoding):
         return _resize(self._names[atom], own, width)
 
     def _atom(self, atom: Term, width: int) -> str:
+        if (plainer := definition(atom)) is not None:
+            return self.bits(plainer, width)
+        if isinstance(atom.data, Regrouping):
+            arguments = [(self.bits(operand, width), _sort(width)) for operand in atom.polys]
+            return self.unknown((atom.op, atom.data), atom.op, _sort(width), arguments)
         if atom.op == "ite":
             then, otherwise = self.bits(atom.poly(1), width), self.bits(atom.poly(2), width)
             return f"(ite {self.condition(atom.term(0))} {then} {otherwise})"

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from prover.algebra import words
-from prover.algebra.functions import COMMUTATIVE
+from prover.algebra.functions import COMMUTATIVE, definition
 from prover.algebra.intervals import ANY, HUGE, signed_range
 from prover.algebra.terms import Node, Poly, Term, make
 from prover.ir.floats import FloatFormat
@@ -81,6 +81,8 @@ class IntegerEncoding(Encoding):
             return f"({term.op[:-1]} {self.integer(term.poly(0))} 0)"
         if term.op == "read.undetermined":
             return self._function(term, f"arg{term.data}_undetermined", "Bool")
+        if term.op in ("carried.poison", "iterated.poison"):
+            return self._function(term, term.op, "Bool")
         return self.unknown(term, term.data if term.op == "var" else term.op, "Bool")
 
     def integer(self, poly: Poly) -> str:
@@ -101,6 +103,8 @@ class IntegerEncoding(Encoding):
         return self._names[atom]
 
     def _exact(self, atom: Term) -> str | None:
+        if (plainer := definition(atom)) is not None:
+            return self.integer(plainer)
         if atom.op == "ite":
             return f"(ite {' '.join(map(self.node, atom.args))})"
         if atom.op == "wrap":

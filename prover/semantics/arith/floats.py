@@ -2,40 +2,38 @@
 
 from dataclasses import replace
 
-from prover.algebra import logic, words
+from prover.algebra import logic
 from prover.algebra.facts import Facts
-from prover.algebra.functions import apply
 from prover.algebra.logic import FALSE, TRUE
 from prover.algebra.terms import Poly, Term
 from prover.dialects.arith import kinds as arith_kinds
 from prover.dialects.arith.elementwise import Elementwise
 from prover.ir.floats import FloatFormat
 from prover.ir.types import ScalarType, element_type
+from prover.semantics.arith import extremes, regrouping
+from prover.semantics.arith.extremes import Extreme, rank
 from prover.semantics.arith.integers import unsigned
-from prover.semantics.arith.rounding import FloatOp, is_nan, magnitude_at_least, merged, unchanged_operand, unmerged
+from prover.semantics.arith.regrouping import Regrouping
+from prover.semantics.arith.rounding import (
+    SIGN_OPS,
+    FloatOp,
+    is_finite,
+    is_infinite,
+    is_nan,
+    is_zero,
+    magnitude_at_least,
+    merged,
+    negated,
+    unchanged_operand,
+    unmerged,
+)
 from prover.semantics.frame import Frame
+from prover.semantics.reading import Reading
 from prover.semantics.values import Element, as_boolean
 
 
-def _is_finite(bits: Poly, format_: FloatFormat) -> Term:
-    return logic.negate(magnitude_at_least(bits, format_.infinity, format_))
-
-
-def _is_infinite(bits: Poly, format_: FloatFormat) -> Term:
-    return logic.any_of(logic.equal(bits, format_.infinity), logic.equal(bits, format_.infinity - format_.sign_bit))
-
-
-def _rank(bits: Poly, format_: FloatFormat, zeros_differ: bool = False) -> Poly:
-    """An integer that is ordered as the floats are."""
-    return logic.ite(logic.nonnegative(bits), bits, -bits - format_.sign_bit - zeros_differ)
-
-
 def _absolute(bits: Poly, format_: FloatFormat, facts: Facts) -> Poly:
-    return logic.ite(logic.nonnegative(bits), bits, _negated(bits, format_, facts))
-
-
-def _negated(bits: Poly, format_: FloatFormat, facts: Facts) -> Poly:
-    return words.wrap(bits + format_.sign_bit, format_.width, facts)
+    return logic.ite(logic.nonnegative(bits), bits, negated(bits, format_, facts))
 
 
 def _compare(predicate: str, a: Poly, b: Poly, format_: FloatFormat) -> Term:
@@ -43,7 +41,7 @@ def _compare(predicate: str, a: Poly, b: Poly, format_: FloatFormat) -> Term:
     constant = {"false": FALSE, "true": TRUE, "uno": unordered, "ord": logic.negate(unordered)}
     if predicate in constant:
         return constant[predicate]
-    a, b = _rank(a, format_), _rank(b, format_)
+    a, b = rank(a, format_), rank(b, format_)
     relation = {
         "eq": logic.equal(a, b),
         "ne": logic.negate(logic.equal(a, b)),
@@ -55,19 +53,12 @@ def _compare(predicate: str, a: Poly, b: Poly, format_: FloatFormat) -> Term:
     return logic.any_of(unordered, relation) if predicate[0] == "u" else logic.all_of(logic.negate(unordered), relation)
 
 
-def _extreme(kind: str, a: Poly, b: Poly, type_: ScalarType) -> Poly:
-    format_ = type_.format
-    a, b = sorted((a, b), key=Poly.sort_key)
-    a_is_less = logic.less(_rank(a, format_, zeros_differ=True), _rank(b, format_, zeros_differ=True))
-    value = logic.ite(a_is_less, a, b) if kind.startswith("min") else logic.ite(a_is_less, b, a)
-    if kind.endswith("numf"):
-        # Between +0 and -0 either may be chosen; both sides of a rewrite choose alike.
-        tie = logic.all_of(logic.zero(_rank(a, format_)), logic.equal(a + b, -format_.sign_bit))
-        choice = apply(f"{kind}.zero_sign", [], type_, (0, 1)) * -format_.sign_bit
-        value = logic.ite(is_nan(a, format_), b, logic.ite(is_nan(b, format_), a, logic.ite(tie, choice, value)))
-    else:
-        value = logic.ite(is_nan(a, format_), a, logic.ite(is_nan(b, format_), b, value))
-    return merged(value, type_)
+def _extreme(kind: str, a: Poly, b: Poly, type_: ScalarType, reading: Reading) -> Poly:
+    extreme = Extreme(kind, type_, reading.assumes_reassoc)
+    if reading.zero_tie is None or not kind.endswith("numf"):
+        return extreme(a, b)
+    ordered = Poly.of(-type_.format.sign_bit if kind == "minnumf" else 0)
+    return merged(extreme.of_two(a, b, {"first": a, "second": b, "ordered": ordered}[reading.zero_tie]), type_)
 
 
 def _to_integer(op: Elementwise, a: Poly, source: ScalarType, target: ScalarType) -> Element:
@@ -75,32 +66,46 @@ def _to_integer(op: Elementwise, a: Poly, source: ScalarType, target: ScalarType
     low, high = (target.lowest, target.highest) if op.kind == "fptosi" else (0, (1 << target.width) - 1)
     # The nearest floats that truncate to something out of range.
     below, above = (
-        _rank(Poly.of(format_.encode(*end)), format_) for end in ((low - 1, "downward"), (high + 1, "upward"))
+        rank(Poly.of(format_.encode(*end)), format_) for end in ((low - 1, "downward"), (high + 1, "upward"))
     )
-    fits = logic.all_of(logic.less(below, _rank(a, format_)), logic.less(_rank(a, format_), above))
+    fits = logic.all_of(logic.less(below, rank(a, format_)), logic.less(rank(a, format_), above))
     return Element(FloatOp((source,), target)(op.kind, a), logic.negate(fits))
 
 
-def _rounded(op: Elementwise, args: list[Poly], flags: frozenset[str], frame: Frame) -> list[Poly]:
+def _identity(op: Elementwise, args: list[Poly], type_: ScalarType) -> Poly | None:
+    """A simpler value that the op's flags permit."""
+    if "nsz" in op.flags and op.kind in ("mulf", "subf", "divf"):
+        zeros = [arg for arg in args if is_zero(arg, type_.format) is TRUE]
+        if op.kind == "subf" and args[0] in zeros:
+            return negated(args[1], type_.format)
+        # Unless the result is a zero it is a NaN, and so poison.
+        if zeros and "nnan" in op.flags and (op.kind == "mulf" or (op.kind == "divf" and args[0] in zeros)):
+            return zeros[0]
+    return unchanged_operand(op.kind, args, type_, "nsz" in op.flags)
+
+
+def _rounded(op: Elementwise, args: list[Poly], flags: frozenset[str], reading: Reading) -> list[Poly]:
     result = element_type(op.results[0].type)
-    if frame.reading.takes_identities and (same := unchanged_operand(op.kind, args, result, "nsz" in op.flags)):
+    if reading.takes_identities and (same := _identity(op, args, result)):
         return [merged(same, result)]
+    if reading.assumes_reassoc and op.kind in regrouping.KINDS:
+        unrounded = Regrouping(result)
+        return [unrounded.with_constants_folded(unrounded.arithmetic(op.kind, args))]
     types = tuple(element_type(operand.type) for operand in op.operands)
-    if frame.reading.reassociates and op.kind in ("addf", "mulf") and "reassoc" in op.flags:
-        permitted = tuple(sorted(op.flags & arith_kinds.RELAXING_FLAGS))
-        return [FloatOp(types, result, flags=permitted)(f"{op.kind}.reassoc", *args)]
     function = FloatOp(types, result, op.rounding, tuple(sorted(flags)))
+    if reading.leaves_choices_open and (permitted := op.flags & arith_kinds.RELAXING_FLAGS):
+        function = replace(function, flags=tuple(sorted(permitted)), fallback=function.flags)
     return [function(name, *args) for name in (("sin", "cos") if op.kind == "sincos" else (op.kind,))]
 
 
-def _exact(op: Elementwise, bits: list[Poly], first: Element, facts: Facts) -> Element | None:
+def _exact(op: Elementwise, bits: list[Poly], first: Element, frame: Frame) -> Element | None:
     """The ops that do not round. Those that only touch the sign keep a NaN's bits, and so its `any_nan`."""
     type_ = element_type(op.operands[0].type)
-    format_ = type_.format
+    format_, facts, reading = type_.format, frame.facts, frame.reading
     a, *others = (unmerged(operand, format_) for operand in bits)
     match op.kind:
         case "negf":
-            return Element(_negated(bits[0], format_, facts), FALSE, first.any_nan, first.nan_is_signed)
+            return Element(negated(bits[0], format_, facts), FALSE, first.any_nan, first.nan_is_signed)
         case "absf":
             return Element(_absolute(bits[0], format_, facts), FALSE, first.any_nan, TRUE)
         case "copysign":
@@ -109,12 +114,11 @@ def _exact(op: Elementwise, bits: list[Poly], first: Element, facts: Facts) -> E
                 logic.ite(logic.nonnegative(bits[1]), size, size - format_.sign_bit), FALSE, first.any_nan, TRUE
             )
         case "minimumf" | "maximumf" | "minnumf" | "maxnumf":
-            return Element(_extreme(op.kind, a, others[0], type_), any_nan=TRUE)
+            return Element(_extreme(op.kind, a, others[0], type_, reading), any_nan=TRUE)
         case "clampf":
-            capped = unmerged(_extreme("minimumf", a, others[1], type_), format_)
-            return Element(
-                _extreme("maximumf", capped, others[0], type_), _compare("ogt", others[0], others[1], format_), TRUE
-            )
+            capped = _extreme("minimumf", a, others[1], type_, reading)
+            clamped = _extreme("maximumf", capped, others[0], type_, reading)
+            return Element(clamped, _compare("ogt", others[0], others[1], format_), TRUE)
         case "fptosi" | "fptoui":
             return _to_integer(op, a, type_, element_type(op.results[0].type))
         case "cmpf":
@@ -122,11 +126,11 @@ def _exact(op: Elementwise, bits: list[Poly], first: Element, facts: Facts) -> E
         case "isnan":
             answer = is_nan(a, format_)
         case "isinf":
-            answer = _is_infinite(a, format_)
+            answer = is_infinite(a, format_)
         case "isfinite":
-            answer = _is_finite(a, format_)
+            answer = is_finite(a, format_)
         case "isnormal":
-            answer = logic.all_of(_is_finite(a, format_), magnitude_at_least(a, 1 << format_.fraction_bits, format_))
+            answer = logic.all_of(is_finite(a, format_), magnitude_at_least(a, 1 << format_.fraction_bits, format_))
         case _:
             return None
     return Element(as_boolean(answer))
@@ -146,18 +150,25 @@ def float_op(op: Elementwise, operands: list[Element], frame: Frame) -> list[Ele
     types = [element_type(value.type) for value in (*op.operands, *op.results)]
     flags = op.flags & arith_kinds.RELAXING_FLAGS
     flags = frame.reading.flags.get((op.kind, flags), flags)
-    exact = _exact(op, bits, operands[0], frame.facts)
+    numbers = bits
+    if frame.reading.assumes_reassoc:
+        flags -= {"nsz"}
+        if op.kind not in SIGN_OPS:
+            typed = zip(bits, types, strict=False)
+            numbers = [Regrouping(type_).number(value) if type_.kind == "float" else value for value, type_ in typed]
+    exact = _exact(op, numbers, operands[0], frame)
     # Of the flags, only `nsz` can change a float that is not rounded.
     if exact is not None and ("nsz" not in flags or types[-1].kind != "float"):
         results = [exact]
     else:
-        values = _rounded(op, bits, flags, frame)
+        values = _rounded(op, numbers, flags, frame.reading)
         results = [replace(exact, value=value) if exact else Element(value, any_nan=TRUE) for value in values]
-    values = [*bits, *(result.value for result in results)]
-    floats = [(value, type_.format) for value, type_ in zip(values, types, strict=True) if type_.kind == "float"]
+    # A minimum or maximum is one of its operands.
+    values = [*bits, *(result.value for result in results if op.kind not in extremes.KINDS)]
+    floats = [(value, type_.format) for value, type_ in zip(values, types, strict=False) if type_.kind == "float"]
     broken = [
         test(*number)
-        for flag, test in (("nnan", is_nan), ("ninf", _is_infinite))
+        for flag, test in (("nnan", is_nan), ("ninf", is_infinite))
         if flag in op.flags
         for number in floats
     ]
