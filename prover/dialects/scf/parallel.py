@@ -12,6 +12,9 @@ from prover.ir.ops import Block, Mixed, Op, Operands, Value
 from prover.ir.types import ScalarType
 
 _ORDER_FREE = {"addi", "muli", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui", "minimumf", "maximumf"}
+_FREE_UNDER_REASSOC = {"addf", "mulf", "minnumf", "maxnumf"}
+# Whether these are kept depends on the partial results.
+_PROMISES = {"nsw", "nuw", "nnan", "ninf"}
 
 
 @describes("tensor.parallel_insert_slice", operand_order=("source", "dest", "offsets", "sizes", "strides"))
@@ -107,15 +110,10 @@ class Parallel(Op):
         return Block(self.body.arguments, self.body.ops[:-1], tuple(self.body.ops[-1].reads))
 
 
-def sole_op(combiner: Block) -> Elementwise | None:
-    """The op that a combiner applies to its two arguments, if it does nothing else."""
+def is_order_free(combiner: Block, assumes_reassoc: bool) -> bool:
+    """Associative and commutative, so that every order of the iterations gives one result."""
     match combiner.ops:
         case (Elementwise() as op,) if op.results == combiner.yields and set(op.operands) == set(combiner.arguments):
-            return op
-    return None
-
-
-def is_order_free(combiner: Block) -> bool:
-    """Associative and commutative, so that every order of the iterations gives one result."""
-    op = sole_op(combiner)
-    return op is not None and op.kind in _ORDER_FREE and not op.flags
+            is_free = op.kind in _ORDER_FREE or (assumes_reassoc and op.kind in _FREE_UNDER_REASSOC)
+            return is_free and op.flags.isdisjoint(_PROMISES)
+    return False

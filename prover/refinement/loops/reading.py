@@ -27,4 +27,5 @@ def with_loops(reading: Reading, after: Function, solver: Solver) -> Reading:
         return holds
 
     combiners = (combiner for op in after.body.walk() if isinstance(op, Parallel) for combiner in op.combiners)
-    return replace(reading, shows=shows, orders_reductions=all(map(is_order_free, combiners)))
+    is_determined = all(is_order_free(combiner, reading.assumes_reassoc) for combiner in combiners)
+    return replace(reading, shows=shows, orders_reductions=is_determined)

@@ -1,0 +1,68 @@
+"""`scf.for`."""
+
+from collections.abc import Sequence
+
+from prover.algebra import logic
+from prover.algebra.division import ceiling_quotient
+from prover.algebra.terms import ONE, ZERO, Poly
+from prover.algebra.words import wrap
+from prover.dialects.scf.loops import For
+from prover.ir import ops
+from prover.ir.types import INDEX, element_type
+from prover.semantics.arith.integers import maximum, unsigned
+from prover.semantics.frame import Frame, meaning
+from prover.semantics.scf.iteration import Iteration, LoopBody, Trips
+from prover.semantics.scf.summary import Summary
+from prover.semantics.values import Element, Index, Symbolic, value_range
+
+_NO_OVERFLOW = "the induction variable does not overflow"
+
+
+def checked_trips(lower: Poly, upper: Poly, step: Poly, frame: Frame) -> Trips:
+    frame.require(logic.at_least(step, 1), "the step is positive")
+    span, step = frame.facts.normal(upper - lower), frame.facts.normal(step)
+    return Trips(maximum(ceiling_quotient(span, step, frame.facts), ZERO, frame.facts), span, step)
+
+
+def require_last_increment(lower: Poly, trips: Trips, frame: Frame) -> None:
+    """Of an `index`. Once it has wrapped, the lowered loop runs on past its bound."""
+    if trips.step != ONE:
+        overflows = frame.overflow(lower + trips.count * trips.step, is_affine=True)
+        frame.require(logic.negate(overflows), _NO_OVERFLOW)
+
+
+def summarized(frame: Frame, trips: Trips, inits: Sequence[Symbolic], like: ops.Operands, body: LoopBody) -> Summary:
+    """`like` has the types of the carried values."""
+    return Summary(Iteration(frame, trips, inits, [value_range(element_type(value.type)) for value in like], body))
+
+
+@meaning.register
+def for_(op: For, frame: Frame) -> Sequence[Symbolic]:
+    type_, bounds = element_type(op.lower.type), frame.indices((op.lower, op.upper, op.step), "a bound or step")
+    lower, upper, step = (unsigned(bound, type_.width, frame.facts) if op.is_unsigned else bound for bound in bounds)
+    trips, inits = checked_trips(lower, upper, step, frame), [frame[init] for init in op.inits]
+    if op.is_unsigned or type_ != INDEX:
+        fits = logic.less(lower + trips.count * step, 1 << (type_.width - (not op.is_unsigned)))
+        frame.require(logic.implies(trips.includes(ZERO), fits), _NO_OVERFLOW)
+    else:
+        require_last_increment(lower, trips, frame)
+
+    def body(inner: Frame, number: Poly, state: Sequence[Symbolic]) -> list[Symbolic]:
+        value = inner.facts.normal(lower + number * step)
+        return inner.run(op.body, [Element(wrap(value, type_.width, inner.facts) if op.is_unsigned else value), *state])
+
+    if trips.count == ZERO:
+        return inits
+    if trips.count == ONE:
+        return body(frame, ZERO, inits)
+    summary = summarized(frame, trips, inits, op.inits, body) if inits else None
+
+    def run_any_iteration(inner: Frame, point: Index) -> list[Element]:
+        """The carried values count on the earlier iterations being defined. That is enough: some failure is first."""
+        inner.facts = inner.facts.assume(trips.includes(point[0]))
+        body(inner, point[0], summary.after(Trips.of(point[0]), inner.facts) if summary else [])
+        return []
+
+    if not op.body.is_total:
+        frame.require_everywhere([trips.count], run_any_iteration)
+    return summary.after(trips, frame.facts) if summary else []
