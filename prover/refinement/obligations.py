@@ -1,7 +1,7 @@
 """What has to be shown for AFTER to refine BEFORE, in order. Each obligation counts on the earlier ones."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 from prover.algebra import logic
@@ -12,6 +12,7 @@ from prover.ir.assumptions import Assumption
 from prover.ir.ops import Function
 from prover.ir.types import ScalarType, element_type
 from prover.refinement.instances import with_corners, with_instances, with_same_iteration
+from prover.semantics.arith.regrouping import Regrouping
 from prover.semantics.arith.rounding import is_nan
 from prover.semantics.frame import Condition, Everywhere, Requirement, Wish, quantifier_free
 from prover.semantics.function import arbitrary_arguments, run
@@ -52,7 +53,7 @@ class Problem:
         self.bodies = [found for found in self._before.requirements if isinstance(found, Everywhere)]
         # True of every input on which BEFORE is defined.
         self.facts = with_corners(self.bodies, self._before.facts)
-        for_after = Reading(False, replace(self.legality, nonempty=False))
+        for_after = reading.for_after()
         self._after = run(after, self.arguments, for_after, self.facts, self._before.shapes, models_overflow)
 
     def with_overflow(self) -> "Problem":
@@ -92,7 +93,9 @@ class Problem:
         for number, (before, after) in results:
             index, known = any_point(before.shape, facts)
             type_ = element_type(self.before.body.yields[number].type)
-            goal = logic.TRUE if known.impossible else refines(before.at(index, known), after.at(index, known), type_)
+            goal = logic.TRUE
+            if not known.impossible:
+                goal = refines(before.at(index, known), after.at(index, known), type_, self.reading.assumes_reassoc)
             yield Obligation(
                 f"{observation(self.before, number)} has the same elements",
                 self.after.origin(number),
@@ -110,9 +113,11 @@ def any_point(sizes: Index, facts: Facts) -> tuple[list[Poly], Facts]:
     return [facts.normal(at) for at in point], facts
 
 
-def refines(before: Element, after: Element, type_: ScalarType) -> Term:
+def refines(before: Element, after: Element, type_: ScalarType, assumes_reassoc: bool = False) -> Term:
     same = logic.equal(before.value, after.value)
-    if type_.kind == "float" and same is not logic.TRUE:
+    if type_.kind == "float" and assumes_reassoc:
+        same = logic.equal(*(Regrouping(type_).number(element.value) for element in (before, after)))
+    elif type_.kind == "float" and same is not logic.TRUE:
         are_nans = (is_nan(element.value, type_.format) for element in (before, after))
         same_sign = logic.either(
             logic.less(before.value, 0), logic.less(after.value, 0), logic.nonnegative(after.value)
