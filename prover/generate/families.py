@@ -7,6 +7,7 @@ from functools import cache, reduce
 
 from prover.dialects.arith.constants import Constant
 from prover.dialects.registry import all_descriptions
+from prover.generate import vector_links
 from prover.generate.builder import ELEMENT, SIZES, ProgramBuilder, Scope, Size
 from prover.generate.drawing import Step
 from prover.generate.enumeration import Costed, Draw, smallest_first
@@ -141,6 +142,13 @@ FAMILIES = {
         (_PACK, _UNPACK, _chained(_PACK, replace(_UNPACK, echoes=True))),
         (*_RESHAPES, _CAST, _PAD, _EXTRACT, _TRANSPOSE, _GENERIC),
         least_rank=2,
+    ),
+    "vectors": Family(
+        vector_links.LINKS,
+        lengths=(2, 3),
+        source=vector_links.vector_source,
+        results=vector_links.vector_results,
+        sizes=((2, 0), (1, 1), (3, 2), (4, 2), (6, 3)),
     ),
     "any-ops": Family((_any_op,), lengths=(1, 2)),
 }
