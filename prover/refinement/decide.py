@@ -7,9 +7,11 @@ from dataclasses import replace
 from prover.algebra.terms import LimitError, term_scope
 from prover.ir.assumptions import Legality, in_words, names
 from prover.ir.ops import UnsupportedError
-from prover.refinement.refine import ADVICE, Open, Proof, refine
+from prover.refinement.cuts.kinds import is_deep
+from prover.refinement.refine import ADVICE, Finding, Open, Proof, refine
 from prover.refinement.results import Verdict
 from prover.refinement.search.comparison import Failure
+from prover.refinement.search.counterexamples import Search
 from prover.refinement.smt.solver import Solver
 from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
 from prover.refinement.witnesses import refuted
@@ -23,7 +25,7 @@ def decide(pair: Pair, options: Options) -> Outcome:
     )
     try:
         with term_scope():
-            outcome = _decide(pair, options.legality, solver)
+            outcome = _decide(pair, options, solver)
     except UnsupportedError as error:
         outcome = plain_outcome(pair.chunk, pair.name, Verdict.UNSUPPORTED, error.what, error.location)
     except LimitError as error:
@@ -34,16 +36,28 @@ def decide(pair: Pair, options: Options) -> Outcome:
     return replace(outcome, result=replace(outcome.result, seconds=time.perf_counter() - started))
 
 
-def _decide(pair: Pair, legality: Legality, solver: Solver) -> Outcome:
+def _finding(pair: Pair, legality: Legality, solver: Solver, cores: int) -> tuple[Finding, Search | None]:
+    """The search can tell whether BEFORE is defined anywhere. There is none if a run has shown that it is."""
+    before, after = pair.before, pair.after
+    if not is_deep(before) and not is_deep(after):
+        return refine(before, after, legality, solver)
+    # Small pairs do not wait for networkx to load.
+    from prover.refinement.cuts.sweep import refine_in_regions
+
+    return refine_in_regions(before, after, legality, solver, cores)
+
+
+def _decide(pair: Pair, options: Options, solver: Solver) -> Outcome:
     def outcome(verdict: Verdict, reason: str, location: str = pair.location) -> Outcome:
         return plain_outcome(pair.chunk, pair.name, verdict, reason, location)
 
-    found, search = refine(pair.before, pair.after, legality, solver)
+    legality = options.legality
+    found, search = _finding(pair, legality, solver, options.cores)
     if isinstance(found, Failure) and pair.restriction:
         return outcome(Verdict.UNSUPPORTED, f"the sides differ on an input that {pair.restriction} may rule out")
     if isinstance(found, Failure):
-        return refuted(pair, found, legality, solver)
-    is_defined = search.before_is_defined_somewhere()
+        return refuted(pair, found, legality, lambda narrower: _finding(pair, narrower, solver, options.cores)[0])
+    is_defined = search is None or search.before_is_defined_somewhere()
     if is_defined is False:
         return outcome(
             Verdict.VACUOUS,
@@ -51,7 +65,7 @@ def _decide(pair: Pair, legality: Legality, solver: Solver) -> Outcome:
         )
     if isinstance(found, Open):
         return outcome(Verdict.UNKNOWN, found.reason, found.location)
-    if is_defined is None:
+    if search and is_defined is None:
         doubt = f" ({search.replayer.doubt})" * bool(search.replayer.doubt)
         return outcome(
             Verdict.UNKNOWN,

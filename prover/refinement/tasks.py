@@ -20,6 +20,8 @@ class Options:
     emit_smt: Path | None = None
     assume_reassoc: bool = False
     index_overflow: IndexOverflow = IndexOverflow.INTRODUCED
+    # How many processes the proof of one function may use.
+    cores: int = 1
 
     @property
     def legality(self) -> Legality:

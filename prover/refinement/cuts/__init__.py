@@ -1,0 +1,1 @@
+"""Proves a deep function in small regions, between the values that both sides share."""

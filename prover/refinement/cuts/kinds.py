@@ -1,0 +1,115 @@
+"""What an op does with data, as far as cutting a function cares."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+from prover.dialects.arith.constants import Constant
+from prover.dialects.arith.elementwise import Elementwise
+from prover.dialects.canonical import canonical
+from prover.dialects.linalg.structured import Structured
+from prover.dialects.tensor.reshapes import Dim, Rank
+from prover.ir import affine
+from prover.ir.description import Effect, effects
+from prover.ir.graph import captured_values, mapped
+from prover.ir.ops import Block, Function, Op, Value
+from prover.ir.types import ScalarType, TensorType, element_type
+
+# From so many ops on tensors, one after the other, a single term for the result costs more than cutting does.
+_DEEP_CHAIN, _DEEP_REDUCTIONS = 10, 4
+_MAX_ELEMENTS_OF_A_LITERAL = 1024
+
+
+def is_tensor(value: Value) -> bool:
+    return isinstance(value.type, TensorType)
+
+
+def is_pure(op: Op) -> bool:
+    """Its results, and whether it is defined, follow from its operands alone."""
+    values = (*op.results, *captured_values(op))
+    return effects(op) in Effect.MAY_BE_UNDEFINED and all(isinstance(v.type, ScalarType | TensorType) for v in values)
+
+
+def is_weight(op: Op) -> bool:
+    return isinstance(op, Constant) and len(op.elements) > _MAX_ELEMENTS_OF_A_LITERAL
+
+
+def nested(op: Op) -> list[Op]:
+    """The op, and all those in its regions."""
+    return [op, *(inner for block in op.blocks for inner in block.walk())]
+
+
+def computes(op: Op) -> bool:
+    """It does more than move elements."""
+    return any(isinstance(inner, Elementwise) for inner in nested(op))
+
+
+def reduces(op: Op) -> bool:
+    return isinstance(op, Structured) and bool(op.reductions)
+
+
+def sees_bits_of_nans(op: Op) -> bool:
+    """To any other op, one NaN is as good as another."""
+    takes_floats = any(element_type(value.type).kind == "float" for value in op.reads)
+    return Effect.UNKNOWN in effects(op) or (takes_floats and op.name.endswith(("bitcast", "copysign")))
+
+
+def data_operands(op: Op) -> list[Value]:
+    """Those whose elements can matter, and not only their sizes."""
+    if isinstance(op, Dim | Rank):
+        return [value for value in op.reads if value is not op.source]
+    if not isinstance(op, Structured):
+        return captured_values(op)
+    loops, arguments = list(map(affine.Position, range(op.loop_count))), op.body.arguments
+    overwritten = [
+        len(map_) == len(loops) and set(map_) == set(loops) and argument not in op.body.used_values
+        for map_, argument in list(zip(op.maps, arguments, strict=True))[len(op.inputs) :]
+    ]
+    kept = tuple(output for output, is_lost in zip(op.outputs, overwritten, strict=True) if not is_lost)
+    return captured_values(replace(op, outputs=kept))
+
+
+def is_deep(function: Function) -> bool:
+    chain: dict[Value, tuple[int, int]] = {}
+    for op in function.body.ops:
+        depths = [chain.get(value, (0, 0)) for value in captured_values(op)]
+        computing, reducing = (max(column) for column in zip((0, 0), *depths, strict=True))
+        if any(map(is_tensor, op.results)):
+            computing, reducing = computing + computes(op), reducing + any(map(reduces, nested(op)))
+        if computing >= _DEEP_CHAIN or reducing >= _DEEP_REDUCTIONS:
+            return True
+        chain.update(dict.fromkeys(op.results, (computing, reducing)))
+    return False
+
+
+@dataclass(frozen=True)
+class Form:
+    """Two pure ops of one `kind` mean the same where their `operands` do, in this order."""
+
+    kind: int
+    operands: tuple[Value, ...]
+    is_pure: bool
+
+
+class Forms:
+    """Numbers ops by all that they are but for their operands, names and locations."""
+
+    def __init__(self) -> None:
+        self._kinds: dict[Hashable, int] = {}
+        self._forms: dict[Op, Form] = {}
+
+    def __getitem__(self, op: Op) -> Form:
+        if op not in self._forms:
+            plain = replace(op.generalized(), marked_reductions=op.reductions) if isinstance(op, Structured) else op
+            # An operand that is used twice counts twice, so that it does not matter here which operands are one.
+            originals: dict[Value, Value] = {}
+
+            def copied(value: Value) -> Value:
+                originals[copy := replace(value)] = value
+                return copy
+
+            apart = mapped(plain, copied, lambda block: block)
+            operands = captured_values(apart)
+            key = canonical(Block(tuple(operands), (apart,), ()))
+            kind = self._kinds.setdefault(key, len(self._kinds))
+            self._forms[op] = Form(kind, tuple(originals.get(value, value) for value in operands), is_pure(op))
+        return self._forms[op]

@@ -1,0 +1,144 @@
+"""Decides a deep pair: runs it, pairs up its values, and proves it between them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from prover.algebra.terms import LimitError
+from prover.dialects.cf import Assert
+from prover.ir.assumptions import Assumption, IndexOverflow, Legality
+from prover.ir.graph import captured_values, cloned
+from prover.ir.ops import Function, Value
+from prover.refinement.cuts.dataflow import Dataflow
+from prover.refinement.cuts.kinds import Forms, computes
+from prover.refinement.cuts.lemmas import Gap, Lemmas
+from prover.refinement.cuts.outline import Outline
+from prover.refinement.cuts.trials import Trials
+from prover.refinement.cuts.twins import Twins
+from prover.refinement.obligations import Problem
+from prover.refinement.prove.fastmath import readings
+from prover.refinement.refine import Finding, Open, Proof, refine
+from prover.refinement.search.counterexamples import Search
+from prover.refinement.smt.solver import Solver
+from prover.semantics.reading import Reading
+from prover.workers import progress
+
+_ROUNDS = 3
+_MAX_OPS_TO_PROVE_WHOLE = 100
+
+
+def refine_in_regions(
+    before: Function, after: Function, legality: Legality, solver: Solver, cores: int
+) -> tuple[Finding, Search | None]:
+    """As `refine`. There is no search where a run has shown that BEFORE is defined."""
+    sweep = _Sweep(before, after, legality, solver, cores)
+    found = sweep.finding()
+    if isinstance(found, Open) and sum(map(computes, before.body.ops)) <= _MAX_OPS_TO_PROVE_WHOLE:
+        with suppress(LimitError):
+            if not isinstance((whole := refine(before, after, legality, solver))[0], Open):
+                return whole
+    if sweep.trials.is_defined_somewhere or not isinstance(found, Proof):
+        return found, None
+    return found, Search(Problem(before, before, Reading(True, legality)), solver)
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    lemmas: Lemmas
+    gaps: list[Gap]
+
+
+class _Sweep:
+    def __init__(self, before: Function, after: Function, legality: Legality, solver: Solver, jobs: int) -> None:
+        self._before, self._after, self._forms = Dataflow(before), Dataflow(after), Forms()
+        self._legality, self._solver, self._jobs = legality, solver, jobs
+        self.trials = Trials(self._before, self._after, legality, self._forms, solver)
+        self._first: _Attempt | None = None
+
+    def finding(self) -> Finding:
+        try:
+            return self._finding()
+        except LimitError as error:
+            if self._first is None:
+                raise
+            return self._open(self._first, f"; {error}")
+
+    def _finding(self) -> Finding:
+        trials = self.trials
+        trials.start_by_guessing()
+        if trials.first is None:
+            alone = Twins(self._before, Dataflow(_copy(self._before.function)), self._forms, None, ())
+            trials.start_from(Outline(alone, Reading(True, self._legality), models_overflow=False))
+        banned: set[Value] = set()
+        for _ in range(_ROUNDS):
+            if trials.failure:
+                return trials.failure
+            attempt = self._best_attempt(Twins(self._before, self._after, self._forms, trials.first, banned))
+            if not attempt.gaps:
+                return self._proof(attempt.lemmas)
+            if self._first is None:
+                self._first = attempt
+                trials.search(attempt.lemmas.outline, attempt.gaps)
+            blamed = {value for gap in attempt.gaps for value in self._blamed(gap, attempt.lemmas.outline)}
+            if blamed <= banned:
+                break
+            banned |= blamed
+        assert self._first
+        if trials.failure:
+            return trials.failure
+        lemmas = self._first.lemmas
+        gaps = lemmas.gaps(thorough=True, stops_early=False)
+        return self._open(_Attempt(lemmas, gaps), "") if gaps else self._proof(lemmas)
+
+    def _outlines(self, twins: Twins) -> Iterator[tuple[Outline, bool]]:
+        """Each with whether it is the last. The whole proof keeps to one way of reading BEFORE."""
+        is_exact = self._legality.index_overflow == IndexOverflow.EXACT
+        ways = list(readings(self._before.function, self._after.function, self._legality))
+        for reading in ways:
+            progress.report("sizes")
+            yield Outline(twins, reading, models_overflow=is_exact), reading is ways[-1]
+
+    def _best_attempt(self, twins: Twins) -> _Attempt:
+        for outline, is_last in self._outlines(twins):
+            lemmas = Lemmas(outline, self._solver, self._jobs)
+            attempt = _Attempt(lemmas, lemmas.gaps(thorough=False, stops_early=not is_last))
+            if not attempt.gaps:
+                break
+        return attempt
+
+    def _blamed(self, gap: Gap, outline: Outline) -> list[Value]:
+        """The cuts without which the next round may close this gap."""
+        if gap.region:
+            return [gap.region.after.root]
+        ops = [op for op in self._after.function.body.ops if op.location == gap.obligation.location]
+        _, leaves = self._after.cone([value for op in ops for value in captured_values(op)], outline.cuts)
+        return [value for value in (*leaves, *(result for op in ops for result in op.results)) if value in outline.cuts]
+
+    def _proof(self, lemmas: Lemmas) -> Proof:
+        # An assertion in a body that AFTER repeats is never looked at.
+        has_assertions = any(isinstance(op, Assert) for op in self._before.function.body.walk())
+        return Proof(lemmas.assumptions() | ({Assumption.ASSERTS_HOLD} if has_assertions else set()))
+
+    def _open(self, attempt: _Attempt, remark: str) -> Open:
+        gap, ops = attempt.gaps[0], self._after.function.body.ops
+        places = {each.obligation.location for each in attempt.gaps}
+        regions = [attempt.lemmas.narrowest[value] for value in attempt.lemmas.left]
+        doubted = {op for region in regions for op in region.after.ops} | {op for op in ops if op.location in places}
+        reason = f"neither proved nor refuted that {gap.obligation.claim}"
+        if gap.region:
+            spans = [_span([op.location for op in part.ops]) for part in (gap.region.before, gap.region.after)]
+            reason += f", in the region of {spans[0]} and {spans[1]}"
+        others = f" and {len(attempt.gaps) - 1} more such places" * (len(attempt.gaps) > 1)
+        share = f"{len(ops) - len(doubted)} of the {len(ops)} ops of AFTER are proved, given this{others}"
+        return Open(f"{reason}; {share}{remark}", gap.obligation.location)
+
+
+def _span(locations: list[str]) -> str:
+    """`before.mlir:12-40`"""
+    places = [location.rsplit(":", 2) for location in locations]
+    lines = sorted(int(place[1]) for place in places if len(place) == 3 and place[1].isdigit())
+    return f"{places[-1][0]}:{lines[0]}-{lines[-1]}" if lines else "no op"
+
+
+def _copy(function: Function) -> Function:
+    return replace(function, body=cloned(function.body, {}))

@@ -1,0 +1,158 @@
+"""Runs both sides on one input with whole arrays, and keeps every value. What they do alike is computed once."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy
+
+from prover.dialects.arith.elementwise import Elementwise
+from prover.interpreter.arrays.lanes import Array, Dense, Lanes, lanes_of
+from prover.interpreter.arrays.monitor import ArrayMonitor
+from prover.interpreter.function import run
+from prover.interpreter.machine import Scope
+from prover.interpreter.values import Concrete, InconclusiveError, Tensor, TooLargeError, UndefinedError
+from prover.ir.assumptions import Legality
+from prover.ir.ops import Function, Op, Value
+from prover.ir.types import TensorType, element_type
+from prover.refinement.cuts.kinds import Forms, is_tensor
+from prover.refinement.search.inputs import Datum, Input
+
+_MAX_INPUT_ELEMENTS = 1 << 28
+
+
+def cleared(lanes: Lanes) -> Array:
+    """The bits, with 0 for poison."""
+    return lanes.bits if lanes.poison is None else numpy.where(lanes.poison, 0, lanes.bits)
+
+
+def fingerprint(lanes: Lanes) -> Hashable:
+    """Stays the same when the elements are reshaped or transposed."""
+    bits = cleared(lanes)
+    if not bits.size:
+        return lanes.type, 0
+    return lanes.type, bits.size, bits.flat[0], bits.flat[-1], int(bits.sum(dtype=bits.dtype))
+
+
+def are_equal(a: Lanes, b: Lanes) -> bool:
+    return numpy.array_equal(cleared(a), cleared(b)) and (
+        a.poison is b.poison or numpy.array_equal(a.is_poison, b.is_poison)
+    )
+
+
+def _dense(datum: Datum) -> Concrete:
+    if not isinstance(datum.type, TensorType):
+        return datum.for_interpreter()
+    count, type_ = math.prod(datum.shape), datum.type.element
+    overrides = {offset: value for offset, value in datum.overrides.items() if 0 <= offset < count}
+    elements = [*datum.pattern, *overrides.values()]
+    lanes = Lanes.of(type_, elements, [len(elements)])
+
+    def written_out(array: Array) -> Array:
+        whole = numpy.tile(array[: len(datum.pattern)], count // len(datum.pattern) + 1)[:count]
+        whole[list(overrides)] = array[len(datum.pattern) :]
+        return whole.reshape(datum.shape)
+
+    return Dense(lanes.moved(written_out))
+
+
+class _Shelf:
+    """The tensors of one run of both sides. Equal ones are one object."""
+
+    def __init__(self) -> None:
+        self.results: dict[Hashable, Sequence[Concrete]] = {}
+        self._tensors: dict[Hashable, list[Dense]] = {}
+
+    def keep(self, lanes: Lanes) -> Dense:
+        alike = self._tensors.setdefault((lanes.bits.shape, fingerprint(lanes)), [])
+        if not (equal := [tensor for tensor in alike if are_equal(tensor.lanes, lanes)]):
+            alike += (equal := [Dense(lanes)])
+        return equal[0]
+
+
+@dataclass(kw_only=True)
+class Trace(ArrayMonitor):
+    """The run of one side."""
+
+    function: Function
+    forms: Forms
+    shelf: _Shelf
+    # Of the arguments, and of the ops outside of all regions, for as far as the run got.
+    values: dict[Value, Concrete] = field(default_factory=dict)
+    results: list[Concrete] = field(default_factory=list)
+    stop: UndefinedError | InconclusiveError | None = None
+
+    def start(self, arguments: Sequence[Concrete]) -> None:
+        self._outermost = set(self.function.body.ops)
+        self.values.update(zip(self.function.body.arguments, arguments, strict=True))
+        try:
+            self.results = run(self.function, arguments, self)
+            if not self.complete:
+                raise TooLargeError("a body has too many iterations to check")
+        except (UndefinedError, InconclusiveError) as error:
+            self.stop = error
+
+    def execute(self, op: Op, scope: Scope) -> Sequence[Concrete]:
+        if op not in self._outermost:
+            return super().execute(op, scope)
+        if not any(map(is_tensor, op.results)):
+            results = super().execute(op, scope)
+        else:
+            form = self.forms[op]
+            key = (form.kind, *((type(scope[value]), scope[value]) for value in form.operands)) if form.is_pure else op
+            if key not in self.shelf.results:
+                computed = zip(op.results, super().execute(op, scope), strict=True)
+                self.shelf.results[key] = [self._kept(value, content) for value, content in computed]
+            results = self.shelf.results[key] if form.is_pure else self.shelf.results.pop(key)
+        self.values.update(zip(op.results, results, strict=True))
+        return results
+
+    def _kept(self, value: Value, content: Concrete) -> Concrete:
+        if not is_tensor(value) or not isinstance(content, Tensor):
+            return content
+        return self.shelf.keep(lanes_of(content, element_type(value.type), self.spend))
+
+    @cached_property
+    def may_regroup(self) -> bool:
+        ops = self.function.body.walk()
+        return self.legality.reassoc or any(isinstance(op, Elementwise) and "reassoc" in op.flags for op in ops)
+
+    def lanes(self, value: Value) -> Lanes | None:
+        content = self.values.get(value)
+        return content.lanes if isinstance(content, Dense) else None
+
+
+@dataclass(frozen=True)
+class Runs:
+    input: Input
+    before: Trace
+    after: Trace
+
+    @property
+    def work(self) -> int:
+        return self.before.work + self.after.work
+
+
+def run_both(
+    functions: Sequence[Function], input_: Input, legality: Legality, forms: Forms, skew: int = 0, **limits: int
+) -> Runs:
+    """AFTER is not run where BEFORE is undefined."""
+    shelf = _Shelf()
+    before, after = (
+        Trace(function=function, forms=forms, shelf=shelf, legality=legality, is_before=is_before, skew=skew, **limits)
+        for function, is_before in zip(functions, (True, False), strict=True)
+    )
+    try:
+        if sum(math.prod(datum.shape) for datum in input_) > min(_MAX_INPUT_ELEMENTS, 4 * before.max_elements):
+            raise TooLargeError("the input is too large to write out")
+        arguments = [shelf.keep(given.lanes) if isinstance(given, Dense) else given for given in map(_dense, input_)]
+    except InconclusiveError as error:
+        before.stop = after.stop = error
+        return Runs(input_, before, after)
+    before.start(arguments)
+    if legality.nonempty and before.saw_empty:
+        before.stop = InconclusiveError("the input is empty")
+    if not isinstance(before.stop, UndefinedError):
+        after.start(arguments)
+    return Runs(input_, before, after)

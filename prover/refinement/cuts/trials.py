@@ -1,0 +1,143 @@
+"""Runs both sides on sample inputs: first to pair up their values, and after a failed proof to refute."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+
+from prover.algebra import logic
+from prover.dialects.linalg.structured import Structured
+from prover.interpreter.values import Index, UndefinedError
+from prover.ir import affine
+from prover.ir.assumptions import Legality
+from prover.ir.ops import Function, Value
+from prover.ir.types import static_shape
+from prover.refinement.cuts import differences, samples
+from prover.refinement.cuts.dataflow import Dataflow
+from prover.refinement.cuts.kinds import Forms
+from prover.refinement.cuts.lemmas import Gap
+from prover.refinement.cuts.outline import Outline
+from prover.refinement.cuts.traces import Runs, run_both
+from prover.refinement.search.candidates import Candidate, Candidates
+from prover.refinement.search.comparison import Failure
+from prover.refinement.search.inputs import Input
+from prover.refinement.smt.solver import QUICK_STEPS, Solver
+from prover.workers import progress
+
+# In scalar ops. Past the first, a sample has sizes of 1; the second is for all the runs of one search.
+_WORK_OF_A_LARGE_MODEL, _WORK_FOR_A_SEARCH = 300_000_000, 12_000_000_000
+# What an op costs besides its elements, in the same unit.
+_WORK_FOR_EACH_OP = 200_000
+_MAX_GAPS, _MAX_SPOILT_ARGUMENTS = 3, 8
+
+
+class Trials:
+    def __init__(self, before: Dataflow, after: Dataflow, legality: Legality, forms: Forms, solver: Solver) -> None:
+        self._before, self._after, self._legality, self._forms, self._solver = before, after, legality, forms, solver
+        self._types = [argument.type for argument in before.function.body.arguments]
+        # The first runs in which BEFORE was not undefined, with the integers that they had.
+        self.first: Runs | None = None
+        self._integers = samples.INTEGER_RANGES[0]
+        self.failure: Failure | None = None
+        self.is_defined_somewhere = False
+        self._work, self._count = 0, 0
+
+    def start_by_guessing(self) -> None:
+        guesses = [(1, 0)] if _least_work(self._before.function) > _WORK_OF_A_LARGE_MODEL else [(2, 1), (2, 0)]
+        for shapes in dict.fromkeys(tuple(samples.shapes_of(self._types, *guess)) for guess in guesses):
+            self._start(shapes, None)
+
+    def start_from(self, outline: Outline) -> None:
+        """Asks the solver for sizes that BEFORE accepts."""
+        candidates = Candidates(outline.problem, self._solver, outline.problem.facts, logic.TRUE, (), QUICK_STEPS)
+        for least_size in (2, 1, 0):
+            if self.first is None and (found := candidates.find(least_size)):
+                self._start([datum.shape for datum in found.plain], found)
+
+    def _start(self, shapes: Sequence[Index], candidate: Candidate | None) -> None:
+        for integers in samples.INTEGER_RANGES if self.first is None else ():
+            input_ = samples.modest(self._types, shapes, integers)
+            runs = self._try(_with_values_of(candidate.plain, input_) if candidate else input_)
+            if not isinstance(runs.before.stop, UndefinedError):
+                self.first, self._integers = runs, integers
+                return
+
+    def _run(self, input_: Input, skew: int = 0) -> Runs:
+        self._solver.milliseconds_left()
+        self._count += 1
+        progress.report(f"run {self._count}")
+        runs = run_both((self._before.function, self._after.function), input_, self._legality, self._forms, skew)
+        self._work += runs.work + _WORK_FOR_EACH_OP * (len(runs.before.values) + len(runs.after.values))
+        return runs
+
+    def _try(self, input_: Input) -> Runs:
+        runs = self._run(input_)
+        self.is_defined_somewhere |= runs.before.stop is None
+        self.failure = self.failure or differences.failure(runs, lambda skew: self._run(input_, skew))
+        return runs
+
+    def search(self, outline: Outline, gaps: Sequence[Gap]) -> None:
+        """Looks for an input that shows one of the gaps in the results."""
+        last, seen = self._work + _WORK_FOR_A_SEARCH, []
+        for input_ in self._inputs(outline, gaps[:_MAX_GAPS]):
+            if input_ not in seen:
+                seen.append(input_)
+                self._try(input_)
+            if self.failure or self._work > last:
+                return
+
+    def _modest(self, shapes: Sequence[Index], seed: int = 1, scale: Fraction = Fraction(1)) -> Input:
+        return samples.modest(self._types, shapes, self._integers, seed, scale)
+
+    def _inputs(self, outline: Outline, gaps: Sequence[Gap]) -> Iterator[Input]:
+        """Empty tensors and poison come late, since an ordinary input makes the better report."""
+        base = self.first.input if self.first else self._modest(samples.shapes_of(self._types, 1))
+        shapes = [datum.shape for datum in base]
+        for seed, scale in enumerate((Fraction(1, 256), Fraction(4), Fraction(1, 8), Fraction(64)), 1):
+            yield _with_values_of(base, self._modest(shapes, seed, scale))
+        for sizes in ((3, 2), (5, 0), (1, 0)):
+            yield self._modest(samples.shapes_of(self._types, *sizes))
+        yield from self._proposed(outline, gaps, (1, 2, 3, 9))
+        for seed in range(5, 8):
+            yield _with_values_of(base, samples.signed(self._modest(shapes, seed), seed))
+        positions = self._after.arguments_behind(value for gap in gaps for value in self._suspects(gap))
+        positions += self._before.arguments_behind(gap.region.before.root for gap in gaps if gap.region)
+        yield from samples.awkward(base, list(dict.fromkeys(positions))[:_MAX_SPOILT_ARGUMENTS], self._may_be_poison)
+        yield from self._proposed(outline, gaps, (0,))
+
+    @cached_property
+    def _may_be_poison(self) -> bool:
+        return self._legality.has_poison_inputs
+
+    def _suspects(self, gap: Gap) -> list[Value]:
+        return [value for value, op in self._after.producer.items() if op.location == gap.obligation.location]
+
+    def _proposed(self, outline: Outline, gaps: Sequence[Gap], least_sizes: Sequence[int]) -> Iterator[Input]:
+        """With the sizes, and then also the values, at which the solver sees a gap."""
+        for gap in gaps:
+            claim = gap.stuck[-1] if gap.stuck else gap.obligation
+            negated = claim.facts.simplify(logic.negate(claim.goal))
+            candidates = Candidates(outline.problem, self._solver, claim.facts, negated, (), QUICK_STEPS)
+            for found in filter(None, map(candidates.find, least_sizes)):
+                input_ = self._modest([datum.shape for datum in found.plain])
+                yield from (_with_values_of(values, input_) for values in (found.plain, found.modelled))
+
+
+def _with_values_of(chosen: Input, input_: Input) -> Input:
+    return tuple(replace(datum, overrides=other.overrides) for datum, other in zip(input_, chosen, strict=True))
+
+
+def _least_work(function: Function) -> int:
+    total = 0
+    for op in function.body.ops:
+        if isinstance(op, Structured):
+            shapes = (static_shape(operand.type) for operand in op.reads)
+            sizes = {
+                expr: size
+                for map_, shape in zip(op.maps, shapes, strict=True)
+                for expr, size in zip(map_, shape, strict=True)
+                if size and isinstance(expr, affine.Position)
+            }
+            total += math.prod(sizes.values()) * len(op.body.ops)
+    return total

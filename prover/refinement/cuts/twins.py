@@ -1,0 +1,128 @@
+"""Pairs the values of AFTER with those of BEFORE: by structure where that is the same, or else by a run.
+
+A pair by structure needs no proof. A pair by contents is only a guess, which a lemma has to bear out.
+"""
+
+import itertools
+from collections.abc import Container, Hashable, Iterator
+from dataclasses import dataclass
+
+import numpy
+
+from prover.interpreter.arrays.lanes import Lanes, has_floats
+from prover.ir.ops import Op, Value
+from prover.refinement.cuts.dataflow import Dataflow
+from prover.refinement.cuts.kinds import Forms
+from prover.refinement.cuts.traces import Runs, are_equal, cleared, fingerprint
+
+_MAX_RANK_TO_PERMUTE = 6
+_ELEMENTS_TO_COMPARE_FIRST = 64
+
+
+@dataclass(frozen=True)
+class Twin:
+    """What a value of AFTER is taken to refine: `original`, with its dims in `order`, and then reshaped."""
+
+    original: Value
+    order: tuple[int, ...] | None = None
+    has_same_shape: bool = True
+
+
+class Twins:
+    """The values in `banned`, of AFTER, are not cut."""
+
+    def __init__(
+        self, before: Dataflow, after: Dataflow, forms: Forms, runs: Runs | None, banned: Container[Value]
+    ) -> None:
+        self.before, self.after, self.forms = before, after, forms
+        # For each value, the first of BEFORE that stands for it. One of AFTER that has none stands for itself.
+        self.first = {value: value for value in before.function.body.arguments}
+        self.first.update(zip(after.function.body.arguments, before.function.body.arguments, strict=True))
+        # The ops of AFTER that BEFORE runs too, on the same operands.
+        self.repeated: dict[Op, Op] = {}
+        # The values of AFTER that are cut, and those of them that need a lemma.
+        self.cuts: dict[Value, Twin] = {}
+        self.guessed: dict[Value, Twin] = {}
+        self._originals: dict[Hashable, Op] = {}
+        for op in before.function.body.ops:
+            original = self._originals.setdefault(self._signature(op), op)
+            self.first.update(zip(op.results, original.results, strict=True))
+        self._pair_up(_Contents(before, runs) if runs else None, banned)
+
+    def _signature(self, op: Op) -> Hashable:
+        form = self.forms[op]
+        return (form.kind, *map(self.first.__getitem__, form.operands)) if form.is_pure else op
+
+    def _pair_up(self, contents: "_Contents | None", banned: Container[Value]) -> None:
+        # Computed since the last cut. What only moves the elements of cuts around is not worth a lemma.
+        pending: set[Value] = set()
+        results = zip(self.after.function.body.yields, self.before.function.body.yields, strict=True)
+        returned = {value: Twin(wanted) for value, wanted in results if wanted in self.before.cuttable}
+        for op in self.after.function.body.ops:
+            if original := self._originals.get(self._signature(op)):
+                self.repeated[op] = original
+            for number, value in enumerate(op.results):
+                self.first[value] = original.results[number] if original else value
+                if value not in self.after.cuttable:
+                    continue
+                is_settled = value not in self.after.computed and pending.isdisjoint(self.after.tensors_read(value))
+                if is_settled and value not in returned:
+                    continue
+                if original:
+                    twin: Twin | None = Twin(self.first[value])
+                else:
+                    twin = returned.get(value) or (contents.twin(value) if contents else None)
+                if twin is None or (value in banned and value not in returned):
+                    pending.add(value)
+                    continue
+                self.cuts[value] = twin = Twin(self.first[twin.original], twin.order, twin.has_same_shape)
+                if not original:
+                    self.guessed[value] = twin
+                    is_same = twin.has_same_shape and twin.order is None and value.type == twin.original.type
+                    self.first[value] = twin.original if is_same else value
+
+
+class _Contents:
+    def __init__(self, before: Dataflow, runs: Runs) -> None:
+        self._runs = runs
+        self._by_fingerprint: dict[Hashable, list[tuple[Value, Lanes]]] = {}
+        self._by_count: dict[Hashable, list[tuple[Value, Lanes]]] = {}
+        for value in before.producer:
+            if value in before.cuttable and (lanes := runs.before.lanes(value)) and lanes.bits.size:
+                self._by_fingerprint.setdefault(fingerprint(lanes), []).append((value, lanes))
+                self._by_count.setdefault((lanes.type, lanes.bits.size), []).append((value, lanes))
+
+    def twin(self, value: Value) -> Twin | None:
+        lanes = self._runs.after.lanes(value)
+        # Equal elements say little about where they came from.
+        if lanes is None or not lanes.bits.size or (lanes.bits.size > 1 and not numpy.ptp(cleared(lanes))):
+            return None
+        return next(self._twins(lanes), None)
+
+    def _twins(self, lanes: Lanes) -> Iterator[Twin]:
+        shape, alike = lanes.bits.shape, self._by_fingerprint.get(fingerprint(lanes), [])
+        for original, theirs in alike:
+            if are_equal(theirs.moved(lambda array: array.reshape(shape)), lanes):
+                yield Twin(original, None, theirs.bits.shape == shape)
+        head = cleared(lanes).flat[:_ELEMENTS_TO_COMPARE_FIRST]
+        for original, theirs in alike:
+            bits = cleared(theirs)
+            for order in itertools.permutations(range(bits.ndim)) if bits.ndim <= _MAX_RANK_TO_PERMUTE else ():
+                turned = bits.transpose(order)
+                if (turned.flat[: len(head)] == head).all() and (turned.reshape(shape) == cleared(lanes)).all():
+                    yield Twin(original, order, turned.shape == shape)
+        if has_floats(lanes.type) and self._runs.before.may_regroup:
+            yield from self._close_twins(lanes)
+
+    def _close_twins(self, lanes: Lanes) -> Iterator[Twin]:
+        """A sum in another order rounds in another way, and so does all that follows it."""
+        places = numpy.linspace(0, lanes.bits.size - 1, _ELEMENTS_TO_COMPARE_FIRST).astype(int)
+        ours = lanes.floats.flat[places].astype(float)
+        tolerance = abs(ours).max() * 2.0 ** -(lanes.type.format.fraction_bits // 2)
+        gaps = [
+            (abs(theirs.floats.flat[places] - ours).max(), original, theirs.bits.shape)
+            for original, theirs in self._by_count.get((lanes.type, lanes.bits.size), [])
+        ]
+        close = [gap for gap in gaps if gap[0] <= tolerance < numpy.inf]
+        for _, original, shape in sorted(close, key=lambda gap: gap[0]):
+            yield Twin(original, None, shape == lanes.bits.shape)
