@@ -2,6 +2,7 @@
 
 import os
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +10,9 @@ import click
 
 from prover.cli.cluster import scheduler_option
 from prover.cli.options import gathered, jobs_option, json_option, proof_options
-from prover.cli.report import outcome_lines, printable
+from prover.cli.report import outcome_lines, printable, styled
 from prover.cli.saving import save_option
+from prover.compilers.hunt.groups import Group
 from prover.compilers.run.flags import overruled
 from prover.compilers.validate.results import Trial
 from prover.ir.printed import Printed
@@ -74,3 +76,16 @@ def program_lines(title: str, module: str | None, function: str | None) -> list[
 def trial_lines(trial: Trial) -> list[str]:
     after = program_lines("after", trial.after, trial.result.function) if trial.is_finding else []
     return [*outcome_lines(trial.outcome), *after]
+
+
+def group_headline(group: Group) -> str:
+    return f"{group.count:>6} {styled(group.smallest.result.verdict)} {printable(group.name)}"
+
+
+def group_details(group: Group, origin: Sequence[str] = ()) -> list[str]:
+    trial = group.smallest.with_result(location=None)
+    headline, *rest = trial_lines(trial)
+    program = program_lines("smallest program", trial.before, None)
+    ways = [f"  {count:>6} {verdict}: {printable(way)}" for (verdict, way), count in group.symptoms.most_common()]
+    shows_as = ["  the group shows as:", *ways] if len(ways) > 1 else []
+    return [group_headline(group).lstrip(), *program, *origin, f"  {headline}", *rest, *shows_as]

@@ -1,18 +1,20 @@
 """`mlir-prover hunt`."""
 
 import json
+import math
 import sys
 import time
 from collections import Counter
 
 import click
+from click.core import ParameterSource
 
 from prover.cli.cluster import Failure, workers
-from prover.cli.compiling import CommandWithFlags, Settings, compiler_settings, program_lines, trial_lines
+from prover.cli.compiling import CommandWithFlags, Settings, compiler_settings, group_details, group_headline
+from prover.cli.hunt_from import hunt_from
 from prover.cli.options import INTERRUPTED, spread
-from prover.cli.report import Report, exit_status, printable, styled, tally
+from prover.cli.report import Report, exit_status, tally
 from prover.cli.saving import Saving
-from prover.compilers.hunt.groups import Group
 from prover.compilers.hunt.hunting import Coverage, Hunt
 from prover.compilers.run.compiler import Compiler, CompilerError
 from prover.compilers.run.flags import from_user
@@ -27,9 +29,10 @@ _MAX_RANK = 6
 
 class _HuntCommand(CommandWithFlags):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """`--family a b` is short for `--family a --family b`."""
+        """`--family a b` is short for `--family a --family b`, and likewise `--from`."""
         at = args.index("--") if "--" in args else len(args)
         spelled = spread("--family", args[:at], lambda word: not word.startswith("-"))
+        spelled = spread("--from", spelled, lambda word: word == "-" or not word.startswith("-"))
         return super().parse_args(ctx, [*spelled, *args[at:]])
 
 
@@ -47,8 +50,8 @@ class _Report(Report):
         groups = hunt.groups.all()
         for group in groups:
             if not self._as_json or not group.smallest.is_finding:
-                self._say(*_details(group), "")
-        self._say(*map(_headline, groups), *[""] * bool(groups))
+                self._say(*group_details(group), "")
+        self._say(*map(group_headline, groups), *[""] * bool(groups))
         self._say(*(line for coverage in hunt.coverage for line in _coverage_lines(coverage, max_rank, cut_by)))
         programs = sum(coverage.programs for coverage in hunt.coverage)
         findings = [group.count for group in groups if group.smallest.is_finding]
@@ -57,19 +60,6 @@ class _Report(Report):
     def _say(self, *lines: str) -> None:
         for line in lines:
             self.echo(line, err=self._as_json)
-
-
-def _headline(group: Group) -> str:
-    return f"{group.count:>6} {styled(group.smallest.result.verdict)} {printable(group.name)}"
-
-
-def _details(group: Group) -> list[str]:
-    trial = group.smallest.with_result(location=None)
-    headline, *rest = trial_lines(trial)
-    program = program_lines("smallest program", trial.before, None)
-    ways = [f"  {count:>6} {verdict}: {printable(way)}" for (verdict, way), count in group.symptoms.most_common()]
-    shows_as = ["  the group shows as:", *ways] if len(ways) > 1 else []
-    return [_headline(group).lstrip(), *program, f"  {headline}", *rest, *shows_as]
 
 
 def _coverage_lines(coverage: Coverage, max_rank: int, cut_by: str) -> list[str]:
@@ -105,6 +95,7 @@ def _checked_budget(context: click.Context, option: click.Parameter, seconds: fl
     metavar="F...",
     help=f"Any of {', '.join(FAMILIES)}.  [default: all]",
 )
+@click.option("--from", "files", multiple=True, metavar="FILE...", help="Vary the functions of these tests instead.")
 @click.option("--max-rank", type=click.IntRange(1, _MAX_RANK), default=4, show_default=True, help="Of any tensor.")
 @click.option(
     "--budget",
@@ -115,13 +106,40 @@ def _checked_budget(context: click.Context, option: click.Parameter, seconds: fl
     metavar="SECONDS",
     help="For the whole hunt; `inf` for none.",
 )
-@click.option("--seed", type=int, default=0, show_default=True, help="Orders the programs of one size.")
+@click.option("--programs", type=click.IntRange(1), metavar="N", help="With --from: stop after so many variations.")
+@click.option("--seed", type=int, default=0, show_default=True, help="Orders the programs, or picks the variations.")
 @compiler_settings
-def hunt(families: tuple[str, ...], max_rank: int, budget: float, seed: int, settings: Settings) -> None:
+def hunt(
+    families: tuple[str, ...],
+    files: tuple[str, ...],
+    max_rank: int,
+    budget: float,
+    programs: int | None,
+    seed: int,
+    settings: Settings,
+) -> None:
     """Generate small programs, smallest first, and check what a compiler's passes do to each.
 
-    FLAGS name the passes, as in `mlir-prover hunt -- --canonicalize`.
+    FLAGS name the passes, as in `mlir-prover hunt -- --canonicalize`. With --from, the programs are variations of
+    your own tests, and without FLAGS their RUN lines name the passes.
     """
+    context = click.get_current_context()
+
+    def is_given(name: str) -> bool:
+        return context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+
+    if files and (families or is_given("max_rank")):
+        raise click.UsageError("--family and --max-rank are for generated programs, and do not go with --from")
+    if programs and not files:
+        raise click.UsageError("--programs needs --from")
+    if files:
+        seconds = MAX_TIMEOUT if programs and not is_given("budget") else budget
+        hunt_from(files, seconds, programs or math.inf, seed, settings)
+    else:
+        _hunt_families(families, max_rank, budget, seed, settings)
+
+
+def _hunt_families(families: tuple[str, ...], max_rank: int, budget: float, seed: int, settings: Settings) -> None:
     compiler, report = Compiler(settings.executable, from_user(settings.flags)), _Report(settings.as_json)
     if not settings.flags:
         raise click.UsageError("name the passes after `--`, as in `mlir-prover hunt -- --canonicalize`")

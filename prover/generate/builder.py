@@ -44,6 +44,12 @@ def arithmetic(builder: Builder, kind: Kind, *operands: Value, type_: Type | Non
     return builder.value(Elementwise, type_ or operands[0].type, kind, operands, name=f"arith.{kind}")
 
 
+def from_index(builder: Builder, index: Value, type_: ScalarType) -> Value:
+    if type_.kind == "float":
+        return arithmetic(builder, "sitofp", from_index(builder, index, ELEMENT), type_=type_)
+    return index if type_ == INDEX else arithmetic(builder, "index_cast", index, type_=type_)
+
+
 class ProgramBuilder(Builder):
     def __init__(self, draw: Draw, scope: Scope) -> None:
         super().__init__()

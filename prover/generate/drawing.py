@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, TypeVar
 
 from prover.dialects.linalg.structured import LoopIndex
-from prover.dialects.registry import description_of
+from prover.dialects.registry import all_descriptions, description_of
 from prover.dialects.tensor.builders import FromElements
-from prover.generate.builder import ELEMENT, ProgramBuilder, arithmetic, size_of
+from prover.generate.builder import ELEMENT, ProgramBuilder, arithmetic, from_index, size_of
 from prover.generate.filling import Filling
-from prover.generate.slots import OpEntry, Place, content, with_entries
+from prover.generate.slots import OpEntry, Place, content, mixed_entries, with_entries
 from prover.ir import sizes
 from prover.ir.choices import DeadEnd
-from prover.ir.description import ResultSizes
 from prover.ir.graph import Builder, mapped
 from prover.ir.ops import Block, Op, Operands, Value
 from prover.ir.sizes import Axis, Sized, axes
@@ -38,9 +38,15 @@ class Step:
         op = description.op_class.draw(drawer)
         if drawer.main is None:
             raise DeadEnd
-        mixed = [name for name, part in description.parts.items() if isinstance(part, ResultSizes)]
-        build.ops.append(_Instance(build, op, mixed, previous).made(drawer.main, source))
+        build.ops.append(_Instance(build, op, previous).made(drawer.main, source))
         return build.ops[-1].results[0] if op.results else source
+
+
+@cache
+def drawable_steps(*dialects: str) -> list[Step]:
+    """One for each op whose description can draw it."""
+    found = (one for one in all_descriptions() if issubclass(one.op_class, Sized) and "draw" in vars(one.op_class))
+    return [Step(name) for one in found for name in one.names if name.partition(".")[0] in dialects and "*" not in name]
 
 
 class _Drawer:
@@ -82,7 +88,7 @@ class _Drawer:
         if any(type_ != INDEX for type_ in arguments):
             return inner.block(values, [self._linalg_body(inner, values, loop_count, reduces)])
         if values and self._build.draw.maybe():
-            return inner.block(values, [_from_index(inner, values[0], result)])
+            return inner.block(values, [from_index(inner, values[0], result)])
         return inner.block(values, [self.scalar("body", result)])
 
     def _linalg_body(self, inner: Builder, arguments: list[Value], loop_count: int, reduces: bool) -> Value:
@@ -94,7 +100,7 @@ class _Drawer:
         else:
             value = arithmetic(inner, "mulf" if is_float else "muli", inputs[0], inputs[0])
         if (loop := draw.first_or([None, *range(loop_count)])) is not None:
-            index = _from_index(inner, inner.value(LoopIndex, INDEX, loop), element_type(out.type))
+            index = from_index(inner, inner.value(LoopIndex, INDEX, loop), element_type(out.type))
             value = arithmetic(inner, "addf" if is_float else "xori", value, index)
         return arithmetic(inner, "addf" if is_float else "addi", out, value) if reduces or draw.maybe() else value
 
@@ -102,19 +108,13 @@ class _Drawer:
         return op_class(self.name, "", tuple(map(Value, results)), *contents)
 
 
-def _from_index(builder: Builder, index: Value, type_: ScalarType) -> Value:
-    if type_.kind == "float":
-        return arithmetic(builder, "sitofp", _from_index(builder, index, ELEMENT), type_=type_)
-    return index if type_ == INDEX else arithmetic(builder, "index_cast", index, type_=type_)
-
-
 class _Instance:
     """Turns a drawn op, whose sizes are open, into one that verifies."""
 
-    def __init__(self, build: ProgramBuilder, op: Op, mixed: list[str], echoed: Op | None) -> None:
+    def __init__(self, build: ProgramBuilder, op: Op, echoed: Op | None) -> None:
         self._build, self._op, self._echoed = build, op, echoed
         self._filling = Filling(build, op)
-        self._places = [OpEntry(op, name, at) for name in mixed for at in range(len(getattr(op, name)))]
+        self._places = mixed_entries(op)
         self._entries: dict[OpEntry, int | Value] = {}
         self._values: dict[Value, Value] = {}
 

@@ -69,6 +69,18 @@ class Draw:
         return self.pick([(number, cost * (number - least)) for number in range(least, most + 1)])
 
 
+class RandomDraw(Draw):
+    """Picks at random, and a cheap option more often."""
+
+    def __init__(self, random: Random) -> None:
+        self._random = random
+
+    def pick(self, options: Costed[T] | Callable[[], Costed[T]]) -> T:
+        if not (offered := options() if callable(options) else options):
+            raise DeadEnd
+        return self._random.choices(offered, [0.5**cost for _, cost in offered])[0][0]
+
+
 def smallest_first(build: Callable[[Draw], T], seed: int = 0) -> Iterator[tuple[int, T]]:
     """Each thing that `build` can make, after its size. The seed only orders those of one size."""
     for size in count():

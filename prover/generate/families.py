@@ -3,17 +3,15 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, reduce
+from functools import reduce
 
 from prover.dialects.arith.constants import Constant
-from prover.dialects.registry import all_descriptions
 from prover.generate import vector_links
 from prover.generate.builder import ELEMENT, SIZES, ProgramBuilder, Scope, Size
-from prover.generate.drawing import Step
+from prover.generate.drawing import Step, drawable_steps
 from prover.generate.enumeration import Costed, Draw, smallest_first
 from prover.ir.choices import DeadEnd
 from prover.ir.ops import Value
-from prover.ir.sizes import Sized
 from prover.ir.types import Shape, TensorType, static_shape
 
 Link = Callable[[ProgramBuilder, Value], Value]
@@ -29,15 +27,8 @@ def _either(*links: Link) -> Link:
     return lambda build, source: build.draw.first_or(links, cost=0)(build, source)
 
 
-@cache
-def _drawable_steps() -> list[Step]:
-    classes = ((found.names, found.op_class) for found in all_descriptions())
-    names = (name for names, op in classes if issubclass(op, Sized) and "draw" in vars(op) for name in names)
-    return [Step(name) for name in names if name.startswith(("tensor.", "linalg.")) and "*" not in name]
-
-
 def _any_op(build: ProgramBuilder, source: Value) -> Value:
-    return build.draw.first_or(_drawable_steps(), cost=0)(build, source)
+    return build.draw.first_or(drawable_steps("tensor", "linalg"), cost=0)(build, source)
 
 
 _RESHAPES = (Step("tensor.collapse_shape"), Step("tensor.expand_shape"))

@@ -7,7 +7,7 @@ from functools import cache
 
 from prover.generate.builder import ProgramBuilder
 from prover.generate.enumeration import Costed
-from prover.generate.slots import OpEntry, Place, Size, extent_needed, placed_rules, product
+from prover.generate.slots import OpEntry, Place, Size, can_hold, placed_rules, product
 from prover.ir import sizes
 from prover.ir.choices import DeadEnd
 from prover.ir.ops import Op
@@ -55,7 +55,7 @@ class Filling:
             self.assign(places[0], product(known[1:]))
         elif isinstance(rule, sizes.Sum) and has_parts and None not in known[1:]:
             self.assign(places[0], sum(part or 0 for part in known[1:]))
-        elif (isinstance(rule, sizes.Static) and size is None) or not _can_hold(rule, known):
+        elif (isinstance(rule, sizes.Static) and size is None) or not can_hold(rule, known):
             raise DeadEnd
 
     def complete(self, places: Iterable[Place]) -> None:
@@ -109,29 +109,6 @@ class Filling:
     def twins(self, place: Place, kind: type[Rule]) -> list[Place]:
         """The place, and those that a rule of this kind ties to it."""
         return [place, *(twin for rule, places in self._rules_of[place] if isinstance(rule, kind) for twin in places)]
-
-
-def _can_hold(rule: Rule, known: list[Size]) -> bool:
-    """A size that is dynamic, or not chosen yet, is None."""
-    match rule:
-        case sizes.Same():
-            return len(set(known) - {None}) < 2
-        case sizes.Sum():
-            return known[0] is None or known[0] >= sum(part or 0 for part in known[1:])
-        case sizes.Inside():
-            extent, offset, size, stride = known
-            return extent is None or (offset or 0) + max((size or 1) - 1, 0) * (stride or 1) < extent
-        case sizes.Tiles():
-            size, count, tile = known
-            if size is None or not tile:
-                return tile != 0
-            return count in (None, -(-size // tile)) and not (isinstance(rule, sizes.WholeTiles) and size % tile)
-        case sizes.SameCount():
-            cut = sizes.rank(rule.values[0])
-            return None in known or product(known[:cut]) == product(known[cut:])
-        case sizes.Reach():
-            return known[0] is None or known[0] >= (extent_needed(rule.expr, known[1:]) or 1)
-    return True
 
 
 @cache

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from prover.ir import affine
-from prover.ir.graph import mapped
+from prover.ir import affine, sizes
+from prover.ir.description import BY_CLASS, ResultSizes
+from prover.ir.graph import defined_values, mapped, rewritten
 from prover.ir.ops import Block, Op, Value
 from prover.ir.sizes import Axis, Entry, Rule, Sized, Slot
-from prover.ir.types import static_shape
+from prover.ir.types import static_shape, with_shape
 
 Size = int | None
 
@@ -47,8 +48,8 @@ def written_size(place: Place) -> Size:
     return entry if isinstance(entry, int) else None
 
 
-def product(sizes: Iterable[Size]) -> Size:
-    factors = list(sizes)
+def product(parts: Iterable[Size]) -> Size:
+    factors = list(parts)
     return None if None in factors else math.prod(size or 0 for size in factors)
 
 
@@ -64,6 +65,76 @@ def extent_needed(expr: affine.Expr, loop_sizes: list[Size]) -> Size:
         return {"floordiv": left // right, "ceildiv": -(-left // right), "mod": left % right}[part.operator]
 
     return last(expr) + 1 if all(loop_sizes[loop] for loop in affine.positions(expr)) else None
+
+
+def can_hold(rule: Rule, known: list[Size]) -> bool:
+    """A size that is dynamic, or not chosen yet, is None."""
+    match rule:
+        case sizes.Same():
+            return len(set(known) - {None}) < 2
+        case sizes.Sum():
+            return known[0] is None or known[0] >= sum(part or 0 for part in known[1:])
+        case sizes.Inside():
+            extent, offset, size, stride = known
+            return extent is None or (offset or 0) + max((size or 1) - 1, 0) * (stride or 1) < extent
+        case sizes.Tiles():
+            size, count, tile = known
+            if size is None or not tile:
+                return tile != 0
+            return count in (None, -(-size // tile)) and not (isinstance(rule, sizes.WholeTiles) and size % tile)
+        case sizes.SameCount():
+            cut = sizes.rank(rule.values[0])
+            return None in known or product(known[:cut]) == product(known[cut:])
+        case sizes.Reach():
+            return known[0] is None or known[0] >= (extent_needed(rule.expr, known[1:]) or 1)
+    return True
+
+
+def holds(rule: Rule, known: list[Size]) -> bool:
+    """For the final sizes, where None is dynamic."""
+    if isinstance(rule, sizes.Mirror):
+        return len(set(known)) < 2
+    if isinstance(rule, sizes.Product):
+        return known[0] == product(known[1:])
+    if isinstance(rule, sizes.Sum) and None not in known[1:]:
+        return known[0] == sum(part or 0 for part in known[1:])
+    if isinstance(rule, sizes.Tiles) and known[1] == 0 and known[2] is None:
+        # MLIR's verifier divides by the number of tiles, and would take the worker with it.
+        return False
+    return None not in known if isinstance(rule, sizes.Static) else can_hold(rule, known)
+
+
+def mixed_entries(op: Op) -> list[OpEntry]:
+    """Those that may be a literal or an operand."""
+    parts = BY_CLASS[type(op)].parts if type(op) in BY_CLASS else {}
+    names = (name for name, part in parts.items() if isinstance(part, ResultSizes))
+    return [OpEntry(op, name, at) for name in names for at in range(len(getattr(op, name)))]
+
+
+def with_sizes(body: Block, size_of: Callable[[Axis], Size], entries: Mapping[OpEntry, int | Value]) -> Block:
+    by_op: dict[Op, dict[OpEntry, int | Value]] = {}
+    for place, entry in entries.items():
+        by_op.setdefault(place.op, {})[place] = entry
+    shapes = {value: tuple(map(size_of, sizes.axes(value))) for value in defined_values(body)}
+    values = {
+        value: replace(value, type=with_shape(value.type, shape))
+        for value, shape in shapes.items()
+        if shape != static_shape(value.type)
+    }
+    return retyped(with_ops_changed(body, lambda op: with_entries(op, by_op.get(op, {}))), values)
+
+
+def retyped(body: Block, values: dict[Value, Value]) -> Block:
+    """With values of other types put in, and what each op then needs."""
+    originals = {new: old for old, new in values.items()}
+
+    def resized(op: Op) -> list[Op]:
+        """The layout of a view follows from its source, so the results may change again."""
+        new = op.resized() if isinstance(op, Sized) else op
+        values.update(zip((originals.get(result, result) for result in op.results), new.results, strict=True))
+        return [new]
+
+    return rewritten(body, values, resized)
 
 
 def with_entries(op: Op, entries: Mapping[OpEntry, int | Value]) -> Op:

@@ -4,7 +4,7 @@ Each op states this once, as data. The shrinker keeps the rules while it makes s
 hunt fills a drawn op with numbers that obey them, and an audit reads them on symbols.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -116,6 +116,12 @@ def renumbered(dims: Sequence[int], lost: set[int]) -> tuple[int, ...]:
     return tuple(dim - sum(gone < dim for gone in lost) for dim in dims if dim not in lost)
 
 
+def with_twins(dims: Sequence[int], twinned: set[int]) -> tuple[int, ...]:
+    """What the dims are called once some have a twin in front, each after its twin."""
+    moved = [(dim + sum(twin <= dim for twin in twinned), dim in twinned) for dim in dims]
+    return tuple(new for dim, has_twin in moved for new in range(dim - has_twin, dim + 1))
+
+
 class Drawer(Protocol):
     """Gives an op's `draw` its choices and its parts. Each size is left open, for the op's rules to fill in."""
 
@@ -176,6 +182,12 @@ class Sized(Op):
 
     def without_dims(self, edit: Narrowing) -> dict[str, Any]:
         """The new content of fields that name dims by number. Entries that the rules tie to a lost dim go anyway."""
+        return {}
+
+    def with_twin_dims(self, twinned: Callable[[Value], set[int]]) -> dict[str, Any]:
+        """The reverse of `without_dims`: each dim that is named gets a unit dim in front of it."""
+        if type(self).without_dims is not Sized.without_dims:
+            raise CannotEditError
         return {}
 
     def resized(self) -> Op:

@@ -6,14 +6,15 @@ is likely to be a bystander.
 
 import re
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
 from prover.compilers.validate.results import Trial
 from prover.refinement.results import Verdict
 
-_OP = re.compile(r'= "?(?:tensor|linalg)\.(?!index\b)(\w+)(.*)')
+_OP = re.compile(r'= "?(?:tensor|linalg|memref|vector|scf)\.(?!index\b)(\w+)(.*)')
 # What differs between two programs that show one fault.
-_PARTICULARS = re.compile(r"'?tensor<[^>]*>'?|\[[^\]]*\]|(?<![\w.])-?[\d?]+(?:x[\d?]+)*|%[\w#]+")
+_PARTICULARS = re.compile(r"'?(?:tensor|vector|memref)<[^>]*>+'?|\[[^\]]*\]|(?<![\w.])-?[\d?]+(?:x[\d?]+)*|%[\w#]+")
 _ASIDES = re.compile(r";.*| at iteration \[.*?\]|the compiler's verifier rejects AFTER: | \(according to .*")
 _WRONG = {"shape": "a wrong shape", "element": "a wrong value"}
 _GRAVEST_FIRST = [Verdict.REFUTED, Verdict.CRASHED, Verdict.INVALID, *Verdict]
@@ -27,7 +28,7 @@ class _Op:
 
     @staticmethod
     def of(name: str, rest: str) -> "_Op":
-        ranks = {shape.count("x") for shape in re.findall(r"tensor<([\d?x]*)", rest)}
+        ranks = {shape.count("x") for shape in re.findall(r"(?:tensor|memref)<([\d?x]*)", rest)}
         traits = {
             "rank-reducing": name.endswith("_slice") and len(ranks) > 1,
             "constant operand": name != "dim" and re.search(r"%c\d", rest),
@@ -101,7 +102,7 @@ class Groups:
     def __init__(self) -> None:
         self._groups: dict[tuple[object, ...], list[Group]] = {}
 
-    def add(self, trial: Trial, size: int) -> Group:
+    def add(self, trial: Trial, size: int, count: int = 1) -> Group:
         signs, verdict = _Signs.of(trial), trial.result.verdict
         # Whether a wrong rewrite also fails to verify depends only on how much the types say.
         kind = Verdict.REFUTED if verdict is Verdict.INVALID else verdict
@@ -112,12 +113,17 @@ class Groups:
             alike.append(group := Group(_name(trial, signs), trial, size, signs))
         elif _weight(trial, size) < _weight(group.smallest, group.size):
             group.smallest, group.size = trial, size
-        group.symptoms[verdict, signs.symptom] += 1
+        group.symptoms[verdict, signs.symptom] += count
         return group
 
     def all(self) -> list[Group]:
         groups = (group for alike in self._groups.values() for group in alike)
         return sorted(groups, key=lambda group: _weight(group.smallest, group.size))
+
+
+def signature(trial: Trial) -> Hashable:
+    """Trials with the same one always fall into the same group."""
+    return trial.result.verdict, trial.culprit, trial.is_undefined, _Signs.of(trial)
 
 
 def _weight(trial: Trial, size: int) -> tuple[object, ...]:

@@ -53,7 +53,7 @@ def _edits(module: Op, subject: Op | None) -> Iterator[_Edit]:
         yield from (partial(dict.fromkeys, others[start:stop]) for start, stop in _spans(len(others)))
     for function in filter(modules.has_one_block, others if subject is None else [subject]):
         body = function.blocks[0]
-        for edits in (_fewer_ops, lower_ranks, smaller_sizes):
+        for edits in (fewer_ops, lower_ranks, smaller_sizes):
             yield from (partial(_with_body, function, edit) for edit in edits(body))
 
 
@@ -65,6 +65,10 @@ def tidied(body: Block) -> Block:
     """Without dead ops and unused arguments."""
     body = without_dead_ops(body)
     return replace(body, arguments=tuple(argument for argument in body.arguments if argument in body.used_values))
+
+
+def is_transform_script(op: Op) -> bool:
+    return any(inner.name.startswith("transform.") for inner in (op, *modules.children(op)))
 
 
 def _spans(length: int) -> Iterator[tuple[int, int]]:
@@ -81,14 +85,10 @@ def _keep_only(module: Op, function: Op) -> dict[Op, Op | None]:
     needed, outer = modules.with_symbols_used(function, module), modules.children(module)
     if function not in outer:
         return {module: modules.module_of(needed, like=module)}
-    return {op: None for op in outer if op not in needed and not _holds_a_script(op)}
+    return {op: None for op in outer if op not in needed and not is_transform_script(op)}
 
 
-def _holds_a_script(op: Op) -> bool:
-    return any(inner.name.startswith("transform.") for inner in (op, *modules.children(op)))
-
-
-def _fewer_ops(body: Block) -> Iterator[BodyEdit]:
+def fewer_ops(body: Block) -> Iterator[BodyEdit]:
     if len(body.yields) > 1:
         yield from (partial(replace, body, yields=(value,)) for value in body.yields)
     ops = [op for op in body.ops if not isinstance(op, Constant)]

@@ -11,14 +11,23 @@ from prover.generate.slots import OpEntry, Place, placed_rules, with_ops_changed
 from prover.ir import sizes
 from prover.ir.graph import Builder, defined_values, rewritten
 from prover.ir.ops import Block, Op, Value
-from prover.ir.sizes import Sized, axes
+from prover.ir.sizes import CannotEditError, Sized, axes
 from prover.ir.types import INDEX, static_shape, with_shape
 
 
 def lower_ranks(body: Block) -> Iterator[Callable[[], Block]]:
+    return (Narrowing(body, gone).applied for gone in dim_classes(body))
+
+
+def dim_classes(body: Block, crosses_slices: bool = True) -> Iterator[set[Place]]:
+    """The places that stand for one dim. Unless it crosses slices, a class ends where a slice may drop the dim."""
+    rules = placed_rules(body.walk())
+    slice_sizes = {places[2] for rule, places in rules if isinstance(rule, sizes.Inside) and not crosses_slices}
     # Where all of the first places go, so must all of the second.
     links: defaultdict[Place, list[tuple[list[Place], list[Place]]]] = defaultdict(list)
-    for rule, every in placed_rules(body.walk()):
+    for rule, every in rules:
+        if isinstance(rule, sizes.Mirror) and not slice_sizes.isdisjoint(every):
+            continue
         places: list[Place] = [place for place in every if not isinstance(place, int)]
         for place in places:
             if isinstance(rule, sizes.Along):
@@ -34,10 +43,10 @@ def lower_ranks(body: Block) -> Iterator[Callable[[], Block]]:
             todo += more
         if gone not in seen:
             seen.append(gone)
-            yield _Narrowing(body, gone).applied
+            yield gone
 
 
-class _Narrowing:
+class Narrowing:
     def __init__(self, body: Block, gone: set[Place]) -> None:
         self._body, self._gone = body, gone
         self._constants = Builder()
@@ -67,7 +76,12 @@ class _Narrowing:
                 kept = (shape[axis.dim] for axis in axes(value) if axis not in self._gone)
                 self._values[value] = replace(value, type=with_shape(value.type, kept))
         body = rewritten(body, self._values)
-        return Resizing(replace(body, ops=(*self._constants.ops, *body.ops))).settled()
+        try:
+            resizing = Resizing(replace(body, ops=(*self._constants.ops, *body.ops)))
+        except (IndexError, ValueError):
+            # Some op has lost a dim that it cannot do without, and its rules no longer fit it.
+            raise CannotEditError from None
+        return resizing.settled()
 
     def _narrowed(self, op: Op) -> Op:
         if not isinstance(op, Sized) or not any(map(self.lost, (*op.reads, *op.results))):

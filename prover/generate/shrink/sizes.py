@@ -5,25 +5,24 @@ An edit lowers some numbers. Whatever then disagrees with them is lowered too, u
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 
 from prover.dialects.arith.constants import Constant
+from prover.dialects.memref import views
 from prover.dialects.tensor.reshapes import Dim
 from prover.generate.slots import (
     OpEntry,
     Place,
     extent_needed,
     placed_rules,
-    with_entries,
-    with_ops_changed,
+    with_sizes,
     written_size,
 )
 from prover.ir import affine, sizes
-from prover.ir.graph import defined_values, rewritten
-from prover.ir.ops import Block, Op
-from prover.ir.sizes import CannotEditError, Rule, Sized, axes
-from prover.ir.types import INDEX, with_shape
+from prover.ir.graph import defined_values
+from prover.ir.ops import Block
+from prover.ir.sizes import CannotEditError, Rule, axes
+from prover.ir.types import INDEX
 
 _MAX_ROUNDS = 200
 
@@ -53,7 +52,7 @@ class Resizing:
         self._body, ops = body, list(body.walk())
         self._rules = placed_rules(ops)
         # A constant that names a dim is no size.
-        positions = {op.index for op in ops if isinstance(op, Dim)}
+        positions = {op.index for op in ops if isinstance(op, Dim | views.Dim)}
         constants = (op for op in ops if isinstance(op, Constant) and op.results[0].type == INDEX)
         places: list[Place] = [
             *(axis for value in defined_values(body) for axis in axes(value)),
@@ -74,14 +73,9 @@ class Resizing:
         raise CannotEditError
 
     def _written(self) -> Block:
-        entries: dict[Op, dict[OpEntry, int]] = {}
-        for place, number in self.numbers.items():
-            if isinstance(place, OpEntry) and number != written_size(place):
-                entries.setdefault(place.op, {})[place] = number
-        types = {v: with_shape(v.type, map(self.numbers.get, axes(v))) for v in defined_values(self._body)}
-        values = {value: replace(value, type=type_) for value, type_ in types.items() if type_ != value.type}
-        body = with_ops_changed(self._body, lambda op: with_entries(op, entries.get(op, {})))
-        return rewritten(body, values, lambda op: [op.resized() if isinstance(op, Sized) else op])
+        numbers = self.numbers.items()
+        entries = {place: n for place, n in numbers if isinstance(place, OpEntry) and n != written_size(place)}
+        return with_sizes(self._body, self.numbers.get, entries)
 
     def _keeper(self, rule: Rule) -> Callable[..., None] | None:
         """What lowers numbers until the rule holds."""
