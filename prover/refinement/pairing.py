@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 from prover.ir.ops import UnsupportedError
 from prover.ir.source import Chunk, ReadError
-from prover.mlir.promises import obstacle, restriction
+from prover.mlir.promises import obstacle, read_only_arguments, restriction
 from prover.mlir.reader import Contents, Definition, read_contents
+from prover.refinement.memref.signatures import closed, signatures_correspond
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Outcome, Pair, plain_outcome
 
@@ -93,7 +94,7 @@ def _pair(
 ) -> Pair | Outcome:
     if after is None or (before.is_public and not after.is_public and before.symbol == after.symbol):
         return plain_outcome(number, name, Verdict.INVALID, f"AFTER has no public function @{name}", before.location)
-    if before.signature != after.signature:
+    if not signatures_correspond(before.signature, after.signature):
         reason = f"the signature changes from {before.signature} to {after.signature}"
         if is_compiled and (not before.is_public or isinstance(after.content, UnsupportedError)):
             reason += ", so the two cannot be compared"
@@ -105,5 +106,8 @@ def _pair(
         return plain_outcome(number, name, Verdict.UNSUPPORTED, after.content.what, after.content.location)
     if what := obstacle(before.promises, after.promises):
         return plain_outcome(number, name, Verdict.UNSUPPORTED, what, after.location)
-    sealed = pickle.dumps((before.content, after.content))
+    try:
+        sealed = pickle.dumps(closed(before.content, after.content, read_only_arguments(before.promises)))
+    except UnsupportedError as error:
+        return plain_outcome(number, name, Verdict.UNSUPPORTED, error.what, error.location)
     return Pair(number, position, name, before.location, sealed, restriction(before.promises))

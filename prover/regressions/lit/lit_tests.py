@@ -29,7 +29,7 @@ def contents(finding: Finding) -> tuple[Finding, dict[str, str], list[str]]:
             if failure.undefined and failure.undefined.op in (op, *(inner for b in op.blocks for inner in b.walk())):
                 undefined_op = position
         try:
-            tests["run.mlir"] = reproducer(finding, pair.before, failure)
+            tests["run.mlir"] = reproducer(finding, pair.before, pair.after, failure)
         except NotRunnableError as error:
             notes.append(f"it has no run.mlir, since {error}")
     if finding.before is not None and finding.origin.flags:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from prover.dialects.arith import kinds as arith_kinds
 from prover.dialects.arith.elementwise import Elementwise
 from prover.dialects.arith.literals import nested, print_literal
+from prover.dialects.memref.observations import Threaded, observation
 from prover.interpreter.values import AnyNaN, Concrete, Scalar, element_of, shape_of, show_shape
 from prover.ir import modules, ops
 from prover.ir.graph import lowerable, rewritten
@@ -14,15 +15,24 @@ from prover.ir.source import Chunk
 from prover.ir.types import ScalarType, TensorType, Type, element_type
 from prover.mlir.modules import custom_form, read_module
 from prover.mlir.reader import read_functions
+from prover.refinement.memref.passing import Passed, as_passed
 from prover.refinement.search.comparison import Failure
-from prover.refinement.search.inputs import Datum
+from prover.refinement.search.inputs import Datum, Input
 from prover.regressions.finding import Finding
 from prover.regressions.lit.escaping import as_input, comment, lit_file, literal
+from prover.regressions.lit.memory_wrapper import (
+    NoLayoutError,
+    Wrapper,
+    own_symbol,
+    with_plain_conversions,
+    with_settable_contents,
+)
 from prover.regressions.lit.printers import PRINTED_FLOATS, Printers, as_printed
 from prover.regressions.lit.runner_workarounds import Lines, runnable
 
 _MAX_ELEMENTS = 1 << 28
 _MAX_LISTED = 256
+_SYMBOL = re.compile(r'@("[^"]*"|[\w.$-]+)')
 _LOWERING = [
     "--one-shot-bufferize=bufferize-function-boundaries --convert-linalg-to-loops --memref-expand",
     "--expand-strided-metadata --lower-affine",
@@ -35,13 +45,20 @@ class NotRunnableError(Exception):
     pass
 
 
-def reproducer(finding: Finding, before: ops.Function, failure: Failure) -> str:
+def reproducer(finding: Finding, before: ops.Function, after: ops.Function, failure: Failure) -> str:
     assert finding.before is not None and finding.after is not None and finding.function is not None
     shapes = [*(datum.shape for datum in failure.input), shape_of(failure.before), shape_of(failure.after)]
     if max(map(math.prod, shapes)) > _MAX_ELEMENTS:
         raise NotRunnableError("its tensors are too large to allocate")
     sides = {"before": finding.before} | ({} if failure.undefined else {"after": finding.after})
-    functions = [_side(text, finding.function, name) for name, text in sides.items()]
+    passed = as_passed(before, after, failure.input)
+    try:
+        functions = [
+            _side(text, finding.function, name, judged, passed, failure.input)
+            for (name, text), judged in zip(sides.items(), (before, after), strict=False)
+        ]
+    except NoLayoutError as error:
+        raise NotRunnableError(f"a buffer of type {error} cannot be laid out") from None
     is_inexact = any(map(_calls_libm, functions))
     main = _Main(before, failure, is_inexact)
     for name, failing in zip(sides, (failure.before, failure.after), strict=False):
@@ -69,17 +86,25 @@ def _calls_libm(program: str) -> bool:
     return not {*arith_kinds.INEXACT_MATH, "ipowi"}.isdisjoint(re.findall(r"= math\.(\w+)", program))
 
 
-def _side(text: str, function: str, name: str) -> str:
-    """The function alone, with nothing that only its own compiler knows."""
+def _side(text: str, function: str, name: str, judged: ops.Function, passed: list[Passed], input_: Input) -> str:
+    """The function and the symbols that it uses, with nothing that only its own compiler knows."""
     module = read_module(text)
-    found = modules.renamed(modules.functions(module.op)[function], name)
-    alone = rewritten(lowerable(modules.module_of([found]).blocks[0]), {}, lambda op: [_without_annotations(op)])
-    text = as_input(custom_form(str(replace(module, op=modules.module_of([*alone.ops]))), has_aliases=False).rstrip())
+    found = modules.functions(module.op)[function]
+    others = [op for op in modules.with_symbols_used(found, module.op) if op is not found]
+    symbols = {f"@{modules.symbol(op)}": own_symbol(name, modules.symbol(op)) for op in others}
+    own_name = f"{name}.on_memory" if isinstance(judged, Threaded) else name
+    alone = modules.module_of([*map(with_settable_contents, others), modules.renamed(found, own_name)])
+    alone = with_plain_conversions(alone, judged, input_) if isinstance(judged, Threaded) else alone
+    kept = rewritten(lowerable(alone.blocks[0]), {}, lambda op: [_without_annotations(op)]).ops
+    text = as_input(custom_form(str(replace(module, op=modules.module_of([*kept]))), has_aliases=False).rstrip())
     text = re.sub(r"^util\.func (public )?", "func.func ", text).replace("util.return", "return")
-    content = read_functions(Chunk("", text))[name].content
+    content = read_functions(Chunk("", text))[own_name].content
     assert isinstance(content, ops.Function)
     _require_runnable(content)
-    return runnable(text, content)
+    text = _SYMBOL.sub(lambda use: symbols.get("@" + use[1].strip('"'), use[0]), runnable(text, content))
+    if isinstance(judged, Threaded):
+        text += "\n\n" + Wrapper(name, judged, passed, found, [*symbols.values()]).text
+    return text
 
 
 def _without_annotations(op: ops.Op) -> ops.Op:
@@ -138,17 +163,18 @@ class _Main:
         self.out.lines.append(f"{', '.join(results)} = " * bool(results) + call)
         for number, (result, value) in enumerate(zip(results, body.yields, strict=True)):
             if isinstance(value.type, TensorType):
-                self._show(f"{side}: result {number} has shape ", result, value.type)
+                self._show(f"{side}: {observation(self._function, number)} has shape ", result, value.type)
             elif failure.undefined or number != failure.result:
-                self._show(f"{side}: result {number} is ", result, value.type)
+                self._show(f"{side}: {observation(self._function, number)} is ", result, value.type)
         if failure.obligation == "shape":
-            self.expected.append(f"{side}: result {failure.result} has shape {show_shape(shape_of(failing))}")
+            subject = observation(self._function, failure.result)
+            self.expected.append(f"{side}: {subject} has shape {show_shape(shape_of(failing))}")
         elif failure.obligation == "element":
             self._show_element(side, results[failure.result], element_of(failing, failure.index))
 
     def _show_element(self, side: str, result: str, bits: Scalar) -> None:
         failure, value = self._failure, self._function.body.yields[self._failure.result]
-        type_, subject = element_type(value.type), f"{side}: result {failure.result}"
+        type_, subject = element_type(value.type), f"{side}: {observation(self._function, failure.result)}"
         if isinstance(value.type, TensorType):
             result = self.out.extract(result, value, [self.out.index(at) for at in failure.index])
             subject += f" at {list(failure.index)}" * bool(failure.index)
