@@ -10,6 +10,7 @@ from prover.ir.assumptions import Assumption, IndexOverflow, Legality
 from prover.ir.ops import Function
 from prover.ir.types import INDEX
 from prover.refinement import overflow
+from prover.refinement.loops.reading import with_loops
 from prover.refinement.obligations import Obligation, Problem
 from prover.refinement.prove.fastmath import readings
 from prover.refinement.prove.goals import is_exact_in_integers
@@ -56,7 +57,7 @@ def refine(before: Function, after: Function, legality: Legality, solver: Solver
 
 def _attempts(before: Function, after: Function, legality: Legality, solver: Solver) -> Iterator["Attempt"]:
     for reading in readings(before, after, legality):
-        yield (attempt := Attempt(Problem(before, after, reading), solver))
+        yield (attempt := Attempt(Problem(before, after, with_loops(reading, after, solver)), solver))
         if attempt.may_need_64_bits:
             yield Attempt(attempt.problem.with_overflow(), solver)
 
