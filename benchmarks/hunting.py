@@ -43,7 +43,8 @@ def _hunt(budget: float, arguments: list[str]) -> Hunted:
             time.sleep(_SAMPLE_SECONDS)
         seconds = time.perf_counter() - started
         output.seek(0)
-        summary = re.search(r"^programs: (\d+)", output.read(), re.MULTILINE)
+        summary = re.search(r"^programs: (\d+)", text := output.read(), re.MULTILINE)
+    print(*re.findall(r"^variations: .*\n", text, re.MULTILINE), end="")
     if not summary or process.returncode == 2:
         sys.exit("the hunt failed")
     return Hunted(int(summary[1]), seconds, peak / 1024)
@@ -60,21 +61,24 @@ def _report(runs: list[Hunted]) -> Hunted:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--family", default="reshape-pairs")
+    parser.add_argument("--from", dest="seeds", nargs="+", metavar="FILE", help="vary these tests instead")
     parser.add_argument("--opt", help="the compiler; the bundled one by default")
     parser.add_argument("--jobs", default="2")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--budget", type=float, default=8, help="seconds for the short hunt")
-    parser.add_argument("--rate", type=float, default=200, help="target, in programs a second")
+    parser.add_argument("--rate", type=float, help="target, in programs a second; 200, or 300 with --from")
     parser.add_argument("--memory", type=float, default=1.2, help="target for the long hunt, against the short one")
     options = parser.parse_args()
 
-    arguments = ["--family", options.family, "--jobs", options.jobs, *(["--opt", options.opt] if options.opt else [])]
+    source = ["--from", *options.seeds] if options.seeds else ["--family", options.family]
+    arguments = [*source, "--jobs", options.jobs, *(["--opt", options.opt] if options.opt else [])]
     short = _report([_hunt(options.budget, arguments) for _ in range(options.runs)])
     # Later programs are larger, so ten times as many may need more than ten times as long.
     long = _report([_hunt(1.5 * _GROWTH * options.budget, arguments) for _ in range(options.runs)])
     growth, memory = long.programs / short.programs, long.megabytes / short.megabytes
     print(f"{growth:.1f} times the programs take {memory:.2f} times the memory")
-    is_met = long.programs / long.seconds >= options.rate and growth >= _GROWTH and memory <= options.memory
+    rate = options.rate or (300 if options.seeds else 200)
+    is_met = long.programs / long.seconds >= rate and growth >= _GROWTH and memory <= options.memory
     print("targets met" if is_met else "TARGET MISSED")
     return 0 if is_met else 1
 

@@ -1,0 +1,58 @@
+"""`mlir-prover hunt --from`."""
+
+import json
+import re
+
+import pytest
+
+from tests.stored import ROOT, SAME, command, folders, replayed
+
+SEEDS = ROOT / "tests" / "seeds"
+
+
+def findings(run):
+    return [json.loads(line) for line in run.stdout.splitlines()]
+
+
+@pytest.mark.parametrize(("name", "programs"), [("constant_offset", 96), ("pad_into_fill", 144)])
+def test_a_passing_test_leads_to_a_miscompile(llvm_tool, name, programs):
+    seed, opt = SEEDS / f"{name}.mlir", llvm_tool("mlir-opt", 22)
+    assert command("validate", seed, "--opt", opt).exit_code == 0
+    run = command("hunt", "--from", seed, "--opt", opt, "--programs", programs, "--json")
+    first = findings(run)[0]
+    assert (run.exit_code, first["verdict"], first["counterexample"]["needs_empty"]) == (1, "refuted", False)
+    assert (first["seed"], first["seed_location"], bool(first["steps"])) == (name, f"{seed}:2:1", True)
+    assert re.search(
+        rf"^variations: {programs}; verified: \d+; changed by the passes: \d+; decided: ", run.stderr, re.M
+    )
+
+
+def test_the_workers_do_not_change_what_is_found_and_a_finding_is_saved(tmp_path):
+    def hunt(*more):
+        return command("hunt", "--from", SEEDS / "pad_into_fill.mlir", "--programs", 144, *more)
+
+    alone, shared = hunt("-j1"), hunt("-j2", "--save", tmp_path)
+    assert alone.stdout.rpartition("programs:")[0] == shared.stdout.rpartition("programs:")[0]
+    assert re.search(r"^  from @pad_into_fill at .*, by: .*\n    - ", alone.stdout, re.MULTILINE)
+    assert "refuted" in {line["verdict"] for line in replayed(tmp_path)}
+    assert all((folder / "test.mlir").exists() for folder in folders(tmp_path))
+
+
+def test_a_seed_that_the_passes_never_change_is_no_success(tmp_path):
+    (tmp_path / "a.mlir").write_text(SAME)
+    run = command("hunt", "--from", tmp_path / "a.mlir", "--programs", 20, "--", "--symbol-dce")
+    assert run.exit_code == 3
+    assert re.search(r"a.mlir:1:1: warning: .* @f, the passes change none of them", run.stderr)
+
+
+def test_what_cannot_be_a_seed_is_named(tmp_path):
+    (tmp_path / "a.mlir").write_text(f"garbage\n// -----\n{SAME}")
+    run = command("hunt", "--from", tmp_path / "a.mlir", tmp_path / "gone.mlir", "--programs", 4, "--", "--cse")
+    assert run.exit_code == 2
+    assert "a.mlir:1:1: warning: this is not used as a seed: the compiler rejects it" in run.stderr
+    assert "gone.mlir: error: " in run.stderr
+
+
+@pytest.mark.parametrize("words", [("--from", "a.mlir", "--family", "pack"), ("--programs", "5", "--", "--cse")])
+def test_an_option_of_the_other_kind_of_hunt_is_refused(words):
+    assert command("hunt", *words).exit_code == 2
