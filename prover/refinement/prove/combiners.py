@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from prover.algebra import logic, words
+from prover.algebra.facts import Facts
 from prover.algebra.intervals import Interval, signed_range
 from prover.algebra.terms import ONE, ZERO, Poly, Term
 from prover.ir.types import ScalarType
@@ -106,10 +107,12 @@ class Connective(Combiner):
 
     def operands(self, value: Poly) -> list[Poly]:
         condition = as_condition(value)
-        if condition.op != self.op or as_boolean(condition) != value:
+        if as_boolean(condition) != value:
             return [value]
         bits = {as_condition(Poly.of(atom)): Poly.of(atom) for atom in condition.subjects if atom.bounds == (-1, 0)}
-        return [bits.get(part) or as_boolean(part) for part in condition.parts]
+        return [
+            bits.get(part) or as_boolean(part) for part in (condition.parts if condition.op == self.op else [condition])
+        ]
 
     def combine(self, operands: Sequence[Poly]) -> Poly:
         return as_boolean((logic.all_of if self.op == "and" else logic.any_of)(*map(as_condition, operands)))
@@ -129,6 +132,13 @@ class IntegerExtreme(Combiner):
         a, b = atom.polys
         wins, ties = self._beats(a, b), logic.negate(self._beats(b, a))
         is_extreme = value in (logic.ite(wins, a, b), logic.ite(ties, a, b))
+        if not is_extreme and not self.is_signed and (a.constant is None) != (b.constant is None):
+            # An unsigned comparison with a constant may have been simplified, but not so for each sign alone.
+            is_negative = logic.less(a if a.constant is None else b, 0)
+            signs = [Facts().assume(sign) for sign in (is_negative, logic.negate(is_negative))]
+            is_extreme = any(
+                all(known.decide(atom.term(0)) is known.decide(test) for known in signs) for test in (wins, ties)
+            )
         return list(dict.fromkeys([*self.operands(a), *self.operands(b)])) if is_extreme else [value]
 
     def combine(self, operands: Sequence[Poly]) -> Poly:

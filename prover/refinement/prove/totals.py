@@ -49,8 +49,10 @@ class _Total:
         return {self.value.atoms[0]: value, self.poison: poison}
 
 
-def prove_by_totals(prover: Subgoals, goal: Term, facts: Facts) -> bool:
+def prove_by_totals(prover: Subgoals, goal: Term, facts: Facts) -> bool | None:
+    """False rather than None if induction would be slow to fail as well: with many folds, which all commute."""
     totals, seen = Totals(prover, facts), set[Fold]()
+    has_many = sum(term.op == "fold" for term in subterms(goal, closed=())) > 2
     while folds := [fold for fold in folds_in(goal) if fold not in seen]:
         seen.update(folds)
         ends: dict[Term, Node] = {}
@@ -59,10 +61,11 @@ def prove_by_totals(prover: Subgoals, goal: Term, facts: Facts) -> bool:
             if reduction and (end := totals.end(reduction, fold)):
                 ends |= ending_in(fold, end)
         goal = Rewriter(facts, ends, deep=True).condition(goal) if ends else goal
-    if not totals.combiners or (paired := totals.paired(goal, [])) is None:
-        return False
-    goal = totals.in_one_order(paired[0])
-    return goal is TRUE or (totals.written_out <= _MAX_FOR_SOLVER and prover.attempt(goal, facts))
+    if totals.combiners and (paired := totals.paired(goal, [])):
+        scalar = totals.in_one_order(paired[0])
+        if scalar is TRUE or (totals.written_out <= _MAX_FOR_SOLVER and prover.attempt(scalar, facts)):
+            return True
+    return False if has_many and not folds_in(goal) else None
 
 
 class Totals:

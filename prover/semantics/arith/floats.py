@@ -72,11 +72,11 @@ def _to_integer(op: Elementwise, a: Poly, source: ScalarType, target: ScalarType
     return Element(FloatOp((source,), target)(op.kind, a), logic.negate(fits))
 
 
-def _identity(op: Elementwise, args: list[Poly], type_: ScalarType) -> Poly | None:
+def _identity(op: Elementwise, args: list[Poly], type_: ScalarType, reading: Reading) -> Poly | None:
     """A simpler value that the op's flags permit."""
     if "nsz" in op.flags and op.kind in ("mulf", "subf", "divf"):
         zeros = [arg for arg in args if is_zero(arg, type_.format) is TRUE]
-        if op.kind == "subf" and args[0] in zeros:
+        if op.kind == "subf" and args[0] in zeros and not reading.leaves_choices_open:
             return negated(args[1], type_.format)
         # Unless the result is a zero it is a NaN, and so poison.
         if zeros and "nnan" in op.flags and (op.kind == "mulf" or (op.kind == "divf" and args[0] in zeros)):
@@ -86,7 +86,7 @@ def _identity(op: Elementwise, args: list[Poly], type_: ScalarType) -> Poly | No
 
 def _rounded(op: Elementwise, args: list[Poly], flags: frozenset[str], reading: Reading) -> list[Poly]:
     result = element_type(op.results[0].type)
-    if reading.takes_identities and (same := _identity(op, args, result)):
+    if reading.takes_identities and (same := _identity(op, args, result, reading)):
         return [merged(same, result)]
     if reading.assumes_reassoc and op.kind in regrouping.KINDS:
         unrounded = Regrouping(result)
