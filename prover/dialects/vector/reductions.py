@@ -1,19 +1,21 @@
 """Ops that combine lanes with an accumulator."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Annotated, Any
 
+from prover.dialects.arith.elementwise import Elementwise
 from prover.dialects.arith.kinds import FASTMATH_FLAGS
 from prover.dialects.vector.combining import StepBuilder, combiner, neutral
-from prover.dialects.vector.shapes import vector_shape, without_positions
+from prover.dialects.vector.shapes import ShapeCast, vector_shape, without_positions
 from prover.ir import affine, codecs, syntax
 from prover.ir.description import Attribute, describes
+from prover.ir.graph import Builder
 from prover.ir.ops import Block, Op, Value
 from prover.ir.sizes import Axis, Drawer, Mirror, Narrowing, Rule, Sized, axes, each_dim, rank, renumbered
-from prover.ir.types import ScalarType, element_type
+from prover.ir.types import ScalarType, VectorType, element_type
 
 Loops = tuple[int, ...]
 
@@ -124,6 +126,14 @@ class MultiReduction(Accumulating):
         acc = drawer.tensor("acc", element, kept) if kept else drawer.scalar("acc", element)
         return drawer.op(cls, [acc.type], source, acc, "add", dims)
 
+    def as_lowerable_ops(self) -> Block | None:
+        """MLIR 22 folds one of no dims to its source, without the accumulator. So it gets a dim of size 1."""
+        if self.dims:
+            return None
+        builder, shape = Builder(self.location), vector_shape(self.source.type)
+        source = builder.value(ShapeCast, VectorType((*shape, 1), self.element), self.source)
+        return Block((), (*builder.ops, replace(self, source=source, dims=(len(shape),))), self.results)
+
     def without_dims(self, edit: Narrowing) -> dict[str, Any]:
         return {"dims": renumbered(self.dims, edit.lost(self.source))}
 
@@ -160,6 +170,19 @@ class Contract(Accumulating):
         step = builder.accumulated(self.kind, builder.combine("mul", lhs, rhs, flags), flags)
         inputs = (self.lhs, self._loops[0]), (self.rhs, self._loops[1])
         return Nest(tuple(size for _, size in self._loop_sizes), inputs, self._loops[2], self.acc, step)
+
+    def as_lowerable_ops(self) -> Block | None:
+        """MLIR lowers only some contractions that widen their operands."""
+        builder, kind = Builder(self.location), "extf" if self.element.kind == "float" else "extsi"
+
+        def widened(value: Value) -> Value:
+            wide = VectorType(vector_shape(value.type), self.element)
+            return (
+                value if value.type == wide else builder.value(Elementwise, wide, kind, (value,), name=f"arith.{kind}")
+            )
+
+        wide = replace(self, lhs=widened(self.lhs), rhs=widened(self.rhs))
+        return Block((), (*builder.ops, wide), self.results) if builder.ops else None
 
     def without_dims(self, edit: Narrowing) -> dict[str, Any]:
         lost = {loop for loop, ((value, dim), *_) in enumerate(self.loop_axes()) if dim in edit.lost(value)}

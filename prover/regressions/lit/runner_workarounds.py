@@ -10,8 +10,9 @@ from prover.dialects.arith.elementwise import Elementwise
 from prover.dialects.linalg.pack import Pack, Tiling, Unpack
 from prover.dialects.tensor.reshapes import Collapse, Expand
 from prover.dialects.tensor.slices import ExtractSlice, InsertSlice, Slice
+from prover.dialects.vector.shapes import vector_shape
 from prover.ir import ops
-from prover.ir.types import TensorType, Type, element_type, static_shape
+from prover.ir.types import TensorType, Type, VectorType, element_type, static_shape
 from prover.regressions.lit.listing import line_of
 
 _OPERAND = re.compile(r"%[\w.$-]+(?:#\d+)?")
@@ -48,7 +49,17 @@ class Lines:
         return self.define("dim", f"tensor.dim {tensor}, {self.index(dim)} : {value.type}") if size is None else size
 
     def extract(self, tensor: str, value: ops.Value, index: Sequence[str]) -> str:
+        if isinstance(value.type, VectorType):
+            return self._lane(tensor, value.type, index)
         return self.define("element", f"tensor.extract {tensor}[{', '.join(index)}] : {value.type}")
+
+    def _lane(self, vector: str, type_: VectorType, index: Sequence[str]) -> str:
+        """MLIR lowers a dynamic position only in the last dim."""
+        flat, offset = VectorType((math.prod(vector_shape(type_)),), type_.element), self.index(0)
+        for at, size in zip(index, vector_shape(type_), strict=True):
+            offset = self.arith("addi", self.arith("muli", offset, size), at)
+        lanes = self.define("lanes", f"vector.shape_cast {vector} : {type_} to {flat}")
+        return self.define("element", f"vector.extract {lanes}[{offset}] : {type_.element} from {flat}")
 
     def region(self, opening: str, inner: "Lines", closing: str = "}") -> None:
         self.lines += [opening, *(f"  {line}" for line in inner.lines), closing]
@@ -91,7 +102,7 @@ def _obstacle(op: ops.Op) -> str | None:
         return "MLIR's bufferization may drop the wrong unit dim of this slice"
     if isinstance(op, Elementwise) and op.kind == "select" and not isinstance(op.operands[0].type, TensorType):
         return None
-    on_tensors = any(isinstance(result.type, TensorType) for result in op.results)
+    on_tensors = any(type(result.type) is TensorType for result in op.results)
     if isinstance(op, Tiling) or (on_tensors and isinstance(op, Elementwise | Poison)):
         return f"MLIR does not bufferize {op.name}"
     return None
