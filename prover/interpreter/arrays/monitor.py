@@ -21,6 +21,8 @@ from prover.ir.types import TensorType, element_type
 
 @dataclass
 class ArrayMonitor(Monitor):
+    """It cannot be `unrounded`, for arrays hold only bits."""
+
     steps_left: int = 1_000_000
     # Scalar ops, over all lanes. A billion take about a second.
     max_work: int = 12_000_000_000

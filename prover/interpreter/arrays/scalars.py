@@ -7,15 +7,15 @@ from collections.abc import Callable, Sequence
 
 import numpy
 
-from prover.dialects.arith import kinds as arith_kinds
 from prover.dialects.arith.elementwise import Elementwise
 from prover.interpreter.arith.floats import ERROR_ULPS
+from prover.interpreter.arith.latitude import SUMS_AND_PRODUCTS, relaxing_flags
 from prover.interpreter.arrays.lanes import Array, Lanes, combined, has_floats, nan_tags, storage, with_poison
 from prover.interpreter.machine import Monitor
 from prover.ir.types import ScalarType, element_type
 
 # For `f16` and `bf16` these round twice, through `f32`, which is wide enough for that to change nothing.
-ROUNDED: dict[str, Callable[..., Array]] = {
+_ROUNDED: dict[str, Callable[..., Array]] = {
     "addf": numpy.add,
     "subf": numpy.subtract,
     "mulf": numpy.multiply,
@@ -99,25 +99,31 @@ def _integer_op(op: Elementwise, operands: Sequence[Lanes], target: ScalarType) 
 
 
 def _float_op(op: Elementwise, operands: Sequence[Lanes], target: ScalarType, monitor: Monitor) -> Lanes | None:
-    if op.rounding != "to_nearest_even" or not op.flags <= arith_kinds.FASTMATH_FLAGS:
+    if op.rounding != "to_nearest_even" or (result := _float_result(op, operands, target)) is None:
         return None
-    result = _float_result(op, operands, target, monitor)
-    if result is None or not (op.flags or op.kind in _IN_DOUBLE):
-        return result
+    if not op.flags:
+        return with_error(op, result, monitor) if op.kind in _IN_DOUBLE or is_regrouped(op, monitor) else result
     floats = [lanes.floats for lanes in (*operands, result) if lanes.type.kind == "float"]
     tests = [test for flag, test in (("nnan", numpy.isnan), ("ninf", numpy.isinf)) if flag in op.flags]
     broken = [test(values) for test in tests for values in floats]
-    is_relaxed = bool(op.flags & arith_kinds.RELAXING_FLAGS)
-    if target.kind == "float" and (is_relaxed or op.kind in _IN_DOUBLE):
-        monitor.saw_extreme_fastmath |= is_relaxed and any(map(_is_extreme, floats[:-1]))
-        result = _with_error(op, result, monitor)
+    monitor.saw_fastmath |= (flags := relaxing_flags(op, monitor))
+    if monitor.approximation and "afn" in flags:
+        result = Lanes.of_floats(target, monitor.approximation * (3 * abs(result.floats) + 7))
+    if target.kind == "float" and (flags or op.kind in _IN_DOUBLE or is_regrouped(op, monitor)):
+        # On such operands, the flags may permit results that are far apart.
+        monitor.saw_extreme_fastmath |= bool(flags) and not all(numpy.isfinite(values).all() for values in floats[:-1])
+        result = with_error(op, result, monitor)
     return with_poison(result, *broken)
 
 
-def _float_result(op: Elementwise, operands: Sequence[Lanes], target: ScalarType, monitor: Monitor) -> Lanes | None:
+def is_regrouped(op: Elementwise, monitor: Monitor) -> bool:
+    return monitor.legality.reassoc and op.kind in SUMS_AND_PRODUCTS
+
+
+def _float_result(op: Elementwise, operands: Sequence[Lanes], target: ScalarType) -> Lanes | None:
     kind, source = op.kind, operands[0].type
-    if kind in ROUNDED:
-        return Lanes.of_floats(target, ROUNDED[kind](*(operand.floats for operand in operands)))
+    if kind in _ROUNDED:
+        return Lanes.of_floats(target, _ROUNDED[kind](*(operand.floats for operand in operands)))
     if kind in ("negf", "absf"):
         return _signed(kind, operands[0].tagged())
     if kind == "cmpf":
@@ -173,12 +179,7 @@ def _extreme(kind: str, first: Lanes, second: Lanes) -> Lanes | None:
     return Lanes.of_floats(first.type, numpy.where(ties, 0.0 if is_max else -0.0, chosen))
 
 
-def _is_extreme(values: Array) -> bool:
-    """Whether fastmath flags may permit results that are far apart on such operands."""
-    return not numpy.isfinite(values).all()
-
-
-def _with_error(op: Elementwise, result: Lanes, monitor: Monitor) -> Lanes:
+def with_error(op: Elementwise, result: Lanes, monitor: Monitor) -> Lanes:
     """Moves results by the few last places that an inexact op may be off by. Equal results of one op move alike."""
     direction: Array | int = monitor.error_direction()
     if not monitor.skew:

@@ -11,7 +11,7 @@ from prover.dialects.arith.elementwise import Elementwise
 from prover.dialects.linalg.structured import Structured
 from prover.interpreter.arrays.bodies import Iterations, is_scalar_code, operand_lanes
 from prover.interpreter.arrays.lanes import Array, Dense, Lanes, has_floats
-from prover.interpreter.arrays.scalars import ROUNDED
+from prover.interpreter.arrays.scalars import is_regrouped, with_error
 from prover.interpreter.machine import Scope
 from prover.interpreter.values import Index, Tensor, shape_of
 from prover.ir import affine, ops
@@ -147,10 +147,11 @@ class LoopNest:
         if start.poison is not None or terms[0].poison is not None:
             return None
         rows = numpy.broadcast_to(terms[0].floats, (count, *self._shape))
-        total = ROUNDED["addf"](start.floats, rows[:1])
+        total = start.floats + rows[:1]
         for step in range(1, count):
             total += rows[step]
-        return {accumulator: Lanes.of_floats(start.type, total)}
+        lanes, monitor = Lanes.of_floats(start.type, total), self._scope.monitor
+        return {accumulator: with_error(op, lanes, monitor) if is_regrouped(op, monitor) else lanes}
 
     def _stepped(
         self, iterations: Iterations, carried: Sequence[ops.Op], state: dict[ops.Value, Lanes], count: int

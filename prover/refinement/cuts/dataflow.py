@@ -1,12 +1,14 @@
 """Which values of a function depend on the elements of which."""
 
 from collections.abc import Container, Iterable
+from functools import cached_property
 
 import networkx
 
 from prover.ir.ops import Function, Op, Value
 from prover.ir.types import INDEX, element_type
 from prover.refinement.cuts.kinds import computes, data_operands, is_pure, is_tensor, is_weight
+from prover.refinement.cuts.lineage import Lineage, lineages
 
 
 class Dataflow:
@@ -29,6 +31,10 @@ class Dataflow:
             for value in layer
             if value in self.producer and is_tensor(value) and element_type(value.type) != INDEX
         }
+
+    @cached_property
+    def lineage(self) -> dict[Value, Lineage]:
+        return lineages(self.function)
 
     def tensors_read(self, value: Value) -> list[Value]:
         return list(filter(is_tensor, self.graph.predecessors(value)))

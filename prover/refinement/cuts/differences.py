@@ -67,8 +67,11 @@ def failure(runs: Runs, rerun: Callable[[int], Runs]) -> Failure | None:
     before, after = runs.before, runs.after
     if before.saw_extreme_fastmath or after.saw_extreme_fastmath:
         return None
-    skews = _SKEWS[: 1 + _WORK_FOR_SKEWS // (runs.work + 1)] if before.saw_inexact or after.saw_inexact else ()
     for found in _differences(runs):
+        # One run shows the noise in a tensor of floats, but may well miss a comparison that it can turn.
+        is_smooth = found.obligation == "element" and has_floats(_result(before, found.result).type)
+        count = max(1 if is_smooth and "afn" not in before.saw_fastmath else 3, _WORK_FOR_SKEWS // (runs.work + 1))
+        skews = _SKEWS[:count] if before.saw_inexact or after.saw_inexact else ()
         if _is_beyond_regrouping(found, runs) and all(_survives(found, runs, rerun(skew)) for skew in skews):
             return found
     return None

@@ -70,7 +70,7 @@ def reshaped(tensor: Symbolic, shape: Index, facts: Facts) -> Symbolic:
 
 class Outline:
     def __init__(self, twins: Twins, reading: Reading, models_overflow: bool) -> None:
-        self.twins = twins
+        self.twins, self.models_overflow = twins, models_overflow
         # What the ops that use a value see, and for a cut what its own op gives.
         self.seen: dict[Value, Symbolic] = {}
         self.raw: dict[Value, Symbolic] = {}

@@ -1,6 +1,5 @@
 """Decides a deep pair: runs it, pairs up its values, and proves it between them."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -15,6 +14,7 @@ from prover.refinement.cuts.lemmas import Gap, Lemmas
 from prover.refinement.cuts.outline import Outline
 from prover.refinement.cuts.trials import Trials
 from prover.refinement.cuts.twins import Twins
+from prover.refinement.loops.reading import with_loops
 from prover.refinement.obligations import Problem
 from prover.refinement.prove.fastmath import readings
 from prover.refinement.refine import Finding, Open, Proof, refine
@@ -23,7 +23,7 @@ from prover.refinement.smt.solver import Solver
 from prover.semantics.reading import Reading
 from prover.workers import progress
 
-_ROUNDS = 3
+_ROUNDS_WITH_FEWER_CUTS = 2
 _MAX_OPS_TO_PROVE_WHOLE = 100
 
 
@@ -59,7 +59,7 @@ class _Sweep:
         try:
             return self._finding()
         except LimitError as error:
-            if self._first is None:
+            if self._first is None or not self._first.gaps:
                 raise
             return self._open(self._first, f"; {error}")
 
@@ -69,42 +69,46 @@ class _Sweep:
         if trials.first is None:
             alone = Twins(self._before, Dataflow(_copy(self._before.function)), self._forms, None, ())
             trials.start_from(Outline(alone, Reading(True, self._legality), models_overflow=False))
-        banned: set[Value] = set()
-        for _ in range(_ROUNDS):
-            if trials.failure:
-                return trials.failure
-            attempt = self._best_attempt(Twins(self._before, self._after, self._forms, trials.first, banned))
-            if not attempt.gaps:
-                return self._proof(attempt.lemmas)
-            if self._first is None:
-                self._first = attempt
-                trials.search(attempt.lemmas.outline, attempt.gaps)
-            blamed = {value for gap in attempt.gaps for value in self._blamed(gap, attempt.lemmas.outline)}
-            if blamed <= banned:
-                break
-            banned |= blamed
-        assert self._first
         if trials.failure:
             return trials.failure
-        lemmas = self._first.lemmas
-        gaps = lemmas.gaps(thorough=True, stops_early=False)
-        return self._open(_Attempt(lemmas, gaps), "") if gaps else self._proof(lemmas)
+        banned: set[Value] = set()
+        twins = Twins(self._before, self._after, self._forms, trials.first, banned)
+        # With 64 bits comes the bound on sizes, without which those that go through `i64` are hard to follow.
+        self._first = attempt = self._attempt(twins, models_overflow=True)
+        if attempt.gaps:
+            trials.search(attempt.lemmas.outline, attempt.gaps)
+        if trials.failure:
+            return trials.failure
+        if attempt.gaps and self._may_assume_no_overflow(attempt):
+            attempt = min(attempt, self._attempt(twins, models_overflow=False), key=lambda each: len(each.gaps))
+        self._first = attempt
+        for _ in range(_ROUNDS_WITH_FEWER_CUTS):
+            outline = attempt.lemmas.outline
+            if (blamed := {value for gap in attempt.gaps for value in self._blamed(gap, outline)}) <= banned:
+                break
+            banned |= blamed
+            twins = Twins(self._before, self._after, self._forms, trials.first, banned)
+            attempt = self._attempt(twins, outline.models_overflow)
+        if attempt.gaps:
+            attempt = _Attempt(self._first.lemmas, self._first.lemmas.gaps(thorough=True, stops_early=False))
+        return self._open(attempt, "") if attempt.gaps else self._proof(attempt.lemmas)
 
-    def _outlines(self, twins: Twins) -> Iterator[tuple[Outline, bool]]:
-        """Each with whether it is the last. The whole proof keeps to one way of reading BEFORE."""
-        is_exact = self._legality.index_overflow == IndexOverflow.EXACT
+    def _attempt(self, twins: Twins, models_overflow: bool) -> _Attempt:
+        """The whole proof keeps to one way of reading BEFORE. Where none will do, these are the gaps of the last."""
         ways = list(readings(self._before.function, self._after.function, self._legality))
         for reading in ways:
             progress.report("sizes")
-            yield Outline(twins, reading, models_overflow=is_exact), reading is ways[-1]
-
-    def _best_attempt(self, twins: Twins) -> _Attempt:
-        for outline, is_last in self._outlines(twins):
+            outline = Outline(twins, with_loops(reading, self._after.function, self._solver), models_overflow)
             lemmas = Lemmas(outline, self._solver, self._jobs)
-            attempt = _Attempt(lemmas, lemmas.gaps(thorough=False, stops_early=not is_last))
+            attempt = _Attempt(lemmas, lemmas.gaps(thorough=False, stops_early=reading is not ways[-1]))
             if not attempt.gaps:
                 break
         return attempt
+
+    def _may_assume_no_overflow(self, attempt: _Attempt) -> bool:
+        problem = attempt.lemmas.outline.problem
+        is_exact = self._legality.index_overflow == IndexOverflow.EXACT
+        return not is_exact and bool(problem.risks_before or problem.risks_after)
 
     def _blamed(self, gap: Gap, outline: Outline) -> list[Value]:
         """The cuts without which the next round may close this gap."""

@@ -3,11 +3,9 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy
 
-from prover.dialects.arith.elementwise import Elementwise
 from prover.interpreter.arrays.lanes import Array, Dense, Lanes, lanes_of
 from prover.interpreter.arrays.monitor import ArrayMonitor
 from prover.interpreter.function import run
@@ -113,10 +111,9 @@ class Trace(ArrayMonitor):
             return content
         return self.shelf.keep(lanes_of(content, element_type(value.type), self.spend))
 
-    @cached_property
+    @property
     def may_regroup(self) -> bool:
-        ops = self.function.body.walk()
-        return self.legality.reassoc or any(isinstance(op, Elementwise) and "reassoc" in op.flags for op in ops)
+        return self.legality.reassoc or bool(self.saw_fastmath)
 
     def lanes(self, value: Value) -> Lanes | None:
         content = self.values.get(value)
@@ -134,17 +131,23 @@ class Runs:
         return self.before.work + self.after.work
 
 
-def run_both(
-    functions: Sequence[Function], input_: Input, legality: Legality, forms: Forms, skew: int = 0, **limits: int
-) -> Runs:
-    """AFTER is not run where BEFORE is undefined."""
-    shelf = _Shelf()
+def run_both(functions: Sequence[Function], input_: Input, legality: Legality, forms: Forms, skew: int = 0) -> Runs:
+    """AFTER is not run where BEFORE is undefined. With a skew, the ops that `afn` lets be far off are so."""
+    shelf, approximation = _Shelf(), skew and (-1) ** skew
     before, after = (
-        Trace(function=function, forms=forms, shelf=shelf, legality=legality, is_before=is_before, skew=skew, **limits)
+        Trace(
+            function=function,
+            forms=forms,
+            shelf=shelf,
+            legality=legality,
+            is_before=is_before,
+            skew=skew,
+            approximation=approximation,
+        )
         for function, is_before in zip(functions, (True, False), strict=True)
     )
     try:
-        if sum(math.prod(datum.shape) for datum in input_) > min(_MAX_INPUT_ELEMENTS, 4 * before.max_elements):
+        if sum(math.prod(datum.shape) for datum in input_) > _MAX_INPUT_ELEMENTS:
             raise TooLargeError("the input is too large to write out")
         arguments = [shelf.keep(given.lanes) if isinstance(given, Dense) else given for given in map(_dense, input_)]
     except InconclusiveError as error:

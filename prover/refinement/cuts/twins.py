@@ -13,6 +13,7 @@ from prover.interpreter.arrays.lanes import Lanes, has_floats
 from prover.ir.ops import Op, Value
 from prover.refinement.cuts.dataflow import Dataflow
 from prover.refinement.cuts.kinds import Forms
+from prover.refinement.cuts.lineage import Lineage
 from prover.refinement.cuts.traces import Runs, are_equal, cleared, fingerprint
 
 _MAX_RANK_TO_PERMUTE = 6
@@ -47,7 +48,7 @@ class Twins:
         for op in before.function.body.ops:
             original = self._originals.setdefault(self._signature(op), op)
             self.first.update(zip(op.results, original.results, strict=True))
-        self._pair_up(_Contents(before, runs) if runs else None, banned)
+        self._pair_up(_Contents(before, after, runs) if runs else None, banned)
 
     def _signature(self, op: Op) -> Hashable:
         form = self.forms[op]
@@ -83,8 +84,8 @@ class Twins:
 
 
 class _Contents:
-    def __init__(self, before: Dataflow, runs: Runs) -> None:
-        self._runs = runs
+    def __init__(self, before: Dataflow, after: Dataflow, runs: Runs) -> None:
+        self._before, self._after, self._runs = before, after, runs
         self._by_fingerprint: dict[Hashable, list[tuple[Value, Lanes]]] = {}
         self._by_count: dict[Hashable, list[tuple[Value, Lanes]]] = {}
         for value in before.producer:
@@ -97,32 +98,36 @@ class _Contents:
         # Equal elements say little about where they came from.
         if lanes is None or not lanes.bits.size or (lanes.bits.size > 1 and not numpy.ptp(cleared(lanes))):
             return None
-        return next(self._twins(lanes), None)
+        # Values are often equal by chance, as where a tiny number is added. The twin is the one that is made alike.
+        lineage = self._after.lineage[value]
+        alike = self._by_fingerprint.get(fingerprint(lanes), [])
+        alike = sorted(alike, key=lambda entry: lineage.distance(self._before.lineage[entry[0]]))
+        groups = itertools.groupby(alike, key=lambda entry: lineage.distance(self._before.lineage[entry[0]]))
+        twins = (twin for _, group in groups for twin in _equal_twins(lanes, list(group)))
+        return next(itertools.chain(twins, self._close_twins(lanes, lineage)), None)
 
-    def _twins(self, lanes: Lanes) -> Iterator[Twin]:
-        shape, alike = lanes.bits.shape, self._by_fingerprint.get(fingerprint(lanes), [])
-        for original, theirs in alike:
-            if are_equal(theirs.moved(lambda array: array.reshape(shape)), lanes):
-                yield Twin(original, None, theirs.bits.shape == shape)
-        head = cleared(lanes).flat[:_ELEMENTS_TO_COMPARE_FIRST]
-        for original, theirs in alike:
-            bits = cleared(theirs)
-            for order in itertools.permutations(range(bits.ndim)) if bits.ndim <= _MAX_RANK_TO_PERMUTE else ():
-                turned = bits.transpose(order)
-                if (turned.flat[: len(head)] == head).all() and (turned.reshape(shape) == cleared(lanes)).all():
-                    yield Twin(original, order, turned.shape == shape)
-        if has_floats(lanes.type) and self._runs.before.may_regroup:
-            yield from self._close_twins(lanes)
-
-    def _close_twins(self, lanes: Lanes) -> Iterator[Twin]:
+    def _close_twins(self, lanes: Lanes, lineage: Lineage) -> Iterator[Twin]:
         """A sum in another order rounds in another way, and so does all that follows it."""
+        if not has_floats(lanes.type) or not self._runs.before.may_regroup:
+            return
         places = numpy.linspace(0, lanes.bits.size - 1, _ELEMENTS_TO_COMPARE_FIRST).astype(int)
         ours = lanes.floats.flat[places].astype(float)
         tolerance = abs(ours).max() * 2.0 ** -(lanes.type.format.fraction_bits // 2)
-        gaps = [
-            (abs(theirs.floats.flat[places] - ours).max(), original, theirs.bits.shape)
-            for original, theirs in self._by_count.get((lanes.type, lanes.bits.size), [])
-        ]
-        close = [gap for gap in gaps if gap[0] <= tolerance < numpy.inf]
-        for _, original, shape in sorted(close, key=lambda gap: gap[0]):
-            yield Twin(original, None, shape == lanes.bits.shape)
+        alike = self._by_count.get((lanes.type, lanes.bits.size), [])
+        for original, theirs in sorted(alike, key=lambda entry: lineage.distance(self._before.lineage[entry[0]])):
+            if tolerance < numpy.inf and abs(theirs.floats.flat[places] - ours).max() <= tolerance:
+                yield Twin(original, None, theirs.bits.shape == lanes.bits.shape)
+
+
+def _equal_twins(lanes: Lanes, candidates: list[tuple[Value, Lanes]]) -> Iterator[Twin]:
+    shape, ours = lanes.bits.shape, cleared(lanes)
+    for original, theirs in candidates:
+        if are_equal(theirs.moved(lambda array: array.reshape(shape)), lanes):
+            yield Twin(original, None, theirs.bits.shape == shape)
+    head = ours.flat[:_ELEMENTS_TO_COMPARE_FIRST]
+    for original, theirs in candidates:
+        bits = cleared(theirs)
+        for order in itertools.permutations(range(bits.ndim)) if bits.ndim <= _MAX_RANK_TO_PERMUTE else ():
+            turned = bits.transpose(order)
+            if (turned.flat[: len(head)] == head).all() and (turned.reshape(shape) == ours).all():
+                yield Twin(original, order, turned.shape == shape)
