@@ -21,7 +21,8 @@ def wrap(poly: Poly, width: int, facts: Knowledge | None = None) -> Poly:
     if inner and _stays_small(poly):
         poly = poly.replace(inner)
     half = 1 << (width - 1)
-    reduced = {monomial: (c + half) % (2 * half) - half for monomial, c in poly.terms.items()}
+    # In one bit, 1 and -1 are the same coefficient, and 1 keeps a plain `i1` as it is.
+    reduced = {monomial: (c + half) % (2 * half) - half if width > 1 else c % 2 for monomial, c in poly.terms.items()}
     poly = Poly({monomial: c for monomial, c in reduced.items() if c})
     least, most = facts.interval(poly) if facts else poly.interval()
     return poly if low <= least and most <= high else Poly.of(make("wrap", poly, data=width, bounds=(low, high)))

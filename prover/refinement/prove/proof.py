@@ -71,8 +71,9 @@ class Prover:
             return self._split(goal, facts, guard, tried)
         if (chosen := with_a_value_chosen(self, goal, terms, facts)) is not goal:
             return self.prove(chosen, facts, tried)
-        if has_folds and prove_by_totals(self, goal, facts):
-            return True
+        is_shown = prove_by_totals(self, goal, facts) if has_folds else None
+        if is_shown or (is_shown is False and not self.thorough):
+            return is_shown or self._give_up(goal, facts)
         if has_folds and (flat := fold_lemmas.flatten_folds(self, goal, facts)) is not goal:
             return self.prove(flat, facts, tried)
         if has_folds and (ordered := induction.with_orders_chosen(self, goal, facts)) is not goal:
