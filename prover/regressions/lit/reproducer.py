@@ -69,7 +69,7 @@ def reproducer(finding: Finding, before: ops.Function, after: ops.Function, fail
     notes = [f"Runs {' and '.join(f'@{name}' for name in sides)} on an input where {finding.reason}."]
     notes += ["So AFTER is not run."] * bool(failure.undefined)
     if any(None in (*datum.pattern, *datum.overrides.values()) for datum in failure.input):
-        notes.append("Zeros stand for the undetermined elements of the input.")
+        notes.append("Zeros stand for the poison elements of the input.")
     program = "\n\n".join(
         [*functions, "func.func @main() {\n" + "".join(f"  {line}\n" for line in main.out.lines) + "  return\n}"]
     )
@@ -180,7 +180,7 @@ class _Main:
             subject += f" at {list(failure.index)}" * bool(failure.index)
         self._show(f"{subject} is ", result, type_)
         if bits is None:
-            self.state(f"{subject} is undetermined, so any value may show")
+            self.state(f"{subject} is poison, so any value may show")
         elif isinstance(bits, AnyNaN):
             self.state(f"{subject} is a NaN whose bits are open, so any NaN may show")
         elif type_.name not in PRINTED_FLOATS:
