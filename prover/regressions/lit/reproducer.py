@@ -8,11 +8,14 @@ from prover.dialects.arith import kinds as arith_kinds
 from prover.dialects.arith.elementwise import Elementwise
 from prover.dialects.arith.literals import nested, print_literal
 from prover.dialects.memref.observations import Threaded, observation
+from prover.dialects.vector.gathers import Indexed
+from prover.dialects.vector.shapes import vector_shape
+from prover.dialects.vector.transfers import Transfer
 from prover.interpreter.values import AnyNaN, Concrete, Scalar, element_of, shape_of, show_shape
 from prover.ir import modules, ops
 from prover.ir.graph import lowerable, rewritten
 from prover.ir.source import Chunk
-from prover.ir.types import ScalarType, TensorType, Type, element_type
+from prover.ir.types import ScalarType, TensorType, Type, VectorType, element_type
 from prover.mlir.modules import custom_form, read_module
 from prover.mlir.reader import read_functions
 from prover.refinement.memref.passing import Passed, as_passed
@@ -29,8 +32,10 @@ from prover.regressions.lit.memory_wrapper import (
 )
 from prover.regressions.lit.printers import PRINTED_FLOATS, Printers, as_printed
 from prover.regressions.lit.runner_workarounds import Lines, runnable
+from prover.regressions.lit.vector_lowering import with_vector_passes
 
 _MAX_ELEMENTS = 1 << 28
+_MAX_LANES = 1 << 14
 _MAX_LISTED = 256
 _SYMBOL = re.compile(r'@("[^"]*"|[\w.$-]+)')
 _LOWERING = [
@@ -77,7 +82,8 @@ def reproducer(finding: Finding, before: ops.Function, after: ops.Function, fail
     # LLVM has no signedness, and MLIR has no constants of such types.
     program = re.sub(r"(?<![\w%@])((?:[\d?]+x)*)[su](i\d+)\b", r"\1\2", program)
     math_passes = " --convert-math-to-funcs --math-expand-ops=ops=rsqrt --convert-math-to-libm" * is_inexact
-    commands = [f"mlir-opt %s {_LOWERING[0]}", f"  {_LOWERING[1]}{math_passes}", f"  {_LOWERING[2]}", f"| {_RUNNER}"]
+    lowering = with_vector_passes(_LOWERING, program)
+    commands = [f"mlir-opt %s {lowering[0]}", f"  {lowering[1]}{math_passes}", f"  {lowering[2]}", f"| {_RUNNER}"]
     checks = [f"// CHECK: {literal(line)}" + "{{$}}" for line in main.expected]
     return lit_file([*commands, "| FileCheck %s"], [*comment(" ".join(notes)), "", *checks, "", program])
 
@@ -117,11 +123,16 @@ def _without_annotations(op: ops.Op) -> ops.Op:
 
 def _require_runnable(function: ops.Function) -> None:
     for value in (*function.body.arguments, *(result for op in function.body.walk() for result in op.results)):
+        if isinstance(value.type, VectorType) and math.prod(vector_shape(value.type)) > _MAX_LANES:
+            raise NotRunnableError(f"LLVM takes too long over a {value.type}")
         # LLVM does not keep the bits of every f80.
         if (element := element_type(value.type)).kind == "foreign" or element.name == "f80":
             raise NotRunnableError(f"the runner cannot hold every value of type {element}")
     if any(isinstance(op, Elementwise) and op.rounding != "to_nearest_even" for op in function.body.walk()):
         raise NotRunnableError("the runner ignores rounding modes")
+    for op in function.body.walk():
+        if isinstance(op, Transfer | Indexed) and (width := element_type(op.base.type).width) & (width - 1 | 7):
+            raise NotRunnableError(f"the runner packs a vector of {element_type(op.base.type)}, but not a buffer")
 
 
 def _string(text: str) -> str:
@@ -205,9 +216,11 @@ class _Main:
         exact, count = TensorType(datum.shape, element), math.prod(datum.shape)
         if not isinstance(datum.type, TensorType):
             return self._scalar(datum.at(0), element)
+        if isinstance(datum.type, VectorType):
+            exact = datum.type
         if count == 0:
             tensor = out.define("input", f"tensor.empty() : {exact}")
-        elif count <= _MAX_LISTED:
+        elif count <= _MAX_LISTED or isinstance(exact, VectorType):
             entries = nested([_constant(datum.at(offset), element) for offset in range(count)], datum.shape)
             tensor = out.define("input", f"arith.constant dense<{entries}> : {exact}")
         else:
