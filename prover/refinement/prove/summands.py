@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from prover.algebra import logic
 from prover.algebra.facts import Facts
 from prover.algebra.folds import Fold
-from prover.algebra.intervals import NATURAL, Interval
+from prover.algebra.intervals import ANY, NATURAL, Interval
 from prover.algebra.logic import FALSE, TRUE
 from prover.algebra.rewrite import Rewriter, step_fold
 from prover.algebra.terms import ONE, Node, Poly, Term, fresh, subterms
@@ -71,9 +71,10 @@ def disjuncts(condition: Term) -> list[Term]:
 
 
 def as_reduction(fold: Fold, facts: Facts, guess: Guess = combiners_of) -> Reduction | None:
-    if len(fold.signature.bounds) != 1:
+    bounds, *others = fold.signature.bounds
+    if others or not (bounds == ANY or (isinstance(bounds[1], int) and bounds[0] == -bounds[1] - 1)):
         return None
-    for combiner in _guesses(fold, fold.signature.bounds[0], guess):
+    for combiner in _guesses(fold, bounds, guess):
         if reduction := _reduction(fold, combiner, facts):
             return reduction
     return None

@@ -76,7 +76,8 @@ class Totals:
         self._shared: list[_Total] = []
         self._not_poison: set[_Total] = set()
         self._nodes: list[Node] = []
-        self.combiners: set[Combiner] = set()
+        # With the bounds of the values that each combines.
+        self.combiners: dict[Combiner, Interval] = {}
         self.written_out = 0
 
     def end(self, reduction: Reduction, fold: Fold, rounded: Poly | None = None) -> tuple[Poly, Term] | None:
@@ -84,7 +85,7 @@ class Totals:
         combiner, all_forms = reduction.combiner, [self._domains.forms(summand) for summand in reduction.summands]
         if None in all_forms:
             return None
-        self.combiners.add(combiner)
+        self.combiners[combiner] = fold.signature.bounds[0]
         summands = [forms for forms in all_forms if forms]
         ends = [self._total(combiner, fold.signature.bounds[0], forms) for forms in summands]
         value = combiner.combine([reduction.start, *(value for value, _ in ends)])
@@ -133,9 +134,13 @@ class Totals:
 
     def in_one_order(self, goal: Term) -> Term:
         """Also where the goal combines values outside any loop."""
-        for combiner in self.combiners:
+        for combiner, (low, high) in self.combiners.items():
             inner, ordered = set[Term](), dict[Term, Node]()
             for atom in (term for term in reversed(subterms(goal)) if term.bounds and term not in inner):
+                # In a wider type, the neutral element is a value like any other.
+                least, most = Poly.of(atom).interval()
+                if least < low or most > high:
+                    continue
                 if atom.op in ("ite", "bvand", "bvor", "bvxor") and len(parts := combiner.operands(Poly.of(atom))) > 1:
                     ordered[atom] = combiner.combine(parts)
                     inner.update(subterms(atom))

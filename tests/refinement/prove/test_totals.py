@@ -147,6 +147,20 @@ def test_a_short_reduction_is_its_operands_in_any_order(element, combiner):
     assert_verdict("refuted", before, written_out([2, 0, 3, 3]), assume_reassoc=True)
 
 
+def test_the_neutral_element_of_a_narrow_maximum_counts_in_a_wider_one():
+    def widened(floor):
+        program = Program("i8", "maxsi")
+        total = program.add(f"tensor.extract {program.reduce('%x', '?', '%acc')}[] : tensor<i8>")
+        wide = program.add(f"arith.extsi {total} : i8 to i32")
+        wide = program.add(f"arith.addi {wide}, {wide} : i32")
+        wide = program.add(f"arith.maxsi {wide}, {program.add(f'arith.constant {floor} : i32')} : i32")
+        return program.returning(
+            program.add(f"tensor.splat {program.add(f'arith.trunci {wide} : i32 to i8')} : tensor<i8>")
+        )
+
+    assert not is_quickly_proved(widened(-128), widened(-1000))
+
+
 def in_parts(combiner, parts):
     """Each part is an offset and a size, in terms of the length `n`."""
     program, total = Program("i32", combiner), "%acc"
