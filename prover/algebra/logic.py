@@ -1,6 +1,7 @@
 """Conditions, built in a normal form. Nothing here depends on what is known."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from prover.algebra import intervals
 from prover.algebra.terms import Poly, Term, by_age, make
@@ -110,6 +111,16 @@ def ite(condition: Term, then: Poly | int, otherwise: Poly | int) -> Poly:
     return Poly.of(
         make("ite", condition, then, otherwise, bounds=intervals.hull(then.interval(), otherwise.interval()))
     )
+
+
+@lru_cache(maxsize=1024)
+def extremum(choice: Term) -> int:
+    """1 if an `ite` is the maximum of its arms, -1 if it is their minimum, and otherwise 0."""
+    for sign in (1, -1) if choice.term(0).op == ">=0" else ():
+        lead = (choice.poly(1) - choice.poly(2)) * sign
+        if choice.term(0) in (nonnegative(lead), at_least(lead, 1)):
+            return sign
+    return 0
 
 
 def conjuncts(condition: Term) -> list[Term]:

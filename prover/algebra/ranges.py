@@ -5,7 +5,6 @@ the sizes that bound it, and a quotient is newer than what was divided.
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from prover.algebra import logic
 from prover.algebra.intervals import ANY, HUGE, Interval
@@ -126,15 +125,5 @@ class Ranges:
             remainder = atom.poly(0) - atom.poly(1) * Poly.of(atom)
             yield remainder
             yield atom.poly(1) - 1 - remainder
-        elif atom.op == "ite":
-            yield from _distances_to_arms(atom)
-
-
-@lru_cache(maxsize=1024)
-def _distances_to_arms(choice: Term) -> list[Poly]:
-    """A maximum is at least each of its arms, and a minimum at most."""
-    for sign in (1, -1):
-        lead = (choice.poly(1) - choice.poly(2)) * sign
-        if choice.term(0).op == ">=0" and choice.term(0) in (logic.nonnegative(lead), logic.at_least(lead, 1)):
-            return [(Poly.of(choice) - arm) * sign for arm in choice.polys]
-    return []
+        elif atom.op == "ite" and (sign := logic.extremum(atom)):
+            yield from ((Poly.of(atom) - arm) * sign for arm in atom.polys)

@@ -62,7 +62,7 @@ class Rewriter:
             return logic.TRUE
         match term.op:
             case ">=0":
-                return logic.nonnegative(self.poly(term.poly(0)))
+                return logic.nonnegative(self._without_idle_arms(self.poly(term.poly(0))))
             case "=0":
                 return logic.zero(self.poly(term.poly(0)))
             case "not":
@@ -74,6 +74,16 @@ class Rewriter:
         if term.args and (self._deep or self._touches(term)):
             return make(term.op, *map(self.node, term.args), data=term.data)
         return term
+
+    def _without_idle_arms(self, poly: Poly) -> Poly:
+        """Has the sign of `poly`. Where `i < 4` is known, `i < min(4, n)` says no more than `i < n`."""
+        for atom in poly.atoms:
+            if atom.op == "ite" and (sign := logic.extremum(atom)) and (scale := poly.split(atom)[0].constant):
+                cases = [poly.replace({atom: arm}) for arm in atom.polys]
+                for idle, other in (cases, cases[::-1]):
+                    if self._facts.nonnegative(idle if sign * scale < 0 else -idle - 1):
+                        return self._without_idle_arms(other)
+        return poly
 
     def _connect(self, parts: Iterable[Term], absorbing: Term) -> Term:
         rebuilt = []

@@ -6,6 +6,7 @@ point, so the choice of points can cost a proof but never make a false one.
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from prover.algebra import logic
 from prover.algebra.division import digits, linearize, quotient
@@ -13,6 +14,7 @@ from prover.algebra.facts import Facts
 from prover.algebra.intervals import NATURAL
 from prover.algebra.terms import ZERO, Poly, Term, fresh, subterms
 from prover.semantics.frame import Everywhere, quantifier_free
+from prover.semantics.scf.iteration import LoopConditions
 from prover.semantics.values import Index
 
 _MAX_POINTS = 8
@@ -20,19 +22,32 @@ _MAX_POINTS = 8
 _MAX_BODIES_AT_CORNERS = 16
 
 
-def instance(body: Everywhere, point: Index, facts: Facts) -> Term:
+def unfolded(body: Everywhere, point: Index, facts: Facts) -> tuple[Term, list[Everywhere]]:
+    """The conditions at one point, and the bodies that run there. Both are for use only where `facts` hold."""
     reached = facts.decide(logic.all_of(body.guard, logic.in_box(point, body.sizes)))
     known = facts.assume(reached)
     if known.impossible:
-        return logic.TRUE
-    return logic.implies(reached, quantifier_free(body.visit([known.normal(at) for at in point], known)))
+        return logic.TRUE, []
+    found = body.visit([known.normal(at) for at in point], known)
+    nested = [replace(it, guard=logic.all_of(reached, it.guard)) for it in found if isinstance(it, Everywhere)]
+    return logic.implies(reached, quantifier_free(found)), nested
+
+
+def instance(body: Everywhere, point: Index, facts: Facts) -> Term:
+    return unfolded(body, point, facts)[0]
 
 
 def with_corners(bodies: Sequence[Everywhere], facts: Facts) -> Facts:
-    bodies = bodies[:_MAX_BODIES_AT_CORNERS]
-    corners = [(body, at) for body in bodies for at in ([ZERO] * len(body.sizes), [size - 1 for size in body.sizes])]
-    # Under one and the same facts, an element that several bodies read is worked out once.
-    return facts.assume(logic.all_of(*(instance(body, corner, facts) for body, corner in corners)))
+    """Adds the conditions at the first and the last point of each body, and so on through the nest of each loop."""
+    corners = [(body, is_last) for body in bodies[:_MAX_BODIES_AT_CORNERS] for is_last in (False, True)]
+    left = 4 * _MAX_BODIES_AT_CORNERS
+    while corners:
+        # Under one and the same facts, an element that several bodies read is worked out once.
+        found = [unfolded(body, [size - 1 if last else ZERO for size in body.sizes], facts) for body, last in corners]
+        facts, left = facts.assume(logic.all_of(*(holds for holds, _ in found))), left - len(corners)
+        in_loops = (pair for pair in zip(corners, found, strict=True) if isinstance(pair[0][0], LoopConditions))
+        corners = [(inner, is_last) for (_, is_last), (_, nested) in in_loops for inner in nested][:left]
+    return facts
 
 
 def with_same_iteration(bodies: Sequence[Everywhere], facts: Facts, point: Index, sizes: Index) -> Facts:

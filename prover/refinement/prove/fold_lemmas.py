@@ -6,16 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from prover.algebra import logic
 from prover.algebra.facts import Facts
-from prover.algebra.folds import Fold, make_fold
+from prover.algebra.folds import Fold
 from prover.algebra.intervals import NATURAL
 from prover.algebra.rewrite import Rewriter, close_fold, step_fold
-from prover.algebra.terms import ZERO, Node, Poly, Term, fresh, fresh_condition, subterms
-from prover.algebra.words import wrap
+from prover.algebra.terms import Node, Poly, Term, fresh, fresh_condition, subterms
 from prover.refinement.prove.subgoals import Subgoals
 
 # A value, then whether it is poison, for each accumulator.
 State = Sequence[Node]
-_ZERO_STATE: list[Node] = [ZERO, logic.FALSE]
 
 
 def folds_in(*nodes: Node) -> list[Fold]:
@@ -140,27 +138,6 @@ def _joined(prover: Subgoals, first: Fold, second: Fold, facts: Facts) -> Fold |
         for node in (logic.ite(is_early, a, b), logic.either(is_early, a_flag, b_flag))
     ]
     return close_fold(sizes, first.start, [*point, *state], step, facts)
-
-
-def start_sums_at_zero(goal: Term, facts: Facts) -> Term:
-    """The goal with each sum of `iN` written as its start plus a sum from 0, as when a bias is moved out of `outs`."""
-    ends: dict[Term, Node] = {}
-    for fold in folds_in(goal):
-        (_, high), *others = fold.signature.bounds
-        if others or not isinstance(high, int) or list(fold.start) == _ZERO_STATE:
-            continue
-        (point, known), state, width = any_point(fold.sizes, facts), any_state(fold), high.bit_length() + 1
-        addend = step_fold(fold, point, _ZERO_STATE, known)
-        # Only the algebra is asked: a step either plainly adds to its accumulator, or is no sum.
-        if known.simplify(same_state(step_fold(fold, point, state, known), _sum(state, addend, width))) is logic.TRUE:
-            from_zero = Fold(make_fold(fold.signature, [*fold.sizes, *_ZERO_STATE, *fold.step]))
-            ends |= ending_in(fold, _sum(fold.start, from_zero.end, width))
-    return Rewriter(facts, ends, deep=True).condition(goal) if ends else goal
-
-
-def _sum(a: State, b: State, width: int) -> list[Node]:
-    (a_value, a_flag), (b_value, b_flag) = *slots(a), *slots(b)
-    return [wrap(a_value + b_value, width), logic.any_of(a_flag, b_flag)]
 
 
 def unroll_folds(goal: Term, facts: Facts, budget: int) -> tuple[Term, int]:

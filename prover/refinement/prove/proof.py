@@ -11,6 +11,8 @@ from prover.algebra.folds import Fold
 from prover.algebra.logic import TRUE
 from prover.algebra.rewrite import Rewriter
 from prover.algebra.terms import Poly, Term, subterms
+from prover.refinement.loops.lockstep import relate_recurrences
+from prover.refinement.loops.ranges import with_folds_cut
 from prover.refinement.prove import fold_lemmas, goals, induction
 from prover.refinement.prove.choices import with_a_value_chosen
 from prover.refinement.prove.totals import prove_by_totals
@@ -78,7 +80,10 @@ class Prover:
             return self.prove(flat, facts, tried)
         if has_folds and (ordered := induction.with_orders_chosen(self, goal, facts)) is not goal:
             return self.prove(ordered, facts, tried)
+        if has_folds and any(self.attempt(cut, facts) for cut in with_folds_cut(self, goal, facts)):
+            return True
         known = induction.relate_folds(self, goal, facts) if has_folds else facts
+        known = relate_recurrences(self, goal, known)
         answer = self._ask_integers(goal, known)
         if answer == "unsat":
             return True
@@ -101,9 +106,8 @@ class Prover:
 
     def _prove_exactly(self, goal: Term, facts: Facts, terms: list[Term], tried: frozenset[Term]) -> bool:
         if any(term.op == "fold" for term in terms):
-            for restated in (fold_lemmas.join_folds(self, goal, facts), fold_lemmas.start_sums_at_zero(goal, facts)):
-                if restated is not goal and self.attempt(restated, facts):
-                    return True
+            if (joined := fold_lemmas.join_folds(self, goal, facts)) is not goal and self.attempt(joined, facts):
+                return True
             unrolled, cost = fold_lemmas.unroll_folds(goal, facts, self._unrolling_left)
             if cost and not self.reordered_floats:
                 self._unrolling_left -= cost

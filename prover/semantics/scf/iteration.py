@@ -10,7 +10,7 @@ from prover.algebra.intervals import ANY, NATURAL, Interval
 from prover.algebra.recurrences import Cell, carried
 from prover.algebra.rewrite import Rewriter
 from prover.algebra.terms import ONE, Poly, Term, fresh
-from prover.semantics.frame import Frame
+from prover.semantics.frame import Body, Everywhere, Frame
 from prover.semantics.values import Element, Index, Symbolic, Tensor
 
 # Runs the iteration of the given number on the carried values, and gives the next ones.
@@ -34,6 +34,24 @@ class Trips:
         return logic.all_of(logic.nonnegative(number), logic.less(number * self.step, self.span))
 
 
+@dataclass(frozen=True)
+class LoopConditions(Everywhere):
+    """Those of the body of a loop. At a point, each induction variable is `lower + number * step`."""
+
+    lower: Index = ()
+    steps: Index = ()
+
+
+def require_each_iteration(frame: Frame, lower: Index, loops: Sequence[Trips], body: Body) -> None:
+    def visit(inner: Frame, point: Index) -> Sequence[Element]:
+        inner.facts = inner.facts.assume(logic.all_of(*map(Trips.includes, loops, point)))
+        return body(inner, point)
+
+    frame.require_everywhere([trips.count for trips in loops], visit)
+    steps = [trips.step for trips in loops]
+    frame.requirements[-1] = LoopConditions(**vars(frame.requirements[-1]), lower=lower, steps=steps)
+
+
 def cell(element: Element) -> Cell:
     return element.value, element.poison
 
@@ -49,6 +67,11 @@ class Slot:
     name: Term
     bounds: Interval
     initial: Symbolic
+
+    @property
+    def width(self) -> int | None:
+        """None for an `index`, which is a mathematical integer."""
+        return self.bounds[1].bit_length() + 1 if isinstance(self.bounds[1], int) else None
 
     def held(self, index: Index, facts: Facts | None = None) -> Element:
         """Its element when the iteration begins."""

@@ -11,7 +11,7 @@ from prover.ir import ops
 from prover.ir.types import INDEX, element_type
 from prover.semantics.arith.integers import maximum, unsigned
 from prover.semantics.frame import Frame, meaning
-from prover.semantics.scf.iteration import Iteration, LoopBody, Trips
+from prover.semantics.scf.iteration import Iteration, LoopBody, Trips, require_each_iteration
 from prover.semantics.scf.summary import Summary
 from prover.semantics.values import Element, Index, Symbolic, value_range
 
@@ -59,10 +59,9 @@ def for_(op: For, frame: Frame) -> Sequence[Symbolic]:
 
     def run_any_iteration(inner: Frame, point: Index) -> list[Element]:
         """The carried values count on the earlier iterations being defined. That is enough: some failure is first."""
-        inner.facts = inner.facts.assume(trips.includes(point[0]))
         body(inner, point[0], summary.after(Trips.of(point[0]), inner.facts) if summary else [])
         return []
 
     if not op.body.is_total:
-        frame.require_everywhere([trips.count], run_any_iteration)
+        require_each_iteration(frame, [lower], [trips], run_any_iteration)
     return summary.after(trips, frame.facts) if summary else []

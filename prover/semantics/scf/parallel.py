@@ -14,7 +14,7 @@ from prover.dialects.scf.parallel import Forall, Parallel, is_order_free
 from prover.ir import ops
 from prover.ir.types import element_type
 from prover.semantics.frame import Condition, Everywhere, Frame, Requirement, meaning
-from prover.semantics.scf.iteration import Trips
+from prover.semantics.scf.iteration import Trips, require_each_iteration
 from prover.semantics.scf.loops import checked_trips, require_last_increment, summarized
 from prover.semantics.values import Element, Index, Symbolic, Tensor, as_boolean, as_condition, value_range
 
@@ -42,7 +42,6 @@ class _Space:
         return [trips.count for trips in self.loops]
 
     def run(self, frame: Frame, point: Index, shared: Sequence[Symbolic] = ()) -> list[Symbolic]:
-        frame.facts = frame.facts.assume(logic.all_of(*map(Trips.includes, self.loops, point)))
         values = (
             lower + number * trips.step for lower, number, trips in zip(self.lower, point, self.loops, strict=True)
         )
@@ -54,7 +53,7 @@ class _Space:
             return []
 
         if not self.op.iteration.is_total:
-            frame.require_everywhere(self.sizes, visit)
+            require_each_iteration(frame, self.lower, self.loops, visit)
 
     def in_order(self, body: _NestBody, point: Index, frame: Frame, state: Sequence[Symbolic]) -> Sequence[Symbolic]:
         """The state after the loops that `point` does not fix yet."""
@@ -80,7 +79,8 @@ def forall(op: Forall, frame: Frame) -> Sequence[Symbolic]:
     # If no iteration reads what another writes, each sees the tensors as they were before the loop.
     space.require_each(frame, inits)
     for slot in range(len(inits)) if product(space.sizes) != ONE else ():
-        frame.require_everywhere([*space.sizes, *space.sizes], partial(_require_no_race, op, space, inits, slot))
+        any_two = partial(_require_no_race, op, space, inits, slot)
+        require_each_iteration(frame, [*space.lower] * 2, [*space.loops] * 2, any_two)
     return space.in_order(space.run, (), frame, inits)
 
 

@@ -51,6 +51,11 @@ class _Update:
         return any(not node.variables.isdisjoint(self.variables) for node in cell(self.written[0]))
 
 
+def _in_bounds(element: Element, slot: Slot) -> Cell:
+    """A value may be in range only where the loop runs, but the bounds of a term must hold everywhere."""
+    return wrap(element.value, slot.width) if slot.width else element.value, element.poison
+
+
 class Summary:
     def __init__(self, iteration: Iteration) -> None:
         self._iteration, self._number = iteration, iteration.number.atoms[0]
@@ -162,9 +167,7 @@ class Summary:
         stride = (atom.poly(0) if atom and width else step.value) - value
         spoils = Substitution(Facts(), {poison: logic.FALSE}).condition(step.poison)
         is_steady = all(node.variables.isdisjoint([self._number, *update.variables]) for node in (stride, spoils))
-        high = slot.bounds[1]
-        is_whole_word = width == (high.bit_length() + 1 if isinstance(high, int) else None)
-        if not (is_steady and is_whole_word and step.poison is logic.any_of(poison, spoils)):
+        if not (is_steady and width == slot.width and step.poison is logic.any_of(poison, spoils)):
             return None
 
         def history(trips: Trips, index: Index, facts: Facts) -> Element:
@@ -220,7 +223,7 @@ class Summary:
             index, outside = iteration.index(slot), Element(ZERO)
             start = merge(logic.in_box(index, slot.initial.shape), slot.initial.at(index, iteration.outside), outside)
             step = merge(logic.in_box(index, iteration.yielded[slot].shape), steps[slot], outside)
-            return Strand(slot.name, slot.bounds, tuple(index), cell(start), cell(step))
+            return Strand(slot.name, slot.bounds, tuple(index), _in_bounds(start, slot), _in_bounds(step, slot))
 
         def history(trips: Trips, index: Index, facts: Facts) -> Element:
             count = facts.normal(trips.count)

@@ -1,0 +1,121 @@
+"""Relates two loops over any carried state by induction: same trip count, same start, and the same step."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from prover.algebra import logic
+from prover.algebra.facts import Facts
+from prover.algebra.intervals import ANY
+from prover.algebra.recurrences import ITERATED, Cell, Recurrence, Strand, carried
+from prover.algebra.substitution import Contents, Substitution, iterated, opened
+from prover.algebra.terms import Poly, Term, fresh, subterms
+from prover.refinement.prove.fold_lemmas import state_refines
+from prover.refinement.prove.subgoals import Subgoals
+
+_MAX_UNROLL_FACTOR = 8
+
+
+def recurrences_in(goal: Term) -> list[Term]:
+    """One term for each element of a recurrence."""
+    found = (term for term in subterms(goal) if term.op in ITERATED)
+    return list(dict.fromkeys(term.data.at(term.polys)[0].atoms[0] for term in found))
+
+
+def relate_recurrences(prover: Subgoals, goal: Term, facts: Facts) -> Facts:
+    """The facts, and which of the goal's recurrences could be shown to refine which."""
+    lemmas = [_without_iterations(term, facts) for term in recurrences_in(goal)]
+    for before, after in itertools.permutations(recurrences_in(goal), 2):
+        loops, counts = (opened(before), opened(after)), (before.poly(0), after.poly(0))
+        if _layout(loops[0]) == _layout(loops[1]) and _refines(prover, loops, counts, facts):
+            same_element = logic.all_of(*map(logic.equal, _index(before), _index(after)))
+            lemmas.append(logic.implies(same_element, state_refines(*(t.data.at(t.polys) for t in (before, after)))))
+    return facts.assume(logic.all_of(*lemmas))
+
+
+def _index(term: Term) -> list[Poly]:
+    return term.polys[1 : 1 + term.data.rank]
+
+
+def _layout(loop: Recurrence) -> list[object]:
+    return [(strand.bounds, len(strand.index)) for strand in loop.strands]
+
+
+def _placed(strand: Strand, index: Sequence[Poly]) -> dict[Term, Poly]:
+    return {variable.atoms[0]: at for variable, at in zip(strand.index, index, strict=True)}
+
+
+def _without_iterations(term: Term, facts: Facts) -> Term:
+    if (runs := facts.decide(logic.at_least(term.poly(0), 1))) is logic.TRUE:
+        return runs
+    strand = opened(term).strands[0]
+    start, end = Substitution(facts, _placed(strand, _index(term))).cell(strand.start), term.data.at(term.polys)
+    return logic.any_of(runs, logic.all_of(state_refines(start, end), state_refines(end, start)))
+
+
+def _refines(prover: Subgoals, loops: Sequence[Recurrence], counts: Sequence[Poly], facts: Facts) -> bool:
+    """Also where one side runs the last of its iterations in a loop of their own, or several of them at a time."""
+    if prover.attempt(logic.equal(*counts), facts):
+        return _in_lockstep(prover, loops[0], loops[1], counts[0], facts)
+    for whole, part in ((0, 1), (1, 0)):
+        for cut in _cuts(prover, loops[whole], counts[whole], loops[part], counts[part], facts):
+            pair = (cut, loops[part]) if whole == 0 else (loops[part], cut)
+            if _in_lockstep(prover, *pair, counts[part], facts):
+                return True
+    return False
+
+
+def _cuts(
+    prover: Subgoals, whole: Recurrence, total: Poly, part: Recurrence, count: Poly, facts: Facts
+) -> Iterator[Recurrence]:
+    """Recurrences of `count` iterations that end as `whole` does."""
+    if any(term.op in ITERATED for strand in part.strands for term in subterms(*strand.start)):
+        if prover.attempt(logic.all_of(logic.nonnegative(count), logic.at_least(total, count)), facts):
+            yield _resumed(whole, total - count)
+        return
+    for factor in range(2, _MAX_UNROLL_FACTOR + 1):
+        if prover.attempt(logic.equal(total, count * factor), facts):
+            yield _unrolled(whole, factor)
+
+
+def _resumed(loop: Recurrence, first: Poly) -> Recurrence:
+    """The rest of a loop, from iteration `first` on."""
+    shift = Substitution(Facts(), {loop.iteration.atoms[0]: loop.iteration + first})
+    strands = []
+    for strand in loop.strands:
+        so_far = replace(loop, strands=(strand, *(other for other in loop.strands if other is not strand)))
+        strands.append(replace(strand, start=iterated(so_far, first, strand.index), step=shift.cell(strand.step)))
+    return replace(loop, strands=tuple(strands))
+
+
+def _unrolled(loop: Recurrence, factor: int) -> Recurrence:
+    def after(copies: int, strand: Strand, index: Sequence[Poly], facts: Facts) -> Cell:
+        if not copies:
+            return carried(strand.name, index, strand.bounds)
+        earlier: dict[Term, Contents] = {other.name: partial(after, copies - 1, other) for other in loop.strands}
+        place = {loop.iteration.atoms[0]: loop.iteration * factor + copies - 1, **_placed(strand, index)}
+        return Substitution(facts, place, earlier).cell(strand.step)
+
+    strands = (replace(strand, step=after(factor, strand, strand.index, Facts())) for strand in loop.strands)
+    return replace(loop, strands=tuple(strands))
+
+
+def _in_lockstep(prover: Subgoals, before: Recurrence, after: Recurrence, count: Poly, facts: Facts) -> bool:
+    def refined_by(strand: Strand, spoilt: Term, index: Sequence[Poly], _: Facts) -> Cell:
+        """Where a value is poison it has no effect, so both sides may share one."""
+        value, poison = carried(strand.name, index, strand.bounds)
+        return value, logic.any_of(poison, carried(spoilt, index, strand.bounds)[1])
+
+    pairs = list(zip(before.strands, after.strands, strict=True))
+    state: dict[Term, Contents] = {
+        old.name: partial(refined_by, new, fresh("carried", ANY).atoms[0]) for old, new in pairs
+    }
+    running = facts.assume(logic.less(after.iteration, count))
+    for old, new in pairs:
+        move = Substitution(facts, {before.iteration.atoms[0]: after.iteration, **_placed(old, new.index)}, state)
+        if not prover.attempt(state_refines(move.cell(old.start), new.start), facts):
+            return False
+        if not prover.attempt(state_refines(move.cell(old.step), new.step), running):
+            return False
+    return True
