@@ -1,0 +1,56 @@
+"""Findings with vectors are shrunk, and shown by the runner."""
+
+import pytest
+
+from tests.compilers.test_lit_files import save_all
+from tests.semantics.test_vectors import CASES, sides
+from tests.stored import command, folders, lit
+
+RUN = [
+    "a mask in the order of the vector",
+    "a wrong neutral element in masked lanes",
+    "a masked reduction of no dims without its accumulator",
+    "a contraction that extends without the sign",
+    "a scan that leaves out its own lane",
+    "a gather with its mask dropped",
+]
+
+# MLIR 22 folds a copy through a masked read to its source.
+MASKED_COPY = """
+func.func @f(%t: tensor<8x16x32xi32>, %d: tensor<8x16x32xi32>, %m: vector<8x16x32xi1>, %pad: i32)
+    -> tensor<8x16x32xi32> {
+  %c0 = arith.constant 0 : index
+  %v = vector.transfer_read %t[%c0, %c0, %c0], %pad, %m {in_bounds = [true, true, true]}
+      : tensor<8x16x32xi32>, vector<8x16x32xi32>
+  %r = vector.transfer_write %v, %d[%c0, %c0, %c0] {in_bounds = [true, true, true]}
+      : vector<8x16x32xi32>, tensor<8x16x32xi32>
+  return %r : tensor<8x16x32xi32>
+}
+"""
+
+
+@pytest.fixture
+def runner(llvm_tool):
+    return {"mlir_opt": llvm_tool("mlir-opt", 22), "mlir_runner": llvm_tool("mlir-runner", 22)}
+
+
+def test_the_runner_shows_what_was_refuted(tmp_path, runner):
+    root = save_all(tmp_path, [tuple(sides(CASES[name][2])) for name in RUN])
+    assert lit(root, "run.mlir", tmp_path, **runner) == {folder.name: True for folder in folders(root)}
+
+
+def test_a_finding_is_shrunk_to_one_lane(tmp_path, runner):
+    (tmp_path / "copy.mlir").write_text(MASKED_COPY)
+    command(
+        "validate",
+        tmp_path / "copy.mlir",
+        "--opt",
+        runner["mlir_opt"],
+        "--save",
+        tmp_path / "saved",
+        "--",
+        "--canonicalize",
+    )
+    (folder,) = folders(tmp_path / "saved")
+    assert "vector<1xi1>" in (folder / "before.mlir").read_text()
+    assert lit(folder, "run.mlir", tmp_path, **runner) == {folder.name: True}
