@@ -1,6 +1,6 @@
 """`linalg.pack` and `linalg.unpack`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -22,6 +22,7 @@ from prover.ir.sizes import (
     each_dim,
     rank,
     renumbered,
+    with_twins,
 )
 from prover.ir.types import element_type, static_shape
 
@@ -59,6 +60,10 @@ class Tiling(Sized):
     def without_dims(self, edit: Narrowing) -> dict[str, Any]:
         lost = edit.lost(min(self.source, self.dest, key=rank))
         return {"tiled_dims": renumbered(self.tiled_dims, lost), "outer_order": renumbered(self.outer_order, lost)}
+
+    def with_twin_dims(self, twinned: Callable[[Value], set[int]]) -> dict[str, Any]:
+        dims = twinned(min(self.source, self.dest, key=rank))
+        return {"tiled_dims": with_twins(self.tiled_dims, dims), "outer_order": with_twins(self.outer_order, dims)}
 
 
 def _draw_layout(drawer: Drawer, plain_rank: int, tile_count: int) -> tuple[tuple[int, ...], Mixed, tuple[int, ...]]:

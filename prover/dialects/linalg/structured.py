@@ -1,6 +1,6 @@
 """`linalg.generic`, and every named op that has indexing maps and a body."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import combinations
 from typing import Annotated, Any
@@ -24,6 +24,7 @@ from prover.ir.sizes import (
     each_dim,
     rank,
     renumbered,
+    with_twins,
 )
 from prover.ir.types import ScalarType, element_type, static_shape
 
@@ -191,6 +192,29 @@ class Structured(Sized):
             "loop_count": self.loop_count - len(lost),
             "body": with_indices_moved(self.body),
             "marked_reductions": frozenset(renumbered(sorted(self.reductions), lost)),
+        }
+
+    def with_twin_dims(self, twinned: Callable[[Value], set[int]]) -> dict[str, Any]:
+        loops = {at for at, axes in enumerate(self._loop_axes()) if any(dim in twinned(v) for v, dim in axes)}
+
+        def exprs(expr: affine.Expr, has_twin: bool) -> affine.Map:
+            if isinstance(expr, affine.Position):
+                return indexing.projection(with_twins([expr.number], loops))
+            return (*[0] * has_twin, affine.substituted(expr, lambda at: affine.Position(with_twins([at], loops)[-1])))
+
+        maps = tuple(
+            tuple(new for dim, expr in enumerate(map_) for new in exprs(expr, dim in twinned(operand)))
+            for operand, map_ in zip(self.reads, self.maps, strict=True)
+        )
+        ops = (
+            replace(op, loop=with_twins([op.loop], loops)[-1]) if isinstance(op, LoopIndex) else op
+            for op in self.body.ops
+        )
+        return {
+            "maps": maps,
+            "loop_count": self.loop_count + len(loops),
+            "body": replace(self.body, ops=tuple(ops)),
+            "marked_reductions": frozenset(with_twins(sorted(self.reductions), loops)),
         }
 
 

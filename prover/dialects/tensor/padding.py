@@ -1,6 +1,6 @@
 """Ops that surround a tensor with more elements."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 from prover.ir import codecs
@@ -19,6 +19,7 @@ from prover.ir.sizes import (
     each_dim,
     rank,
     renumbered,
+    with_twins,
 )
 from prover.ir.types import INDEX, element_type
 
@@ -62,3 +63,6 @@ class Concat(Sized):
         if self.dim in (lost := edit.lost(self.results[0])):
             raise CannotEditError
         return {"dim": renumbered([self.dim], lost)[0]}
+
+    def with_twin_dims(self, twinned: Callable[[Value], set[int]]) -> dict[str, Any]:
+        return {"dim": with_twins([self.dim], twinned(self.results[0]))[-1]}

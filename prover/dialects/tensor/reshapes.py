@@ -1,6 +1,6 @@
 """Ops that keep the row-major order of elements, and those that ask about a shape."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -34,6 +34,12 @@ class Regrouping(Sized):
     def without_dims(self, edit: Narrowing) -> dict[str, Any]:
         groups = (sizes.renumbered(group, edit.lost(self._ends[1])) for group in self.groups)
         return {"groups": tuple(filter(None, groups))}
+
+    def with_twin_dims(self, twinned: Callable[[Value], set[int]]) -> dict[str, Any]:
+        collapsed, expanded = map(twinned, self._ends)
+        groups = [sizes.with_twins(group, expanded) for group in self.groups]
+        parts = ([group[:1], group[1:]] if dim in collapsed else [group] for dim, group in enumerate(groups))
+        return {"groups": tuple(group for split in parts for group in split)}
 
 
 @describes("tensor.expand_shape")
