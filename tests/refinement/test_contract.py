@@ -1,13 +1,30 @@
 """What a verdict says of overflow, parallel loops, `outs`, poison and its own assumptions."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from prover.ir.assumptions import IndexOverflow
-from tests.support import assert_verdict, function, generic
+from tests.support import assert_verdict, check_one, function, generic
 
 ASSUMED = ("no-index-overflow",)
 MODES = (IndexOverflow.IGNORE, IndexOverflow.INTRODUCED, IndexOverflow.EXACT)
 M, V = "tensor<?x?xi32>", "tensor<?xi32>"
+CASES = [
+    json.loads(line)
+    for file in sorted((Path(__file__).parents[1] / "cases" / "contract").glob("*.jsonl"))
+    for line in file.read_text().splitlines()
+]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_case(case):
+    flags = case.get("options", [])
+    mode = dict(zip(flags[::2], flags[1::2], strict=True)).get("--index-overflow", "introduced")
+    result = check_one(case["before"], case["after"], index_overflow=IndexOverflow(mode))
+    assert result.verdict in (case["expect"] if isinstance(case["expect"], list) else [case["expect"]]), result.reason
+    assert list(result.assumes) == case.get("assumes", list(result.assumes))
 
 
 def on_indices(*lines):
