@@ -16,7 +16,7 @@ _EMPTINESS = {
     True: "Only empty tensors show this: with --assume-nonempty there is no counterexample.",
     None: "This input has an empty tensor. Whether a non-empty one fails too is undecided.",
 }
-_UNDETERMINED = "undetermined"
+_POISON = "poison"
 
 
 def describe(outcome: Outcome) -> list[str]:
@@ -40,8 +40,8 @@ def describe(outcome: Outcome) -> list[str]:
         width = max(map(len, left)) + 4
         subject = f"{found.memory} in the end" if found.memory else f"result {found.result}"
         lines += [f"{subject}:", *(f"  {a:<{width}}{b}" for a, b in zip_longest(left, right, fillvalue=""))]
-    if any(_UNDETERMINED in row for grid in (*outcome.inputs, *outcome.sides) for row in grid.rows):
-        lines.append("? is an undetermined element, such as poison or one of tensor.empty.")
+    if any(_POISON in row for grid in (*outcome.inputs, *outcome.sides) for row in grid.rows):
+        lines.append("? is poison, such as an element of tensor.empty.")
     return lines + ([_EMPTINESS[found.needs_empty]] if found.needs_empty is not False else [])
 
 
@@ -68,7 +68,7 @@ def _rows(grid: Grid, marked: tuple[int, ...] | None) -> list[str]:
     """Where the layout does not tell, each row is labelled with the index at which it starts."""
     is_plain = _is_whole(grid) and (len(grid.shape) <= 2 or len(grid.rows) == 1)
     labels = ["" if is_plain else ",".join(map(str, start)) + ":" for start in grid.starts]
-    rows = [["?" if cell == _UNDETERMINED else cell for cell in row] for row in grid.rows]
+    rows = [["?" if cell == _POISON else cell for cell in row] for row in grid.rows]
     width = 2 + max((len(cell) for row in rows for cell in row), default=0)
     lines = []
     for label, start, row in zip(labels, grid.starts, rows, strict=True):

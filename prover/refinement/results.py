@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal
 
-# An element as users read it: a number, a float that JSON cannot hold as its bits in hex, or None if undetermined.
+# An element as users read it: a number, a float that JSON cannot hold as its bits in hex, or None for poison.
 Shown = int | float | str | None
 
 
