@@ -67,7 +67,7 @@ class Step:
         if self.kind == "slice":
             for dim, (offset, size, stride) in enumerate(zip(offsets, sizes, strides, strict=True)):
                 taken = [offset + step * stride for step in range(size)]
-                need(all(0 <= at < array.shape[dim] for at in taken) and 0 <= offset <= array.shape[dim])
+                need(all(0 <= at < array.shape[dim] for at in taken) and offset >= 0)
                 array = array[(slice(None),) * dim + (numpy.array(taken, dtype=int),)]
             sizes = [sizes[dim] for dim in self.kept]
         if self.kind != "cast":

@@ -174,3 +174,15 @@ def test_a_refutation_says_if_it_needs_poison():
     chosen = on_flags("%r = arith.select %p, %q, %false : i1")
     assert "needs a poison input" in assert_verdict("refuted", chosen, on_flags("%r = arith.andi %p, %q : i1")).reason
     assert "poison" not in assert_verdict("refuted", chosen, on_flags("%r = arith.ori %p, %q : i1")).reason
+
+
+def test_the_offsets_of_two_slices_add_up_without_overflow():
+    def sliced(*lines):
+        return function(f"(%x: {V}, %a: index, %b: index, %m: index, %n: index) -> {V}", *lines, "return %r")
+
+    def cut(name, source, offset, size):
+        return f"{name} = tensor.extract_slice {source}[{offset}] [{size}] [1] : {V} to {V}"
+
+    twice = sliced(cut("%s", "%x", "%a", "%m"), cut("%r", "%s", "%b", "%n"))
+    once = sliced("%sum = arith.addi %a, %b : index", cut("%r", "%x", "%sum", "%n"))
+    assert assert_verdict("proved", twice, once).assumes == ()

@@ -3,7 +3,18 @@
 from prover.dialects.tensor.slices import Extract, ExtractSlice, Insert, InsertSlice, Slice
 from prover.interpreter.machine import Scope, execute, require
 from prover.interpreter.tensor.reshapes import reshaped
-from prover.interpreter.values import Concrete, Index, Scalar, Tensor, is_inside, ravel, show_shape, unravel
+from prover.interpreter.values import (
+    Concrete,
+    Index,
+    Scalar,
+    Tensor,
+    TooLargeError,
+    is_inside,
+    ravel,
+    show_shape,
+    unravel,
+)
+from prover.ir.assumptions import SIZE_BOUND
 from prover.ir.types import static_shape
 
 
@@ -33,6 +44,8 @@ def _window(op: Slice, whole: Tensor, scope: Scope) -> list[tuple[int, int, int]
     for dim, ((offset, size, stride), extent) in enumerate(zip(window, whole.shape, strict=True)):
         fits = is_inside((offset, offset + (size - 1) * stride), (extent, extent)) if size else offset >= 0
         require(op, fits, f"offset {offset}, size {size} and stride {stride} leave dim {dim}, of size {extent}")
+        if offset >= SIZE_BOUND and scope.monitor.is_before:
+            raise TooLargeError("a slice starts at 2^48 or beyond")
     return window
 
 

@@ -44,6 +44,9 @@ def _checked_window(op: Slice, shape: Index, frame: Frame) -> tuple[list[Poly], 
         ends_fit = logic.less(last, extent) if stride.constant == 1 else logic.in_box((offset, last), (extent, extent))
         fits = logic.all_of(logic.nonnegative(offset), logic.any_of(logic.less(size, 1), ends_fit))
         frame.require(fits, f"the slice is in range in dim {dim}")
+        if frame.reading.is_before:
+            # Nothing else bounds the offset of an empty slice, and the sum of two such must not overflow.
+            frame.hold([offset])
     return offsets, sizes, strides
 
 
