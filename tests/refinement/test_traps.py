@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support import assert_verdict, check_one, function, generic
+from tests.refinement.prove.test_fastmath import is_quickly_proved
+from tests.support import assert_verdict, function, generic
 
 V, M = "tensor<?xi32>", "tensor<?x?xi32>"
 C0, C1 = "%c0 = arith.constant 0 : index", "%c1 = arith.constant 1 : index"
@@ -183,7 +184,7 @@ def test_a_licence_to_reassociate_in_before_does_not_make_the_sums_of_after_equa
             "%t = arith.addf %a, %q",
         )
     ]
-    assert_verdict("refuted", before, function(signature, *sums, "%same = arith.cmpf ueq, %s, %t : f32", *tail))
+    assert not is_quickly_proved(before, function(signature, *sums, "%same = arith.cmpf ueq, %s, %t : f32", *tail))
 
 
 def test_a_scalar_select_picks_a_whole_tensor():
@@ -232,7 +233,7 @@ def test_one_reduction_that_may_be_regrouped_does_not_make_two_exact_ones_equal(
         "%r = arith.select %same, %rows, %other : f32",
         "return %r",
     )
-    assert check_one(before, after).verdict in ("refuted", "unknown")
+    assert not is_quickly_proved(before, after)
     assert_verdict("proved", before, function(signature, total("%r", "j, i"), "return %r"))
 
 

@@ -22,7 +22,7 @@ from prover.semantics.arith import regrouping
 from prover.semantics.arith.regrouping import PRODUCT, SUM, Regrouping
 from prover.semantics.arith.rounding import FloatOp, merged, unmerged, unnegated
 
-_MAX_CANDIDATES = 6
+_MAX_CANDIDATES, _MAX_CANDIDATES_FOR_SOLVER = 64, 4
 # What an op is made of.
 _OPERATIONS = {
     "addf": {SUM},
@@ -108,22 +108,32 @@ class _Flagged(FloatArithmetic):
 
 
 def with_a_value_chosen(prover: Subgoals, goal: Term, terms: Sequence[Term], facts: Facts) -> Term:
-    """Settles the outermost choices. Those inside a reduction that has no match are left to the induction."""
+    """Settles one choice. Those inside a reduction that has no match are left to the induction."""
     if not goals.has_choices(goal):
         return goal
-    fixed = [term for term in reversed(terms) if term.bounds and not goals.has_choices(term)]
-    for term in reversed(terms):
-        if goals.is_choice(term) or (term.op == "fold.value" and goals.has_choices(term)):
-            inside = frozenset(subterms(term, closed=()))
-            alike = [other for other in fixed if other not in inside and _inputs(other) == _inputs(term)]
-            # `negf` keeps the bits of a NaN, whatever its flags.
-            alike = [other for other in alike if other.bounds == term.bounds and term.op != "negf"]
-            for other in alike[:_MAX_CANDIDATES]:
-                if chosen := _matched(prover, goal, term, other, facts):
+    fixed = [(term, _inputs(term)) for term in reversed(terms) if term.bounds and not goals.has_choices(term)]
+    for term in _in_turn(terms):
+        inside, inputs = frozenset(subterms(term, closed=())), _inputs(term)
+        alike = [other for other, own in fixed if own == inputs and other.bounds == term.bounds and other not in inside]
+        # `negf` keeps the bits of a NaN, whatever its flags.
+        candidates = [other for other in alike if other.op != "ite" and term.op != "negf"]
+        for asks_solver, limit in ((False, _MAX_CANDIDATES), (True, _MAX_CANDIDATES_FOR_SOLVER)):
+            for other in candidates[:limit]:
+                if chosen := _matched(prover, goal, term, other, facts, asks_solver):
                     return chosen
-            if goals.is_choice(term):
-                return Rewriter(facts, {term: _by_itself(term, alike)}, deep=True).condition(goal)
+        if goals.is_choice(term):
+            return Rewriter(facts, {term: _by_itself(term, alike)}, deep=True).condition(goal)
     return goal
+
+
+def _in_turn(terms: Sequence[Term]) -> list[Term]:
+    """A tree of sums and products is settled from its top, but only after the trees that lie below its leaves."""
+    open_ = [term for term in terms if goals.is_choice(term) or (term.op == "fold.value" and goals.has_choices(term))]
+    users = (term for term in terms if term.bounds and term.op not in ("wrap", "merge_nans"))
+    ends = (user for user in users if not (goals.is_choice(user) and user.op in _OPERATIONS))
+    below = {atom for user in ends for operand in user.polys for atom in operand.atoms}
+    tops = [term for term in open_ if term in below and term.op != "truncf"]
+    return list(dict.fromkeys((*tops, *reversed(open_))))
 
 
 def _inputs(term: Term) -> set[object]:
@@ -145,7 +155,7 @@ def _undone_truncation(term: Term) -> Term | None:
     return inner if inner and inner.op == "truncf" and inner.data.operands == (term.data.result,) else None
 
 
-def _matched(prover: Subgoals, goal: Term, choice: Term, other: Term, facts: Facts) -> Term | None:
+def _matched(prover: Subgoals, goal: Term, choice: Term, other: Term, facts: Facts, asks_solver: bool) -> Term | None:
     """The goal with `other` for the choice, if that is one of its permitted values."""
     inside = subterms(choice, closed=())
     ops = [term.data for term in inside if goals.is_choice(term) and term.op in _OPERATIONS]
@@ -163,9 +173,8 @@ def _matched(prover: Subgoals, goal: Term, choice: Term, other: Term, facts: Fac
             continue
         replaced, (wanted, found) = paired
         excuses = [part for part in disjuncts(goal) if choice not in subterms(part)]
-        if found in (wanted, form.with_constants_folded(wanted)) or prover.attempt(
-            logic.any_of(*excuses, logic.equal(wanted, found)), facts
-        ):
+        is_plain = found in (wanted, form.with_constants_folded(wanted))
+        if is_plain or (asks_solver and prover.attempt(logic.any_of(*excuses, logic.equal(wanted, found)), facts)):
             return Rewriter(facts, {choice: Poly.of(other)}, deep=True).condition(replaced)
     return None
 
