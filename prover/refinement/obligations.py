@@ -12,6 +12,7 @@ from prover.ir.assumptions import Assumption
 from prover.ir.ops import Function
 from prover.ir.types import ScalarType, element_type
 from prover.refinement.instances import with_corners, with_instances, with_same_iteration
+from prover.refinement.lanes import unrolled_lanes
 from prover.semantics.arith.regrouping import Regrouping
 from prover.semantics.arith.rounding import is_nan
 from prover.semantics.frame import Condition, Everywhere, Requirement, Wish, quantifier_free
@@ -91,18 +92,15 @@ class Problem:
             )
             facts = facts.assume(same_shape)
         for number, (before, after) in results:
-            index, known = any_point(before.shape, facts)
-            type_ = element_type(self.before.body.yields[number].type)
-            goal = logic.TRUE
-            if not known.impossible:
-                goal = refines(before.at(index, known), after.at(index, known), type_, self.reading.assumes_reassoc)
-            yield Obligation(
-                f"{observation(self.before, number)} has the same elements",
-                self.after.origin(number),
-                goal,
-                known,
-                index,
-            )
+            claim = f"{observation(self.before, number)} has the same elements"
+            type_ = self.before.body.yields[number].type
+            lanes = [(lane, facts) for lane in unrolled_lanes(type_, self.before, self.after)]
+            for index, known in lanes or [any_point(before.shape, facts)]:
+                goal = logic.TRUE
+                if not known.impossible:
+                    elements = before.at(index, known), after.at(index, known)
+                    goal = refines(*elements, element_type(type_), self.reading.assumes_reassoc)
+                yield Obligation(claim, self.after.origin(number), goal, known, index)
 
 
 def any_point(sizes: Index, facts: Facts) -> tuple[list[Poly], Facts]:
