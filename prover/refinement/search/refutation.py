@@ -140,7 +140,7 @@ def _shown(bits: Scalar, type_: ScalarType) -> Shown:
 def _text(bits: Scalar, type_: ScalarType) -> str:
     shown = _shown(bits, type_)
     if bits is None:
-        return "undetermined"
+        return "poison"
     if isinstance(shown, float):
         # The fewest digits that give these bits back.
         spellings = (f"{shown:.{digits}g}" for digits in range(1, 18))
