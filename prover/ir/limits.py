@@ -7,9 +7,11 @@ MAX_BRACKET_DEPTH = 1000
 MAX_REGION_DEPTH = 100
 MAX_RANK = 64
 MAX_INTEGER_WIDTH = 4096
-MAX_CONSTANT_ELEMENTS = 1 << 22
-# Of a function that is read as a whole, with the ops in its bodies.
+# A larger constant is a weight, whose elements a proof does not look at.
+MAX_CONSTANT_ELEMENTS = 1 << 16
+# Of a function that is read as a whole, with the ops in its bodies and in its callees.
 MAX_OPS = 20_000
+MAX_CALL_DEPTH = 64
 
 _BRACKET = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|//.*|->|>=|<=|([][(){}<>])')
 

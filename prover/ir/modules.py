@@ -83,14 +83,25 @@ def module_of(ops: list[Op], like: Op | None = None) -> Op:
     )
 
 
+def symbols_named(op: Op) -> list[str]:
+    """By the op's own attributes."""
+    texts = (*op.properties.values(), *op.attributes.values())
+    return [name.strip('"') for text in texts if "@" in text for name in _SYMBOL_USE.findall(text)]
+
+
+def symbols_used(op: Op) -> list[str]:
+    """Also by the ops in its regions."""
+    return list(dict.fromkeys(name for inner in Block((), (op,), ()).walk() for name in symbols_named(inner)))
+
+
 def with_symbols_used(function: Op, module: Op) -> list[Op]:
-    """The function, among the functions and globals beside it that it needs."""
+    """The function, among the functions and globals beside it that it needs, and the initializers of these."""
     holders = (op for op in (module, *Block((), (module,), ()).walk()) if function in children(op))
     siblings = children(next(holders))
     by_symbol, needed = {symbol(op): op for op in siblings if symbol(op)}, [function]
     for user in needed:
-        inner = (op for block in user.blocks for op in block.walk())
-        texts = (text for op in (user, *inner) for text in (*op.properties.values(), *op.attributes.values()))
-        used = (by_symbol.get(name.strip('"')) for text in texts if "@" in text for name in _SYMBOL_USE.findall(text))
-        needed += [op for op in dict.fromkeys(used) if op and op not in needed]
+        needed += [op for op in map(by_symbol.get, symbols_used(user)) if op and op not in needed]
+        if user.name == "util.global":
+            setters = (op for op in siblings if op.name == "util.initializer" and symbol(user) in symbols_used(op))
+            needed += [op for op in setters if op not in needed]
     return [op for op in siblings if op in needed]

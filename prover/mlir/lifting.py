@@ -27,7 +27,10 @@ _SSA_NAME = re.compile(rb"%[\w.$-]+")
 _STRING_OR_COMMENT = re.compile(rf"({syntax.STRING})|//.*")
 _WITH_PROPERTIES = re.compile(r'"([\w.$]+)"\s*\([^()]*\)\s*(?:\[[^][]*\]\s*)?<\s*(#[\w.$]+|\{)')
 # These hold other ops and are never described, so meeting one need not import every dialect.
-_CONTAINERS = ("builtin.module", "func.func", "util.func")
+_FUNCTIONS = ("func.func", "util.func")
+_CONTAINERS = ("builtin.module", *_FUNCTIONS)
+# In an op's `implied`: what the bundled MLIR holds of it is not what was written, so it equals no other op.
+MISREAD = "is_misread"
 
 
 @dataclass(frozen=True)
@@ -43,10 +46,14 @@ class Module:
 def lift_module(module: Any, chunk: Chunk) -> Module:
     lifter = Lifter(chunk)
     op = lifter.lift(module.operation)
-    if not lifter.has_resources:
-        return Module(op)
-    _, start, rest = module.operation.get_asm(assume_verified=True).rpartition("\n{-#\n")
-    return Module(op, start + rest if start else "")
+    return Module(op, resource_section(module) if lifter.has_resources else "")
+
+
+def resource_section(module: Any) -> str:
+    """MLIR's bindings give a blob away only as text."""
+    text = module.operation.get_asm(print_generic_op_form=True, assume_verified=True)
+    _, start, rest = text.rpartition("\n{-#\n")
+    return start + rest if start else ""
 
 
 class Lifter(GenericFormReader):
@@ -73,12 +80,7 @@ class Lifter(GenericFormReader):
 
     def function(self, op: Any, name: str) -> Function:
         """Raises `UnsupportedError` unless all of it is modelled."""
-        lifted = self.lift(op)
-        body, *others = lifted.blocks
-        require_modelled(body, lifted.location)
-        if others or not body.terminator:
-            raise UnsupportedError("a region of several blocks is not modelled", lifted.location)
-        return Function(name, lifted.location, body)
+        return modelled(as_function(self.lift(op), name))
 
     def implied(self, name: str) -> Attributes:
         if not _is_named_linalg(name) or (maps := get_indexing_maps(op := next(self._named_ops))) is None:
@@ -100,19 +102,45 @@ class Lifter(GenericFormReader):
         return description is not None and description.is_folded
 
     def finished(self, form: Opaque, depth: int) -> Op:
-        if depth > limits.MAX_REGION_DEPTH + 1:
+        if depth > limits.MAX_REGION_DEPTH + (self._root.name == "builtin.module"):
             raise UnsupportedError(f"regions are nested past the limit of {limits.MAX_REGION_DEPTH}", form.location)
-        if _is_structural(form.name) or not (description := description_of(form.name)):
+        if _is_structural(form.name):
             return form
+        description = description_of(form.name)
         if form.name == "memref.get_global":
             form = replace(form, implied=_global_properties(self._root, form.properties["name"]))
         if "has_stale_maps" in form.implied:
-            return replace(form, reason=f"a {form.name} whose `{_CACHED_MAPS}` is out of date is not modelled")
-        written = self._written.get(form.name, set()) - form.properties.keys() - {*description.ignored, *_SEGMENTS}
-        dropped = {name for name in written if not _can_hold(form.name, name, self._context)}
-        if unread := dropped | (form.attributes.keys() & _ARITH_MODIFIERS):
+            return _misread(form, f"a {form.name} whose `{_CACHED_MAPS}` is out of date is not modelled")
+        written = self._written.get(form.name, set()) - form.properties.keys() - _SEGMENTS
+        written -= set(description.ignored if description else ())
+        checked = written if written and self._context.is_registered_operation(form.name) else ()
+        if dropped := {name for name in checked if not _can_hold(form.name, name, self._context)}:
+            return _misread(form, f"the attribute `{min(dropped)}` of {form.name} is not modelled")
+        if description and (unread := form.attributes.keys() & _ARITH_MODIFIERS):
             return replace(form, reason=f"the attribute `{min(unread)}` of {form.name} is not modelled")
-        return description.lifted(form)
+        return description.lifted(form) if description else form
+
+
+def _misread(form: Opaque, reason: str) -> Opaque:
+    return replace(form, reason=reason, implied={**form.implied, MISREAD: "unit"})
+
+
+def as_function(op: Op, name: str) -> Function:
+    """Raises `UnsupportedError` unless the op is a function of one block, which returns."""
+    if op.name not in _FUNCTIONS:
+        raise UnsupportedError(f"{op.name} is not modelled", op.location)
+    body, *others = op.blocks
+    if others or not body.terminator or body.terminator.name not in ("func.return", "util.return"):
+        require_modelled(body, op.location)
+        raise UnsupportedError(
+            "a function of several blocks, or one that does not return, is not modelled", op.location
+        )
+    return Function(name, op.location, body)
+
+
+def modelled(function: Function) -> Function:
+    require_modelled(function.body, function.location)
+    return function
 
 
 def _global_properties(function: Any, symbol: str) -> Attributes:

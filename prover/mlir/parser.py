@@ -87,9 +87,7 @@ class Parser:
 
     def parse(self, chunk: Chunk, may_skip_scripts: bool = True) -> Any:
         if self._parses % _PARSES_PER_CONTEXT == 0:
-            self._context = mlir.Context()
-            self._context.enable_multithreading(False)
-            self._context.allow_unregistered_dialects = True
+            self._context = _new_context()
         self._parses += 1
         content = chunk.content
         if isinstance(content, str):
@@ -101,14 +99,24 @@ class Parser:
                 raise UnsupportedError(what, chunk.place(content.count("\n", 0, found.start()) + 1, 1))
             for pattern, replacement in _RESPELLINGS:
                 content = pattern.sub(replacement, content)
+        # A context keeps each blob for good, and renames a resource whose name it has seen before.
+        is_plain = isinstance(content, str) and "dense_resource" not in content and "{-#" not in content
+        context = self._context if is_plain else _new_context()
         while True:
             try:
-                return mlir.Module.parse(content, self._context)
+                return mlir.Module.parse(content, context)
             except mlir.MLIRError as error:
                 diagnostics = error.error_diagnostics
                 at = position(diagnostics[0].location) if diagnostics and may_skip_scripts else None
                 if isinstance(content, bytes) or not at or content == (content := _without_script(content, at[0])):
                     raise _explain(chunk, diagnostics) from None
+
+
+def _new_context() -> Any:
+    context = mlir.Context()
+    context.enable_multithreading(False)
+    context.allow_unregistered_dialects = True
+    return context
 
 
 def _without_script(text: str, line: int) -> str:

@@ -3,6 +3,9 @@
 import re
 from typing import Any
 
+from prover.ir import syntax
+from prover.ir.ops import Op
+
 # These steer a compiler or name things. Any other may be a promise, as `llvm.range` is, whose breach is undefined.
 _HARMLESS = re.compile(
     r"sym_name|sym_visibility|function_type|arg_attrs|res_attrs|no_inline|inlining_policy|llvm\.emit_c_interface"
@@ -28,6 +31,14 @@ def promises_of(function: Any) -> Promises:
         parent, place = parent.parent, f"the module around {place}"
     named = ((place, attributes[at]) for place, attributes in holders for at in range(len(attributes)))
     return {(one.name, place): str(one.attr) for place, one in named if not _HARMLESS.fullmatch(one.name)}
+
+
+def makes_promises(callee: Op) -> bool:
+    """Such attributes would be lost if the body stood in place of a call. Also for the call itself."""
+    names = (callee.properties.keys() | callee.attributes.keys()) - {"callee", "tied_operands"}
+    for name in ("arg_attrs", "res_attrs"):
+        names.update(*map(syntax.dictionary, syntax.entries(callee.properties.get(name, "[]"))))
+    return not all(map(_HARMLESS.fullmatch, names))
 
 
 def obstacle(before: Promises, after: Promises) -> str | None:

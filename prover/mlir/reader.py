@@ -4,35 +4,55 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from functools import cache, cached_property
 from typing import Any
 
-from prover.ir import limits
-from prover.ir.ops import Function, UnsupportedError
+from prover.ir.ops import Function, Op, UnsupportedError
 from prover.ir.printed import canonical
 from prover.ir.source import Chunk, ReadError
-from prover.mlir.lifting import Lifter, written_properties
+from prover.mlir.lifting import Lifter, as_function, modelled, written_properties
 from prover.mlir.parser import Parser, place
 from prover.mlir.promises import Promises, promises_of
+from prover.mlir.symbols import Resources, Symbols, children, is_function, symbol_of
 
 _PARSER = Parser()
 _GENERIC_OP = re.compile(r'"(?:linalg|func)\.\w+"\s*\(|<\s*\{')
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Definition:
-    """A function with a body, or the reason why that body is not modelled."""
+    """A function with a body."""
 
     name: str
     location: str
     signature: str
-    is_public: bool
-    content: Function | UnsupportedError
+    visibility: str
+    # Or the limit that it is past.
+    op: Op | UnsupportedError
     # Without the number of a repeat.
     symbol: str
     # Which of the chunk's nested modules holds it, from 1; or 0.
     module: int
     promises: Promises
+    symbols: Symbols
+
+    @property
+    def is_public(self) -> bool:
+        return self.visibility == "public"
+
+    def function(self) -> Function:
+        """As it is written, perhaps with ops that are not modelled. Raises `UnsupportedError`."""
+        if isinstance(self.op, UnsupportedError):
+            raise self.op
+        return as_function(self.op, self.name)
+
+    @cached_property
+    def content(self) -> Function | UnsupportedError:
+        """The function if it is modelled on its own, with no call and no global, or else the reason why it is not."""
+        try:
+            return modelled(self.function())
+        except UnsupportedError as error:
+            return error
 
 
 @dataclass(frozen=True)
@@ -50,33 +70,28 @@ def read_functions(chunk: Chunk) -> dict[str, Definition]:
 
 def read_contents(chunk: Chunk) -> Contents:
     module = _PARSER.parse(chunk)
-    lifter = Lifter(chunk)
+    lifter, resources = Lifter(chunk), Resources(module)
     definitions: dict[str, Definition] = {}
     seen: Counter[str] = Counter()
     outer = list(_outer_ops(module.operation))
     modules = {op: number for number, op in enumerate(filter(_is_module, outer), 1)}
+    symbols_of = cache(lambda holder: Symbols(holder, lifter, resources))
     for own_name, op in _functions(module.operation, ""):
         name = own_name
         while name in definitions:
             seen[own_name] += 1
             name = f"{own_name}#{seen[own_name] + 1}"
-        location = place(chunk, op.location)
-        content: Function | UnsupportedError
+        symbols = symbols_of(op.parent)
+        lifted: Op | UnsupportedError
         try:
-            if op.name not in ("func.func", "util.func"):
-                raise UnsupportedError(f"{op.name} is not modelled", location)
-            if any(islice(_inner_ops(op), limits.MAX_OPS, None)):
-                what = f"this function is past the limit of {limits.MAX_OPS} ops"
-                raise UnsupportedError(f"{what}; split it into smaller ones", location)
-            content = lifter.function(op, name)
+            lifted = symbols.lifted(op)
         except UnsupportedError as error:
-            content = error
-        signature, holder = str(op.attributes["function_type"]), modules.get(op.parent, 0)
-        definitions[name] = Definition(
-            name, location, signature, _is_public(op), content, own_name, holder, promises_of(op)
-        )
-    others = (op for op in outer if _is_public(op) and not _is_module(op))
-    return Contents(definitions, len(modules), {(op.name, _text(op)): place(chunk, op.location) for op in others})
+            lifted = error
+        head = (name, place(chunk, op.location), str(op.attributes["function_type"]), _visibility(op))
+        definitions[name] = Definition(*head, lifted, own_name, modules.get(op.parent, 0), promises_of(op), symbols)
+    others = (op for op in outer if _visibility(op) == "public" and not _is_module(op))
+    texts = {(op.name, resources.by_content(_text(op))): place(chunk, op.location) for op in others}
+    return Contents(definitions, len(modules), texts)
 
 
 def reprint(chunk: Chunk, is_generic: bool) -> str | ReadError | UnsupportedError:
@@ -99,8 +114,8 @@ def _text(op: Any) -> str:
     return canonical(op.get_asm(print_generic_op_form=True, use_local_scope=True, assume_verified=True))
 
 
-def _is_public(op: Any) -> bool:
-    return "sym_visibility" not in op.attributes or str(op.attributes["sym_visibility"]) == '"public"'
+def _visibility(op: Any) -> str:
+    return str(op.attributes["sym_visibility"]).strip('"') if "sym_visibility" in op.attributes else "public"
 
 
 def _is_module(op: Any) -> bool:
@@ -109,30 +124,16 @@ def _is_module(op: Any) -> bool:
 
 def _outer_ops(parent: Any) -> Iterator[Any]:
     """Those that are in no function."""
-    for op in _children(parent):
-        if not op.name.startswith("transform.") and "function_type" not in op.attributes:
+    for op in children(parent):
+        if not is_function(op):
             yield op
             yield from _outer_ops(op) if _is_module(op) else ()
 
 
-def _children(parent: Any) -> Iterator[Any]:
-    return (view.operation for region in parent.regions for block in region.blocks for view in block.operations)
-
-
-def _inner_ops(parent: Any) -> Iterator[Any]:
-    todo = [parent]
-    while todo:
-        for op in _children(todo.pop()):
-            yield op
-            todo.append(op)
-
-
 def _functions(parent: Any, prefix: str) -> Iterator[tuple[str, Any]]:
-    for op in _children(parent):
-        if op.name.startswith("transform."):
-            continue
-        name = str(op.attributes["sym_name"]).strip('"') if "sym_name" in op.attributes else ""
-        if "function_type" not in op.attributes:
+    for op in children(parent):
+        name = symbol_of(op)
+        if not is_function(op):
             yield from _functions(op, f"{prefix}{name}::" if name else prefix)
         elif len(op.regions) and len(op.regions[0].blocks):
             yield prefix + name, op

@@ -1,0 +1,120 @@
+"""What the functions of a module can refer to: other functions, globals, and the blobs of resources."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from prover.ir import limits, modules, syntax
+from prover.ir.ops import Op, UnsupportedError
+from prover.mlir.lifting import Lifter, resource_section
+
+RESOURCE = re.compile(rf"dense_resource<({syntax.STRING}|[^>]*)>")
+_BLOB = re.compile(rf'^      ({syntax.STRING}|[^\s:]+): "0x', re.MULTILINE)
+# A blob starts with four bytes that give its alignment.
+_ALIGNMENT_DIGITS = 8
+GLOBAL_LOADS = ("util.global.load", "ml_program.global_load", "ml_program.global_load_const")
+INITIALIZER = "util.initializer"
+
+
+class Resources:
+    def __init__(self, module: Any) -> None:
+        self._module = module
+
+    @cached_property
+    def _blobs(self) -> dict[str, bytes]:
+        text = resource_section(self._module).partition("\n    builtin: {\n")[2].partition("\n    }")[0]
+        return {
+            entry[1]: bytes.fromhex(text[entry.end() + _ALIGNMENT_DIGITS : text.index('"', entry.end())])
+            for entry in _BLOB.finditer(text)
+        }
+
+    def get(self, name: str) -> bytes | None:
+        return self._blobs.get(name)
+
+    def by_content(self, text: str) -> str:
+        """With a digest for the name of each resource that has a blob, since a name says nothing of what it holds."""
+
+        def renamed(found: re.Match[str]) -> str:
+            data = self.get(found[1])
+            return found[0] if data is None else f"dense_resource<{hashlib.sha256(data).hexdigest()}>"
+
+        return RESOURCE.sub(renamed, text) if "dense_resource<" in text else text
+
+
+class Symbols:
+    """Of one module. Each of its ops is lifted once, when it is first asked for."""
+
+    def __init__(self, holder: Any, lifter: Lifter, resources: Resources) -> None:
+        self._ops, self._lifter, self.resources = list(children(holder)), lifter, resources
+        self._named = {name: op for op in self._ops if (name := symbol_of(op))}
+        self._lifted: dict[Any, Op] = {}
+        self._uses: dict[Op, list[str]] = {}
+
+    def lifted(self, op: Any) -> Op:
+        """Raises `UnsupportedError` if the op is past a limit, as do the other methods."""
+        if op not in self._lifted:
+            if any(islice(_inner_ops(op), limits.MAX_OPS, None)):
+                what = f"this function is past the limit of {limits.MAX_OPS} ops; split it into smaller ones"
+                raise UnsupportedError(what, self._lifter.place(op.location))
+            self._lifted[op] = self._lifter.lift(op)
+        return self._lifted[op]
+
+    def get(self, name: str) -> Op | None:
+        return self.lifted(self._named[name]) if name in self._named else None
+
+    def reachable_from(self, users: Iterable[Op]) -> list[Op]:
+        """The symbols that these ops name, and those that they name in turn."""
+        todo, found = list(users), dict[Op, None]()
+        for user in todo:
+            if user not in self._uses:
+                self._uses[user] = modules.symbols_used(user)
+            new = [op for op in map(self.get, self._uses[user]) if op and op not in found]
+            found.update(dict.fromkeys(new))
+            todo += new
+        return list(found)
+
+    @cached_property
+    def initializers(self) -> list[Op]:
+        return [self.lifted(op) for op in self._ops if op.name == INITIALIZER]
+
+    @cached_property
+    def used_outside_of_functions(self) -> set[str]:
+        names: set[str] = set()
+        for op in self._ops:
+            if not is_function(op) and op.name != "builtin.module" and not op.name.endswith(".global"):
+                with suppress(UnsupportedError):
+                    names.update(modules.symbols_used(self.lifted(op)))
+        return names
+
+    @cached_property
+    def maybe_written(self) -> set[str]:
+        """The symbols that some op other than a load names. An initializer may set even an immutable global."""
+        bodies = (block for op in self._ops if op.name != "builtin.module" for block in self.lifted(op).blocks)
+        others = (op for block in bodies for op in block.walk() if op.name not in GLOBAL_LOADS)
+        return {name for op in others for name in modules.symbols_named(op)}
+
+
+def symbol_of(op: Any) -> str:
+    return str(op.attributes["sym_name"]).strip('"') if "sym_name" in op.attributes else ""
+
+
+def is_function(op: Any) -> bool:
+    return "function_type" in op.attributes and op.name != INITIALIZER
+
+
+def children(parent: Any) -> Iterator[Any]:
+    """Without transform scripts, which are never checked."""
+    ops = (view.operation for region in parent.regions for block in region.blocks for view in block.operations)
+    return (op for op in ops if not op.name.startswith("transform."))
+
+
+def _inner_ops(parent: Any) -> Iterator[Any]:
+    todo = [parent]
+    while todo:
+        for op in children(todo.pop()):
+            yield op
+            todo.append(op)

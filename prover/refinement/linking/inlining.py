@@ -1,0 +1,83 @@
+"""Puts the body of each callee in place of its call, and the value of each immutable global in place of its load."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from prover.ir import limits, modules
+from prover.ir.graph import cloned, mapped, rewritten
+from prover.ir.ops import Block, Function, Op, Opaque, UnsupportedError, Value
+from prover.ir.types import MemRefType
+from prover.mlir.lifting import MISREAD, as_function
+from prover.mlir.promises import makes_promises
+from prover.mlir.symbols import Symbols
+from prover.refinement.linking.constants import Constants
+
+_CALLS = ("func.call", "util.call")
+
+
+def inlined(function: Function, symbols: Symbols) -> Function:
+    """What cannot be put in place stays an opaque op. Raises `UnsupportedError` past a limit."""
+    inliner = _Inliner(symbols)
+    body = inliner.block(inliner.constants.resolved(function.body), {})
+    return replace(function, body=replace(body, ops=(*inliner.constants.hoisted, *body.ops)))
+
+
+class _Inliner:
+    def __init__(self, symbols: Symbols) -> None:
+        self._symbols, self.constants = symbols, Constants(symbols)
+        self._bodies: dict[Op, Block] = {}
+        self._stack: list[Op] = []
+        self._ops_left = limits.MAX_OPS
+
+    def block(self, block: Block, values: dict[Value, Value]) -> Block:
+        """`values` gains what stands for the results of calls."""
+        ops: list[Op] = []
+        for old in block.ops:
+            self._ops_left -= 1
+            if self._ops_left < 0:
+                what = f"with its callees, this function is past the limit of {limits.MAX_OPS} ops"
+                raise UnsupportedError(what, old.location)
+            ops += self._op(old, values)
+        return replace(block, ops=tuple(ops), yields=tuple(values.get(value, value) for value in block.yields))
+
+    def _op(self, old: Op, values: dict[Value, Value]) -> Sequence[Op]:
+        if not isinstance(old, Opaque):
+            return [mapped(old, lambda value: values.get(value, value), lambda inner: self.block(inner, values))]
+        # In the regions of an unknown op, a symbol need not mean what it means here.
+        op = _with_values(old, values)
+        if op.name not in _CALLS or MISREAD in old.implied:
+            return [op]
+        callee = self._symbols.get(modules.symbols_named(replace(op, attributes={}))[0])
+        if callee is None or (reason := self._why_not_inlined(op, callee)):
+            return [replace(op, reason=reason if callee else "")]
+        if len(self._stack) == limits.MAX_CALL_DEPTH:
+            raise UnsupportedError(f"calls are nested past the limit of {limits.MAX_CALL_DEPTH}", op.location)
+        if callee not in self._bodies:
+            self._bodies[callee] = self.constants.resolved(callee.blocks[0])
+        template = self._bodies[callee]
+        self._stack.append(callee)
+        body = self.block(cloned(template, dict(zip(template.arguments, op.reads, strict=True))), values)
+        self._stack.pop()
+        values.update(zip(op.results, body.yields, strict=True))
+        return body.ops
+
+    def _why_not_inlined(self, call: Op, callee: Op) -> str | None:
+        subject = f"{call.name} of @{modules.symbol(callee)}"
+        if not callee.blocks:
+            return f"{subject}, which has no body, is not modelled"
+        try:
+            body = as_function(callee, "").body
+        except UnsupportedError as error:
+            return f"{subject} is not modelled: {error.what}"
+        if callee in self._symbols.reachable_from([callee]):
+            return f"{subject}, which is recursive, is not modelled"
+        if makes_promises(callee) or makes_promises(call):
+            return f"{subject} is not modelled, since an attribute of the call or the callee may be a promise"
+        returns_memory = any(isinstance(value.type, MemRefType) for value in body.yields)
+        if returns_memory and any(op.name == "memref.alloca" for op in body.walk()):
+            return f"{subject}, which may return memory of its own stack, is not modelled"
+        return None
+
+
+def _with_values(op: Op, values: dict[Value, Value]) -> Op:
+    return mapped(op, lambda value: values.get(value, value), lambda inner: rewritten(inner, values))
