@@ -47,8 +47,6 @@ class Monitor:
 
     complete: bool = True
     saw_empty: bool = False
-    # For each parallel loop that is running, outermost first: an object for this run of it, and the iteration.
-    parallel: list[tuple[object, Index]] = field(default_factory=list)
     saw_inexact: bool = False
     saw_extreme_fastmath: bool = False
     saw_fastmath: frozenset[str] = frozenset()

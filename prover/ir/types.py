@@ -111,7 +111,17 @@ def static_shape(type_: Type) -> Shape:
 
 
 def with_shape(type_: Type, shape: Iterable[int | None]) -> Type:
-    return type_ if isinstance(type_, ScalarType) else replace(type_, shape=tuple(shape))
+    """Strides that no longer fit the rank become dynamic."""
+    if isinstance(type_, ScalarType):
+        return type_
+    type_ = replace(type_, shape=tuple(shape))
+    if (
+        isinstance(type_, MemRefType)
+        and isinstance(type_.layout, Strided)
+        and len(type_.layout.strides) != len(type_.shape)
+    ):
+        return replace(type_, layout=Strided((None,) * len(type_.shape), type_.layout.offset))
+    return type_
 
 
 _SHAPED = re.compile(r"(tensor|vector|memref)<((?:(?:\d+|\?)x)*)([^*[].*)>", re.DOTALL)
@@ -161,6 +171,6 @@ def why_unmodelled(type_: Type) -> str | None:
         return f"{element} is not modelled; integers have 1 to {limits.MAX_INTEGER_WIDTH} bits"
     if isinstance(type_, TensorType) and type_.encoding:
         return f"the tensor encoding in {type_} is not modelled"
-    if isinstance(type_, MemRefType):
-        return f"memrefs are not modelled: {type_}"
+    if isinstance(type_, MemRefType) and element.name.startswith(("memref<", "vector<")):
+        return f"the elements of {type_} are not modelled"
     return None

@@ -13,12 +13,14 @@ from prover.ir.ops import Function
 from prover.ir.types import ScalarType, element_type
 from prover.refinement.instances import with_corners, with_instances, with_same_iteration
 from prover.refinement.lanes import unrolled_lanes
+from prover.refinement.loops.twins import Position, positions, with_twins
 from prover.semantics.arith.regrouping import Regrouping
 from prover.semantics.arith.rounding import is_nan
 from prover.semantics.frame import Condition, Everywhere, Requirement, Wish, quantifier_free
 from prover.semantics.function import arbitrary_arguments, run
 from prover.semantics.overflow import Risk
 from prover.semantics.reading import Reading
+from prover.semantics.scf.iteration import LoopConditions
 from prover.semantics.values import Element, Index
 
 
@@ -127,7 +129,11 @@ def refines(before: Element, after: Element, type_: ScalarType, assumes_reassoc:
 
 
 def definedness(
-    requirements: Sequence[Requirement], given: Sequence[Everywhere], point: Index = (), sizes: Index = ()
+    requirements: Sequence[Requirement],
+    given: Sequence[Everywhere],
+    point: Index = (),
+    sizes: Index = (),
+    loops: Sequence[Position] = (),
 ) -> Iterator[Obligation]:
     """A body's conditions are shown over its whole domain, whether or not its result is used."""
 
@@ -142,9 +148,15 @@ def definedness(
             facts = with_instances(given, requirement.holds, requirement.facts, point, sizes)
             claim = f"{requirement.op.name} is defined: {requirement.message}"
             yield Obligation(claim, requirement.op.location, requirement.holds, facts, point)
+        elif isinstance(requirement, LoopConditions):
+            inner_point, known = any_point(requirement.sizes, requirement.facts)
+            own = positions(requirement, inner_point)
+            bodies, known = with_twins(given, loops, own, known)
+            inner = [] if known.impossible else requirement.visit(inner_point, known)
+            yield from definedness(inner, bodies, inner_point, requirement.sizes, [*loops, *own])
         else:
             inner_point, known, as_before = domain(tuple(requirement.sizes), requirement.facts)
             inner = [] if known.impossible else requirement.visit(inner_point, known)
             is_flat = all(isinstance(found, Condition) for found in inner)
             if not is_flat or as_before.decide(quantifier_free(inner)) is not logic.TRUE:
-                yield from definedness(inner, given, inner_point, requirement.sizes)
+                yield from definedness(inner, given, inner_point, requirement.sizes, loops)

@@ -119,11 +119,12 @@ class OnBuffers(Op):
         op, tensors = self.inner, self.body.arguments
         if isinstance(op, Materialize | Cast):
             dims = range(len(static_shape(op.source.type)))
-            whole = dict.fromkeys(range(len(tensors)), tuple(map(affine.Position, dims)))
+            whole: dict[int, affine.Map] = dict.fromkeys(range(len(tensors)), tuple(map(affine.Position, dims)))
             return Footprint([(op.source, dim) for dim in dims], frozenset(), whole)
         if not isinstance(op, Structured) or not set(tensors) <= set(op.reads):
             return None
-        bounds, maps = {}, {}
+        bounds: dict[int, tuple[Value, int]] = {}
+        maps: dict[int, affine.Map] = {}
         for operand, argument, map_ in zip(op.reads, op.body.arguments, op.maps, strict=True):
             bounds |= {at.number: (operand, dim) for dim, at in enumerate(map_) if isinstance(at, affine.Position)}
             if operand in tensors and (operand in op.outputs or argument in op.body.used_values):

@@ -60,6 +60,14 @@ class RaceFree(ForEach):
 
 
 @dataclass(frozen=True, eq=False)
+class Hold(Op):
+    """The run holds a view with these sizes and offsets, of which a proof assumes what it does of a tensor slice's."""
+
+    sizes: Mixed
+    offsets: Mixed
+
+
+@dataclass(frozen=True, eq=False)
 class Wish(Op):
     """Has no effect. The interpreter accepts an input only where this holds, so a search had better make it hold."""
 

@@ -115,7 +115,9 @@ def _check_accesses(
         found = []
         for point in every_index(sizes):
             scope.monitor.spend()
-            index = [determined(op, evaluate(op, expr, point), "an index") for expr in footprint.maps[number]]
+            index = [
+                determined(op, evaluate(op, expr, point, scope.monitor), "an index") for expr in footprint.maps[number]
+            ]
             found.append((point, views[number].layout.position(index)))
         return found
 

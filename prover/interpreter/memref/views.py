@@ -57,6 +57,8 @@ def subview(op: views.Subview, scope: Scope) -> list[Concrete]:
     for dim, (offset, size, step, extent) in enumerate(zip(offsets, sizes, steps, source.layout.sizes, strict=True)):
         fits = is_inside((offset, offset + (size - 1) * step), (extent, extent)) if size else offset >= 0
         require(op, fits, f"offset {offset}, size {size} and stride {step} leave dim {dim}, of size {extent}")
+        if offset >= SIZE_BOUND and scope.monitor.is_before:
+            raise TooLargeError("the offset of a view is 2^48 or more")
     kept = op.kept_dims(static_shape(op.results[0].type))
     strides = tuple(source.layout.strides[dim] * steps[dim] for dim in kept)
     return _result(

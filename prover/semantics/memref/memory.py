@@ -24,7 +24,7 @@ from prover.dialects.memref.formulas import (
     with_operands,
 )
 from prover.dialects.memref.layouts import byte_size, completed_layout, is_row_major, is_strided
-from prover.dialects.memref.threaded import Access, ForEach, RaceFree, Wish
+from prover.dialects.memref.threaded import Access, ForEach, Hold, RaceFree, Wish
 from prover.dialects.tensor.builders import Generate
 from prover.dialects.tensor.slices import Extract, Insert
 from prover.ir import affine
@@ -39,7 +39,7 @@ from prover.semantics.memref.views import Buffer, Choice, View, as_type, derive,
 class Memory:
     def __init__(self, aliases: Aliases, is_before: bool, outer: "Memory | None" = None) -> None:
         self.aliases, self.is_before = aliases, is_before
-        self.out = FormulaBuilder(outer.out.location if outer else "")
+        self.out: FormulaBuilder = FormulaBuilder(outer.out.location if outer else "")
         self.memrefs: ChainMap[Value, View | Choice] = outer.memrefs.new_child() if outer else ChainMap()
         self.contents: dict[Buffer, Value] = dict(outer.contents) if outer else {}
         self.is_alive: dict[Buffer, Number] = dict(outer.is_alive) if outer else {}
@@ -109,6 +109,8 @@ def step(op: Op, memory: Memory) -> None:
 def _view_op(op: views.ViewOp, memory: Memory) -> None:
     view = derive(op, memory.view(op.source), memory.out, memory.known)
     memory.memrefs[op.results[0]] = as_type(view, op.results[0].type, memory.out, isinstance(op, views.Cast))
+    if memory.is_before and hasattr(op, "sizes"):
+        memory.out.internal(Hold, [], op.sizes, op.offsets if isinstance(op, views.Subview) else ())
 
 
 @step.register
@@ -195,6 +197,8 @@ def _bind_buffer(op: boundary.BindBuffer, memory: Memory) -> None:
     memory.memrefs[whole] = _first_view(whole, buffer, [extent], ())
     out.require(all_of(*(at_most(0, entry) for entry in (*op.sizes, *op.layout))), "its layout is not negative")
     out.require(view.lies_within(times(extent, byte_size(whole.type) // byte_size(root.type))), "it lies in its buffer")
+    if memory.is_before:
+        out.internal(Hold, [], op.sizes, ())
     if op.layout:
         _wish_for_valid_layout(view, op.layout, out)
 

@@ -1,5 +1,6 @@
 """Strided windows on a flat buffer, and races."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise, permutations, product
@@ -18,7 +19,7 @@ from prover.semantics.frame import Condition, Frame, Requirement, Wish, meaning
 from prover.semantics.memref.formulas import Evaluation
 from prover.semantics.values import POISON, Element, Index, Symbolic, Tensor, branch, merge, value_range
 
-_MAX_ORDERS = 24
+_MAX_ORDERS, _MAX_WRITTEN_OUT = 24, 32
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,15 @@ class _Window:
     @property
     def has_elements(self) -> Term:
         return logic.all_of(*(logic.at_least(size, 1) for size in self.sizes))
+
+    def upwards(self, facts: Facts) -> tuple["_Window", list[bool]]:
+        """The same elements, with each dim turned that is known to run backwards; and which those are."""
+        turned = [facts.nonnegative(-stride - 1) for stride in self.strides]
+        start = self.position(
+            [size - 1 if is_turned else ZERO for size, is_turned in zip(self.sizes, turned, strict=True)]
+        )
+        strides = [-stride if is_turned else stride for stride, is_turned in zip(self.strides, turned, strict=True)]
+        return _Window(start, self.sizes, strides), turned
 
     def nesting(self, facts: Facts) -> Sequence[int] | None:
         """The dims, outermost first, if each is known to step over all of the next. Then no two elements meet."""
@@ -72,8 +82,14 @@ def read_window(op: threaded.ReadWindow, frame: Frame) -> list[Symbolic]:
 
 @meaning.register
 def write_window(op: threaded.WriteWindow, frame: Frame) -> list[Symbolic]:
-    buffer, source, window = frame[op.buffer], frame[op.source], _Window.of(op, frame)
-    order, rank = window.nesting(frame.facts), len(window.sizes)
+    buffer, (window, turned) = frame[op.buffer], _Window.of(op, frame).upwards(frame.facts)
+    order, rank, given = window.nesting(frame.facts), len(window.sizes), frame[op.source]
+
+    def turned_element(index: Index, facts: Facts) -> Element:
+        own = zip(index, window.sizes, turned, strict=True)
+        return given.at([size - 1 - at if is_turned else at for at, size, is_turned in own], facts)
+
+    source = Tensor(window.sizes, turned_element)
 
     def by_digits(index: Index, facts: Facts) -> Element:
         def written(known: Facts) -> Element:
@@ -90,6 +106,14 @@ def write_window(op: threaded.WriteWindow, frame: Frame) -> list[Symbolic]:
 
     def by_search(index: Index, facts: Facts) -> Element:
         sizes, loops = [facts.normal(size) for size in window.sizes], [fresh("k", NATURAL) for _ in range(rank)]
+        if (
+            all(size.constant is not None for size in sizes)
+            and math.prod(size.offset for size in sizes) <= _MAX_WRITTEN_OUT
+        ):
+            found = buffer.at(index, facts)
+            for own in product(*(map(Poly.of, range(size.offset)) for size in sizes)):
+                found = merge(facts.decide(logic.equal(window.position(own), index[0])), source.at(own, facts), found)
+            return found
         old = Element(fresh("acc", value_range(element_type(op.source.type))), fresh_condition("acc"))
         is_hit = logic.equal(facts.normal(window.position(loops)), index[0])
         new, start = merge(is_hit, source.at(loops, facts), old), buffer.at(index, facts)
@@ -180,6 +204,16 @@ def race_free(op: threaded.RaceFree, frame: Frame) -> list[Symbolic]:
         return []
 
     frame.require_everywhere([*sizes, *sizes], two_iterations)
+    return []
+
+
+@meaning.register
+def hold(op: threaded.Hold, frame: Frame) -> list[Symbolic]:
+    sizes = frame.sizes(op.sizes)
+    if frame.reading.legality.nonempty:
+        frame.require(logic.all_of(*(logic.at_least(size, 1) for size in sizes)), "no memref is empty")
+    for shape in (sizes, *([offset] for offset in frame.indices(op.offsets, "an offset"))):
+        frame.hold(shape)
     return []
 
 
