@@ -8,6 +8,7 @@ from prover.algebra.terms import LimitError, term_scope
 from prover.ir.assumptions import Legality, in_words, names
 from prover.ir.ops import UnsupportedError
 from prover.refinement.cuts.kinds import is_deep
+from prover.refinement.linking.verdicts import around_unknown_ops
 from prover.refinement.refine import ADVICE, Finding, Open, Proof, refine
 from prover.refinement.results import Verdict
 from prover.refinement.search.comparison import Failure
@@ -25,7 +26,7 @@ def decide(pair: Pair, options: Options) -> Outcome:
     )
     try:
         with term_scope():
-            outcome = _decide(pair, options, solver)
+            outcome = around_unknown_ops(pair, lambda part: _decide(part, options, solver))
     except UnsupportedError as error:
         outcome = plain_outcome(pair.chunk, pair.name, Verdict.UNSUPPORTED, error.what, error.location)
     except LimitError as error:

@@ -37,6 +37,16 @@ class Options:
 
 
 @dataclass(frozen=True)
+class UnknownOps:
+    names: tuple[str, ...]
+    # Why the first is not modelled, and where it is.
+    reason: str
+    location: str
+    # An unknown op may never return, so what the two sides do up to it must agree too. Each is sealed as a pair is.
+    prefixes: tuple[bytes, ...]
+
+
+@dataclass(frozen=True)
 class Pair:
     chunk: int
     # Among the functions of its chunk.
@@ -47,6 +57,8 @@ class Pair:
     sealed: bytes
     # An attribute of BEFORE that rules out some inputs and is not modelled, so that no input can refute.
     restriction: str | None = None
+    # Those that both sides run. Their results are further arguments, and their operands further results.
+    unknown_ops: "UnknownOps | None" = None
 
     @cached_property
     def _functions(self) -> list[Function]:

@@ -10,8 +10,9 @@ from prover.dialects.tensor.builders import Empty, Splat
 from prover.dialects.tensor.padding import Concat, Pad
 from prover.dialects.tensor.reshapes import Collapse, Expand, Reshape
 from prover.dialects.tensor.slices import ExtractSlice, Insert, InsertSlice, Slice
+from prover.dialects.weights import Weight
 from prover.interpreter.arrays.bodies import generated, is_scalar_code, operand_lanes
-from prover.interpreter.arrays.lanes import Array, Lanes, combined
+from prover.interpreter.arrays.lanes import Array, Lanes, combined, nan_tags
 from prover.interpreter.machine import Scope
 from prover.interpreter.values import Index
 from prover.ir import ops
@@ -27,6 +28,17 @@ def elements(op: ops.Op, shape: Index, scope: Scope) -> Lanes | None:
 @elements.register
 def _constant(op: Constant, shape: Index, scope: Scope) -> Lanes:
     return Lanes.of(element_type(op.results[0].type), op.elements, shape if len(op.elements) > 1 else ()).spread(shape)
+
+
+@elements.register
+def _weight(op: Weight, shape: Index, scope: Scope) -> Lanes | None:
+    type_ = element_type(op.results[0].type)
+    if type_.width not in (8, 16, 32, 64):
+        return None
+    bits = numpy.frombuffer(op.blob.data, f"<i{op.blob.step}").reshape(shape)
+    if type_.kind == "float" and numpy.isin(bits & type_.highest, nan_tags(type_)).any():
+        return None
+    return Lanes(type_, bits)
 
 
 @elements.register

@@ -8,6 +8,7 @@ from prover.dialects.arith.elementwise import Elementwise
 from prover.dialects.canonical import canonical
 from prover.dialects.linalg.structured import Structured
 from prover.dialects.tensor.reshapes import Dim, Rank
+from prover.dialects.weights import Weight
 from prover.ir import affine
 from prover.ir.description import Effect, effects
 from prover.ir.graph import captured_values, mapped
@@ -30,7 +31,7 @@ def is_pure(op: Op) -> bool:
 
 
 def is_weight(op: Op) -> bool:
-    return isinstance(op, Constant) and len(op.elements) > _MAX_ELEMENTS_OF_A_LITERAL
+    return isinstance(op, Weight) or (isinstance(op, Constant) and len(op.elements) > _MAX_ELEMENTS_OF_A_LITERAL)
 
 
 def nested(op: Op) -> list[Op]:
