@@ -1,20 +1,20 @@
 """Ops that combine lanes with an accumulator."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from typing import Annotated, Any
 
 from prover.dialects.arith.elementwise import Elementwise
 from prover.dialects.arith.kinds import FASTMATH_FLAGS
 from prover.dialects.vector.combining import StepBuilder, combiner, neutral
-from prover.dialects.vector.shapes import ShapeCast, vector_shape, without_positions
+from prover.dialects.vector.shapes import ShapeCast, remapped, vector_shape
 from prover.ir import affine, codecs, syntax
 from prover.ir.description import Attribute, describes
 from prover.ir.graph import Builder
 from prover.ir.ops import Block, Op, Value
-from prover.ir.sizes import Axis, Drawer, Mirror, Narrowing, Rule, Sized, axes, each_dim, rank, renumbered
+from prover.ir.sizes import Axis, Drawer, Mirror, Narrowing, Rule, Sized, axes, each_dim, rank, renumbered, with_twins
 from prover.ir.types import ScalarType, VectorType, element_type
 
 Loops = tuple[int, ...]
@@ -137,6 +137,9 @@ class MultiReduction(Accumulating):
     def without_dims(self, edit: Narrowing) -> dict[str, Any]:
         return {"dims": renumbered(self.dims, edit.lost(self.source))}
 
+    def with_twin_dims(self, twinned: Callable[[Value], set[int]]) -> dict[str, Any]:
+        return {"dims": with_twins(self.dims, twinned(self.source))}
+
     def why_unmodelled(self) -> str | None:
         if len(set(self.dims) & set(range(len(vector_shape(self.source.type))))) != len(self.dims):
             return f"a {self.name} of a dim that is repeated or does not exist is not modelled"
@@ -185,9 +188,26 @@ class Contract(Accumulating):
         return Block((), (*builder.ops, wide), self.results) if builder.ops else None
 
     def without_dims(self, edit: Narrowing) -> dict[str, Any]:
-        lost = {loop for loop, ((value, dim), *_) in enumerate(self.loop_axes()) if dim in edit.lost(value)}
-        iterators = tuple(iterator for loop, iterator in enumerate(self.iterators) if loop not in lost)
-        return {"maps": tuple(without_positions(map_, lost) for map_ in self.maps), "iterators": iterators}
+        lost = self._loops_of(edit.lost)
+        return self._with_loops(
+            [int(loop not in lost) for loop in range(len(self.iterators))], partial(renumbered, lost=lost)
+        )
+
+    def with_twin_dims(self, twinned: Callable[[Value], set[int]]) -> dict[str, Any]:
+        twins = self._loops_of(twinned)
+        return self._with_loops(
+            [1 + (loop in twins) for loop in range(len(self.iterators))], partial(with_twins, twinned=twins)
+        )
+
+    def _loops_of(self, dims: Callable[[Value], set[int]]) -> set[int]:
+        return {loop for loop, ((value, dim), *_) in enumerate(self.loop_axes()) if dim in dims(value)}
+
+    def _with_loops(self, copies: list[int], names: Callable[[list[int]], Loops]) -> dict[str, Any]:
+        iterators = tuple(kind for kind, count in zip(self.iterators, copies, strict=True) for _ in range(count))
+        return {
+            "maps": tuple(remapped(map_.results, len(iterators), names) for map_ in self.maps),
+            "iterators": iterators,
+        }
 
     def why_unmodelled(self) -> str | None:
         for type_ in (element_type(value.type) for value in (self.lhs, self.rhs)):
@@ -269,6 +289,9 @@ class Scan(Sized):
 
     def without_dims(self, edit: Narrowing) -> dict[str, Any]:
         return {"dim": self.dim - sum(dim < self.dim for dim in edit.lost(self.source))}
+
+    def with_twin_dims(self, twinned: Callable[[Value], set[int]]) -> dict[str, Any]:
+        return {"dim": with_twins([self.dim], twinned(self.source))[-1]}
 
     def why_unmodelled(self) -> str | None:
         if not 0 <= self.dim < len(vector_shape(self.source.type)):

@@ -1,7 +1,7 @@
 """Ops that rearrange whole vectors, and those that make a vector out of scalars."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import cycle, islice, pairwise
 from typing import Annotated, Any
@@ -14,14 +14,12 @@ from prover.ir.sizes import Along, Axis, Drawer, Mirror, Narrowing, Rule, Sized,
 from prover.ir.types import Type, element_type, static_shape, with_shape
 
 
-def without_positions(map_: affine.AffineMap, lost: set[int]) -> affine.AffineMap:
-    """A map whose results are dims and zeros, once some of its dims are gone."""
-    results: list[affine.Expr] = []
-    for at in map_.results:
-        results += (
-            map(affine.Position, sizes.renumbered([at.number], lost)) if isinstance(at, affine.Position) else [at]
-        )
-    return affine.AffineMap(map_.dim_count - len(lost), 0, tuple(results))
+def remapped(results: affine.Map, dim_count: int, names: Callable[[list[int]], Iterable[int]]) -> affine.AffineMap:
+    """A map whose results are dims and zeros, once some dims are gone or have a twin."""
+    moved: list[affine.Expr] = []
+    for at in results:
+        moved += map(affine.Position, names([at.number])) if isinstance(at, affine.Position) else [at]
+    return affine.AffineMap(dim_count, 0, tuple(moved))
 
 
 def vector_shape(type_: Type) -> tuple[int, ...]:
@@ -90,6 +88,9 @@ class Transpose(Sized):
 
     def without_dims(self, edit: Narrowing) -> dict[str, Any]:
         return {"permutation": sizes.renumbered(self.permutation, edit.lost(self.source))}
+
+    def with_twin_dims(self, twinned: Callable[[Value], set[int]]) -> dict[str, Any]:
+        return {"permutation": sizes.with_twins(self.permutation, twinned(self.source))}
 
 
 @describes("vector.shuffle")

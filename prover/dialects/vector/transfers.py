@@ -1,15 +1,28 @@
 """Ops that move a vector from or to a window of a tensor or memref."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Annotated, Any
 
-from prover.dialects.vector.shapes import vector_shape, without_positions
+from prover.dialects.vector.shapes import remapped, vector_shape
 from prover.ir import affine, codecs
 from prover.ir.description import Attribute, Read, Written, describes
 from prover.ir.ops import Op, Operands, Value
-from prover.ir.sizes import Along, Axis, Inside, Mirror, Narrowing, Rule, Sized, axes, each_dim, rank
+from prover.ir.sizes import (
+    Along,
+    Axis,
+    Inside,
+    Mirror,
+    Narrowing,
+    Rule,
+    Sized,
+    axes,
+    each_dim,
+    rank,
+    renumbered,
+    with_twins,
+)
 from prover.ir.types import MemRefType, Strided, element_type, static_shape
 
 PermutationMap = Annotated[affine.AffineMap, Attribute("permutation_map", codecs.AFFINE_MAP)]
@@ -76,14 +89,24 @@ class Transfer(Sized):
             yield from each_dim(Mirror, self.passthru, self.vector)
 
     def without_dims(self, edit: Narrowing) -> dict[str, Any]:
+        lanes, lost = edit.lost(self.vector), edit.lost(self.base)
+        kept = [dim for dim in range(rank(self.vector)) if dim not in lanes]
+        return self._with_dims(kept, -len(lost), partial(renumbered, lost=lost))
+
+    def with_twin_dims(self, twinned: Callable[[Value], set[int]]) -> dict[str, Any]:
+        lanes, twins = twinned(self.vector), twinned(self.base)
+        kept = [dim for dim in range(rank(self.vector)) for _ in range(1 + (dim in lanes))]
+        return self._with_dims(kept, len(twins), partial(with_twins, twinned=twins))
+
+    def _with_dims(self, kept: list[int], growth: int, names: Callable[[list[int]], tuple[int, ...]]) -> dict[str, Any]:
+        """`kept` has a dim of the vector once for each dim that it becomes."""
         if not isinstance(self, TransferRead | TransferWrite):
             return {}
-        kept = [dim for dim in range(rank(self.vector)) if dim not in edit.lost(self.vector)]
-        map_ = replace(self.map, results=tuple(self.map.results[dim] for dim in kept))
-        return {
-            "map": without_positions(map_, edit.lost(self.base)),
-            "in_bounds": tuple(self.in_bounds[at] for at in kept),
-        }
+        results = [
+            at for dim, at in enumerate(self.map.results) for _ in range(min(kept.count(dim), 2 if at == 0 else 1))
+        ]
+        map_ = remapped(tuple(results), self.map.dim_count + growth, names)
+        return {"map": map_, "in_bounds": tuple(self.in_bounds[dim] for dim in kept)}
 
     def why_unmodelled(self) -> str | None:
         lanes = vector_shape(self.vector.type)
