@@ -127,6 +127,12 @@ class Runner:
         self._opt = [opt, "--mlir-disable-threading", "--verify-each=false"]
         self._runner = [runner, "--O0", *_CPU_FLAGS, "--entry-point-result=void", f"--shared-libs={libraries}"]
 
+    def printed_numbers(self, functions):
+        """For functions on memrefs, with a `@main` that calls `@printI64` and `@printNewline`."""
+        module = f"{functions}\nfunc.func private @printI64(i64)\nfunc.func private @printNewline()"
+        passes = ["--convert-linalg-to-loops", "--expand-strided-metadata", "--lower-affine", *_TO_LLVM]
+        return list(map(int, _output(self._runner, _output([*self._opt, *passes], module)).split()))
+
     def run(self, programs, script="", math_pass="--convert-math-to-llvm", around=((), ())):
         """For each program, the shape and the elements of each result.
 
