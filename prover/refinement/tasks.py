@@ -84,6 +84,19 @@ class Grid:
 
 
 @dataclass(frozen=True)
+class Blame:
+    """The first op of AFTER whose value has gone wrong, as text."""
+
+    op: str
+    difference: str
+    # The op of BEFORE whose value it should have.
+    original: str
+    # One row of each of the two values, and where in each they differ.
+    sides: tuple[Grid, ...]
+    indices: tuple[tuple[int, ...], tuple[int, ...]] | None
+
+
+@dataclass(frozen=True)
 class Outcome:
     """A result, with what it takes to show it on a terminal."""
 
@@ -92,6 +105,9 @@ class Outcome:
     inputs: tuple[Grid, ...] = ()
     # The failing result in BEFORE and in AFTER.
     sides: tuple[Grid, ...] = ()
+    blame: Blame | None = None
+    # Then the inputs are mostly weights, which nobody wants to read.
+    is_model: bool = False
 
 
 def plain_outcome(

@@ -43,9 +43,9 @@ def nan_tags(type_: ScalarType) -> tuple[int, int]:
     return tag, tag ^ 2
 
 
-def _encoded(element: Scalar, type_: ScalarType) -> int:
-    if element is None or type_.kind != "float" or not type_.format.is_nan(element):
-        return element or 0
+def _encoded(element: int, type_: ScalarType) -> int:
+    if not type_.format.is_nan(element):
+        return element
     tags = nan_tags(type_)
     if isinstance(element, AnyNaN) and all(map(type_.format.is_nan, tags)):
         return type_.format.with_sign(tags[isinstance(element, SignedNaN)], element < 0)
@@ -75,9 +75,13 @@ class Lanes:
 
     @staticmethod
     def of(type_: ScalarType, elements: Sequence[Scalar], shape: Sequence[int] = ()) -> "Lanes":
-        bits = numpy.array([_encoded(element, type_) for element in elements], storage(type_)).reshape(shape)
+        bits = numpy.array([element or 0 for element in elements], storage(type_))
+        if type_.kind == "float":
+            is_odd = numpy.isnan(Lanes(type_, bits).floats) if has_floats(type_) else numpy.ones(len(bits))
+            for at in numpy.flatnonzero(is_odd):
+                bits[at] = _encoded(elements[at] or 0, type_)
         poison = numpy.array([element is None for element in elements]).reshape(shape) if None in elements else None
-        return Lanes(type_, bits, poison)
+        return Lanes(type_, bits.reshape(shape), poison)
 
     @staticmethod
     def of_floats(type_: ScalarType, floats: Array, poison: Array | None = None) -> "Lanes":

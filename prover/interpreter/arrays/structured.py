@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy
 
@@ -17,6 +17,9 @@ from prover.interpreter.values import Index, Tensor, shape_of
 from prover.ir import affine, ops
 from prover.ir.graph import captured_values
 from prover.ir.types import ScalarType, TensorType
+
+# By an argument of the body.
+State = dict[ops.Value, Lanes]
 
 # So many lanes at a time stay in the processor's cache, and hide the cost of a call.
 _LANES_AT_ONCE = 1 << 16
@@ -89,7 +92,12 @@ class LoopNest:
             if argument in body.used_values
         }
         state = {argument: read.pop(argument) for argument in self._accumulators if argument in read}
-        free, carried = _split(body, set(state))
+        state = self._contracted(read, state) or self._folded(read, state, point)
+        outputs = zip(self._accumulators, op.outputs, op.maps[len(op.inputs) :], strict=True)
+        return [self._written(state[argument], map_, shape_of(self._scope[out])) for argument, out, map_ in outputs]
+
+    def _folded(self, read: State, state: State, point: Sequence[Array]) -> State:
+        free, carried = _split(self._op.body, set(state))
         iterations, stride = Iterations(self._scope), max(1, _LANES_AT_ONCE // math.prod(self._shape))
         for start in range(0, self._steps, stride):
             count = min(stride, self._steps - start)
@@ -99,8 +107,29 @@ class LoopNest:
             state = self._accumulated(iterations, carried, state, count) or self._stepped(
                 iterations, carried, state, count
             )
-        outputs = zip(self._accumulators, op.outputs, op.maps[len(op.inputs) :], strict=True)
-        return [self._written(state[argument], map_, shape_of(self._scope[out])) for argument, out, map_ in outputs]
+        return state
+
+    def _contracted(self, read: State, state: State) -> State | None:
+        """A short cut for a large matmul or convolution, which is nearly all the work of a network."""
+        body = self._op.body.ops
+        if len(body) != 2 or len(self._accumulators) != 1 or math.prod(self._shape) < _LANES_AT_ONCE // 16:
+            return None
+        product, factors = body[0], [read[value] for value in body[0].reads if value in read]
+        if not _is_plain(product, "mulf") or len(factors) != 2 or any(lanes.poison is not None for lanes in factors):
+            return None
+        if not (summation := self._summation(body[1:], state)) or summation[1] is not product.results[0]:
+            return None
+        (start,) = state.values()
+        total = numpy.array(numpy.broadcast_to(start.floats, (1, *self._shape))[0])
+        term = numpy.empty_like(total)
+        # numpy would copy short rows into its buffer, which costs more than it saves.
+        buffer = numpy.setbufsize(16)
+        try:
+            for a, b in zip(*(_each_step(lanes.floats, self._steps) for lanes in factors), strict=True):
+                total += numpy.multiply(a, b, term)
+        finally:
+            numpy.setbufsize(buffer)
+        return self._summed(summation[0], start, total[None])
 
     def _point(self) -> list[Array]:
         _, *others = numpy.indices((1, *self._shape), sparse=True)
@@ -128,34 +157,30 @@ class LoopNest:
         view = lanes.moved(lambda array: array.transpose(permutation).reshape(shape))
         return view.moved(_compact) if self._steps > 1 else view
 
-    def _accumulated(
-        self, iterations: Iterations, carried: Sequence[ops.Op], state: dict[ops.Value, Lanes], count: int
-    ) -> dict[ops.Value, Lanes] | None:
-        """A short cut for a plain float sum, which is nearly all the work of a network."""
-        if len(carried) != 1 or len(self._accumulators) != 1 or not isinstance(op := carried[0], Elementwise):
+    def _summation(self, carried: Sequence[ops.Op], state: State) -> tuple[Elementwise, ops.Value] | None:
+        """The op and its term, if all that a step does to the one accumulator is a plain float addition."""
+        if len(carried) != 1 or len(state) != 1 or self._op.body.yields != carried[0].results:
             return None
-        ((accumulator, start),) = state.items()
-        terms = [iterations[operand] for operand in op.operands if operand is not accumulator]
-        is_plain = op.kind == "addf" and not op.flags and op.rounding == "to_nearest_even" and len(terms) == 1
-        if (
-            not is_plain
-            or self._op.body.yields != op.results
-            or not has_floats(start.type)
-            or start.type.name == "bf16"
-        ):
-            return None
-        if start.poison is not None or terms[0].poison is not None:
-            return None
-        rows = numpy.broadcast_to(terms[0].floats, (count, *self._shape))
-        total = start.floats + rows[:1]
-        for step in range(1, count):
-            total += rows[step]
-        lanes, monitor = Lanes.of_floats(start.type, total), self._scope.monitor
-        return {accumulator: with_error(op, lanes, monitor) if is_regrouped(op, monitor) else lanes}
+        op, ((accumulator, start),) = carried[0], state.items()
+        terms = [operand for operand in op.reads if operand is not accumulator]
+        is_native = has_floats(start.type) and start.type.name != "bf16" and start.poison is None
+        return (op, terms[0]) if _is_plain(op, "addf") and is_native and len(terms) == 1 else None
 
-    def _stepped(
-        self, iterations: Iterations, carried: Sequence[ops.Op], state: dict[ops.Value, Lanes], count: int
-    ) -> dict[ops.Value, Lanes]:
+    def _summed(self, op: Elementwise, start: Lanes, total: Array) -> State:
+        lanes, monitor = Lanes.of_floats(start.type, total), self._scope.monitor
+        return {self._accumulators[0]: with_error(op, lanes, monitor) if is_regrouped(op, monitor) else lanes}
+
+    def _accumulated(self, iterations: Iterations, carried: Sequence[ops.Op], state: State, count: int) -> State | None:
+        if not (summation := self._summation(carried, state)) or (terms := iterations[summation[1]]).poison is not None:
+            return None
+        (start,) = state.values()
+        rows = numpy.broadcast_to(terms.floats, (count, *self._shape))
+        total = start.floats + rows[:1]
+        for row in rows[1:]:
+            total += row
+        return self._summed(summation[0], start, total)
+
+    def _stepped(self, iterations: Iterations, carried: Sequence[ops.Op], state: State, count: int) -> State:
         one = Iterations(self._scope)
         wanted = {*self._op.body.yields, *(value for op in carried for value in captured_values(op))}
         given = {value: iterations.values[value] for value in wanted if value in iterations.values}
@@ -173,6 +198,14 @@ class LoopNest:
         axes = [1 + self._parallel.index(expr.number) for expr in map_ if isinstance(expr, affine.Position)]
         full = lanes.tagged().spread((1, *self._shape))
         return Dense(full.moved(lambda array: array.transpose(0, *axes).reshape(shape)))
+
+
+def _is_plain(op: ops.Op, kind: str) -> TypeGuard[Elementwise]:
+    return isinstance(op, Elementwise) and op.kind == kind and not op.flags and op.rounding == "to_nearest_even"
+
+
+def _each_step(array: Array, steps: int) -> Array:
+    return numpy.broadcast_to(array, (steps, *array.shape[1:]))
 
 
 def _compact(array: Array) -> Array:

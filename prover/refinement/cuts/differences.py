@@ -1,9 +1,13 @@
 """Tells whether a run of both sides refutes, and at which element."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy
 
+from prover.dialects.arith.elementwise import Elementwise
+from prover.dialects.arith.kinds import INEXACT_MATH
 from prover.interpreter.arrays.lanes import Array, Lanes, has_floats, lanes_of, nan_tags
 from prover.interpreter.values import Index, UndefinedError, shape_of
 from prover.ir.types import element_type
@@ -13,6 +17,11 @@ from prover.refinement.search.comparison import Failure
 # Each further run costs as much as the first, so a large model gets few of them.
 _SKEWS, _WORK_FOR_SKEWS = (3, 1, 2, 4, 5, 6), 2_000_000_000
 _TIMES_THE_NOISE = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class TracedFailure(Failure):
+    runs: Runs
 
 
 def wrong_elements(before: Lanes, after: Lanes) -> Array:
@@ -71,10 +80,26 @@ def failure(runs: Runs, rerun: Callable[[int], Runs]) -> Failure | None:
         # One run shows the noise in a tensor of floats, but may well miss a comparison that it can turn.
         is_smooth = found.obligation == "element" and has_floats(_result(before, found.result).type)
         count = max(1 if is_smooth and "afn" not in before.saw_fastmath else 3, _WORK_FOR_SKEWS // (runs.work + 1))
-        skews = _SKEWS[:count] if before.saw_inexact or after.saw_inexact else ()
+        is_exact = not before.saw_inexact and not after.saw_inexact
+        skews = () if is_exact or (is_smooth and _is_large_with_the_same_functions(found, runs)) else _SKEWS[:count]
         if _is_beyond_regrouping(found, runs) and all(_survives(found, runs, rerun(skew)) for skew in skews):
-            return found
+            return TracedFailure(**vars(found), runs=runs)
     return None
+
+
+def _is_large_with_the_same_functions(found: Failure, runs: Runs) -> bool:
+    """Both sides call the same inexact functions as often, so their rounding is not what sets the two far apart."""
+    wanted, given = _result(runs.before, found.result), _result(runs.after, found.result)
+    calls = [
+        Counter(
+            (op.kind, element_type(op.results[0].type))
+            for op in side.function.body.walk()
+            if isinstance(op, Elementwise) and op.kind in (*INEXACT_MATH, "maxnumf", "minnumf")
+        )
+        for side in (runs.before, runs.after)
+    ]
+    gap = distances(wanted, given)[found.index]
+    return calls[0] == calls[1] and not runs.before.may_regroup and gap < numpy.inf and is_large(gap, wanted)
 
 
 def _is_beyond_regrouping(found: Failure, runs: Runs) -> bool:
@@ -84,9 +109,14 @@ def _is_beyond_regrouping(found: Failure, runs: Runs) -> bool:
     wanted, given = _result(runs.before, found.result), _result(runs.after, found.result)
     if wanted.type.kind != "float" or given.is_poison[found.index]:
         return True
+    gap = distances(wanted, given)[found.index]
+    return has_floats(wanted.type) and gap < numpy.inf and is_large(gap, wanted)
+
+
+def is_large(gap: float, wanted: Lanes) -> bool:
+    """Whether it shows in the first half of the digits of the largest element."""
     largest = abs(numpy.nan_to_num(_numbers(wanted), posinf=0, neginf=0)).max()
-    least = largest * 2.0 ** -(wanted.type.format.fraction_bits // 2) + 2 * numpy.finfo(float).tiny
-    return has_floats(wanted.type) and bool(least < distances(wanted, given)[found.index] < numpy.inf)
+    return bool(gap > largest * 2.0 ** -(wanted.type.format.fraction_bits // 2) + 2 * numpy.finfo(float).tiny)
 
 
 def _survives(found: Failure, plain: Runs, skewed: Runs) -> bool:

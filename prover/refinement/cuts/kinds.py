@@ -1,7 +1,9 @@
 """What an op does with data, as far as cutting a function cares."""
 
-from collections.abc import Hashable
+import math
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 from prover.dialects.arith.constants import Constant
 from prover.dialects.arith.elementwise import Elementwise
@@ -13,9 +15,10 @@ from prover.ir import affine
 from prover.ir.description import Effect, effects
 from prover.ir.graph import captured_values, mapped
 from prover.ir.ops import Block, Function, Op, Value
-from prover.ir.types import ScalarType, TensorType, element_type
+from prover.ir.types import ScalarType, TensorType, element_type, static_shape
 
-# From so many ops on tensors, one after the other, a single term for the result costs more than cutting does.
+WORK_OF_A_LARGE_MODEL = 300_000_000
+# Ops on tensors, one after the other.
 _DEEP_CHAIN, _DEEP_REDUCTIONS = 10, 4
 _MAX_ELEMENTS_OF_A_LITERAL = 1024
 
@@ -60,16 +63,40 @@ def data_operands(op: Op) -> list[Value]:
         return [value for value in op.reads if value is not op.source]
     if not isinstance(op, Structured):
         return captured_values(op)
-    loops, arguments = list(map(affine.Position, range(op.loop_count))), op.body.arguments
-    overwritten = [
-        len(map_) == len(loops) and set(map_) == set(loops) and argument not in op.body.used_values
-        for map_, argument in list(zip(op.maps, arguments, strict=True))[len(op.inputs) :]
-    ]
-    kept = tuple(output for output, is_lost in zip(op.outputs, overwritten, strict=True) if not is_lost)
+    kept = tuple(output for output, is_read, is_covered in _outputs(op) if is_read or not is_covered)
     return captured_values(replace(op, outputs=kept))
 
 
+def may_keep_unread_outs(op: Structured) -> bool:
+    return any(not is_read and not is_covered for _, is_read, is_covered in _outputs(op))
+
+
+def _outputs(op: Structured) -> Iterator[tuple[Value, bool, bool]]:
+    """Each with whether the body reads it, and whether all of it is surely written."""
+    loops, first = set(map(affine.Position, range(op.loop_count))), len(op.inputs)
+    for output, map_, argument in zip(op.outputs, op.maps[first:], op.body.arguments[first:], strict=True):
+        yield output, argument in op.body.used_values, len(map_) == len(loops) and set(map_) == loops
+
+
+def least_work(function: Function) -> int:
+    """How many scalar ops its linalg ops run if every dynamic size is 1."""
+    total = 0
+    for op in function.body.ops:
+        if isinstance(op, Structured):
+            shapes = (static_shape(operand.type) for operand in op.reads)
+            sizes = {
+                expr: size
+                for map_, shape in zip(op.maps, shapes, strict=True)
+                for expr, size in zip(map_, shape, strict=True)
+                if size and isinstance(expr, affine.Position)
+            }
+            total += math.prod(sizes.values()) * len(op.body.ops)
+    return total
+
+
 def is_deep(function: Function) -> bool:
+    """Whether a single term for its result would cost more than running it and cutting it."""
+    is_large = cache(lambda: least_work(function) > WORK_OF_A_LARGE_MODEL)
     chain: dict[Value, tuple[int, int]] = {}
     for op in function.body.ops:
         depths = [chain.get(value, (0, 0)) for value in captured_values(op)]
@@ -77,6 +104,8 @@ def is_deep(function: Function) -> bool:
         if any(map(is_tensor, op.results)):
             computing, reducing = computing + computes(op), reducing + any(map(reduces, nested(op)))
         if computing >= _DEEP_CHAIN or reducing >= _DEEP_REDUCTIONS:
+            return True
+        if computing >= _DEEP_CHAIN / 2 and reducing >= _DEEP_REDUCTIONS / 2 and not is_large():
             return True
         chain.update(dict.fromkeys(op.results, (computing, reducing)))
     return False

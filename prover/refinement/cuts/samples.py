@@ -3,12 +3,13 @@
 import itertools
 import math
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import cache, lru_cache
 
 from prover.interpreter.values import Index, Scalar
-from prover.ir.types import TensorType, Type, element_type, static_shape
+from prover.ir.types import ScalarType, TensorType, Type, element_type, static_shape
 from prover.refinement.search.inputs import Datum, Input, awkward_values, number
 
 # Integers are often positions in a table or divisors, so the ranges that suit most programs come last.
@@ -48,8 +49,12 @@ def _pattern(datum: Datum, integers: range, scale: Fraction, generator: random.R
         values = generator.sample([*half, *(-value for value in half), 1][:length], length)
         if None not in static_shape(datum.type):
             scale /= 1 << max(0, math.prod(datum.shape[1:]).bit_length() // 2 - 1)
-    bits = {value: number(value * scale / 100, type_) for value in set(values)}
-    return tuple(bits[value] for value in values)
+    return tuple(map(_hundredths(scale, type_), values))
+
+
+@lru_cache(maxsize=256)
+def _hundredths(scale: Fraction, type_: ScalarType) -> Callable[[int], int]:
+    return cache(lambda count: number(count * scale / 100, type_))
 
 
 def awkward(base: Input, positions: Iterable[int], may_be_poison: bool) -> Iterator[Input]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy
 
@@ -18,6 +19,7 @@ from prover.refinement.cuts.kinds import Forms, is_tensor
 from prover.refinement.search.inputs import Datum, Input
 
 _MAX_INPUT_ELEMENTS = 1 << 28
+_BRIEF = {"steps_left": 20_000, "max_work": 10_000_000, "max_elements": 1 << 20}
 
 
 def cleared(lanes: Lanes) -> Array:
@@ -131,25 +133,24 @@ class Runs:
         return self.before.work + self.after.work
 
 
-def run_both(functions: Sequence[Function], input_: Input, legality: Legality, forms: Forms, skew: int = 0) -> Runs:
+def run_both(
+    functions: Sequence[Function],
+    input_: Input,
+    legality: Legality,
+    forms: Forms | None = None,
+    skew: int = 0,
+    is_brief: bool = False,
+) -> Runs:
     """AFTER is not run where BEFORE is undefined. With a skew, the ops that `afn` lets be far off are so."""
-    shelf, approximation = _Shelf(), skew and (-1) ** skew
-    before, after = (
-        Trace(
-            function=function,
-            forms=forms,
-            shelf=shelf,
-            legality=legality,
-            is_before=is_before,
-            skew=skew,
-            approximation=approximation,
-        )
-        for function, is_before in zip(functions, (True, False), strict=True)
-    )
+    shared = {"forms": forms or Forms(), "shelf": _Shelf(), "legality": legality, "skew": skew}
+    settings: dict[str, Any] = shared | {"approximation": skew and (-1) ** skew} | (_BRIEF if is_brief else {})
+    before, after = (Trace(function=side, is_before=not at, **settings) for at, side in enumerate(functions))
     try:
         if sum(math.prod(datum.shape) for datum in input_) > _MAX_INPUT_ELEMENTS:
             raise TooLargeError("the input is too large to write out")
-        arguments = [shelf.keep(given.lanes) if isinstance(given, Dense) else given for given in map(_dense, input_)]
+        arguments = [
+            before.shelf.keep(given.lanes) if isinstance(given, Dense) else given for given in map(_dense, input_)
+        ]
     except InconclusiveError as error:
         before.stop = after.stop = error
         return Runs(input_, before, after)

@@ -1,21 +1,17 @@
 """Runs both sides on sample inputs: first to pair up their values, and after a failed proof to refute."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
 from prover.algebra import logic
-from prover.dialects.linalg.structured import Structured
 from prover.interpreter.values import Index, UndefinedError
-from prover.ir import affine
 from prover.ir.assumptions import Legality
-from prover.ir.ops import Function, Value
-from prover.ir.types import static_shape
+from prover.ir.ops import Value
 from prover.refinement.cuts import differences, samples
 from prover.refinement.cuts.dataflow import Dataflow
-from prover.refinement.cuts.kinds import Forms
+from prover.refinement.cuts.kinds import WORK_OF_A_LARGE_MODEL, Forms, least_work
 from prover.refinement.cuts.lemmas import Gap
 from prover.refinement.cuts.outline import Outline
 from prover.refinement.cuts.traces import Runs, run_both
@@ -25,8 +21,8 @@ from prover.refinement.search.inputs import Input
 from prover.refinement.smt.solver import QUICK_STEPS, Solver
 from prover.workers import progress
 
-# In scalar ops. Past the first, a sample has sizes of 1; the second is for all the runs of one search.
-_WORK_OF_A_LARGE_MODEL, _WORK_FOR_A_SEARCH = 300_000_000, 12_000_000_000
+# In scalar ops, for all the runs of one search.
+_WORK_FOR_A_SEARCH = 12_000_000_000
 # What an op costs besides its elements, in the same unit.
 _WORK_FOR_EACH_OP = 200_000
 _MAX_GAPS, _MAX_SPOILT_ARGUMENTS = 3, 8
@@ -44,7 +40,7 @@ class Trials:
         self._work, self._count = 0, 0
 
     def start_by_guessing(self) -> None:
-        guesses = [(1, 0)] if _least_work(self._before.function) > _WORK_OF_A_LARGE_MODEL else [(2, 1), (2, 0)]
+        guesses = [(1, 0)] if least_work(self._before.function) > WORK_OF_A_LARGE_MODEL else [(2, 1), (2, 0)]
         for shapes in dict.fromkeys(tuple(samples.shapes_of(self._types, *guess)) for guess in guesses):
             self._start(shapes, None)
 
@@ -126,18 +122,3 @@ class Trials:
 
 def _with_values_of(chosen: Input, input_: Input) -> Input:
     return tuple(replace(datum, overrides=other.overrides) for datum, other in zip(input_, chosen, strict=True))
-
-
-def _least_work(function: Function) -> int:
-    total = 0
-    for op in function.body.ops:
-        if isinstance(op, Structured):
-            shapes = (static_shape(operand.type) for operand in op.reads)
-            sizes = {
-                expr: size
-                for map_, shape in zip(op.maps, shapes, strict=True)
-                for expr, size in zip(map_, shape, strict=True)
-                if size and isinstance(expr, affine.Position)
-            }
-            total += math.prod(sizes.values()) * len(op.body.ops)
-    return total
