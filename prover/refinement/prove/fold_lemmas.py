@@ -153,3 +153,13 @@ def unroll_folds(goal: Term, facts: Facts, budget: int) -> tuple[Term, int]:
                 state = tuple(step_fold(fold, [Poly.of(at) for at in point], state, facts))
             ends |= ending_in(fold, state)
     return Rewriter(facts, ends, deep=True).condition(goal), spent
+
+
+def without_short_folds(goal: Term, facts: Facts, budget: int) -> Term | None:
+    """The goal with all of its folds written out, nested ones too. None if they are too long for that."""
+    while folds_in(goal):
+        goal, cost = unroll_folds(goal, facts, budget)
+        if not cost:
+            return None
+        budget -= cost
+    return goal

@@ -22,6 +22,7 @@ from prover.refinement.smt.solver import QUICK_STEPS, Answer, Query, Solver
 from prover.semantics.arith.rounding import SIGN_OPS, FloatOp, merged
 
 _MAX_READ_PAIRS = 24
+_MAX_SHORT_ITERATIONS = 128
 _MAX_INDEX_CHOICES = 4
 # In queries. One that uses up its steps takes about as long as this many that do not.
 _COST_OF_UNKNOWN = 20
@@ -71,6 +72,8 @@ class Prover:
         is_crowded = sum(term.op == "ite" and goals.is_about_indices(term) for term in terms) > _MAX_INDEX_CHOICES
         if guard and (has_folds or not (goals.is_linear(terms) or is_crowded)):
             return self._split(goal, facts, guard, tried)
+        if has_folds and not self.thorough and (plain := self._written_out(goal, facts)):
+            return self.prove(plain, facts, tried)
         if (chosen := with_a_value_chosen(self, goal, terms, facts)) is not goal:
             return self.prove(chosen, facts, tried)
         is_shown = prove_by_totals(self, goal, facts) if has_folds else None
@@ -99,6 +102,11 @@ class Prover:
         proved = self.prove(goal, facts)
         self.stuck = stuck
         return proved
+
+    def _written_out(self, goal: Term, facts: Facts) -> Term | None:
+        """For short reductions, as those of vectors are. On floats the lemmas are slow to fail, and this is not."""
+        plain = fold_lemmas.without_short_folds(goal, facts, _MAX_SHORT_ITERATIONS)
+        return plain if plain and (plain is TRUE or any(isinstance(t.data, FloatOp) for t in subterms(plain))) else None
 
     def _split(self, goal: Term, facts: Facts, guard: Term, tried: frozenset[Term]) -> bool:
         self._cases_left -= 1
