@@ -1,9 +1,22 @@
 """Ops that move a vector from or to a window of a tensor or memref."""
 
+import math
+
 from prover.dialects.vector.shapes import vector_shape
-from prover.dialects.vector.transfers import Reading, Transfer, Writing
+from prover.dialects.vector.transfers import Load, Reading, Store, Transfer, Writing
 from prover.interpreter.machine import Scope, determined, execute, require
-from prover.interpreter.values import Concrete, Index, Scalar, Tensor, element_of, is_inside, ravel, show_shape, unravel
+from prover.interpreter.values import (
+    Concrete,
+    InconclusiveError,
+    Index,
+    Scalar,
+    Tensor,
+    element_of,
+    is_inside,
+    ravel,
+    show_shape,
+    unravel,
+)
 
 
 class _Window:
@@ -13,11 +26,20 @@ class _Window:
         self.op, self.base = op, scope.tensor(op.base)
         self.start = scope.numbers(op, op.indices, "an index")
         self.mask = None if op.window.mask is None else scope.tensor(op.window.mask)
+        corners = (0,) * len(self.start), tuple(size - 1 for size in op.window.shape)
+        if isinstance(op, Load | Store) and not scope.monitor.is_before and self._runs_into_next_row(corners[1]):
+            raise InconclusiveError(f"MLIR leaves a {op.name} that passes the end of a row to the target")
         if self.mask is None:
-            for corner in ((0,) * len(self.start), tuple(size - 1 for size in op.window.shape)):
+            for corner in corners:
                 self.target(corner)
         else:
             scope.check_everywhere(op.window.shape, self.target)
+
+    def _runs_into_next_row(self, steps: Index) -> bool:
+        last, shape = [at + step for at, step in zip(self.start, steps, strict=True)], self.base.shape
+        if is_inside(last, shape) or not is_inside([*self.start[:-1], *last[:-1]], shape[:-1] * 2):
+            return False
+        return ravel(self.start, shape) >= 0 and ravel(last, shape) < math.prod(shape)
 
     def target(self, steps: Index) -> Index | None:
         """None for a lane that is masked off or in the padding."""
