@@ -24,7 +24,8 @@ def need(condition):
 def value_of(operand, numbers):
     if isinstance(operand, tuple):
         left, right = (value_of(part, numbers) for part in operand[1:])
-        return left + right if operand[0] == "addi" else left * right
+        exact = left + right if operand[0] == "addi" else left * right
+        return (exact + (1 << 63)) % (1 << 64) - (1 << 63)
     return numbers[operand] if isinstance(operand, str) else operand
 
 
