@@ -64,6 +64,10 @@ class Monitor:
         """Every op of the run comes through here, so that a subclass can compute it in another way."""
         return execute(op, scope)
 
+    def elements_of(self, view: Tensor) -> Tensor:
+        """What an op gets that reads a memref as a whole, so that a subclass can fetch it all at once."""
+        return view
+
     def error_direction(self) -> int:
         self.saw_inexact = True
         return (0, 1, -1)[self.skew] if self.skew < 3 else self._mix.choice((1, -1))

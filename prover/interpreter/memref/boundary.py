@@ -12,7 +12,16 @@ from prover.interpreter.machine import Scope, determined, execute, require
 from prover.interpreter.memref.buffers import first_layout
 from prover.interpreter.memref.storage import Buffer, Layout, MemRef, memref
 from prover.interpreter.memref.views import held
-from prover.interpreter.values import Concrete, InconclusiveError, Index, Tensor, element_of, every_index, shape_of
+from prover.interpreter.values import (
+    Concrete,
+    InconclusiveError,
+    Index,
+    Scalar,
+    Tensor,
+    element_of,
+    every_index,
+    shape_of,
+)
 from prover.ir.types import element_type
 
 
@@ -53,7 +62,7 @@ def _is_gone(buffer: Buffer) -> bool:
 @execute.register
 def final_contents(op: boundary.FinalContents, scope: Scope) -> list[Concrete]:
     view = memref(op, op.source, scope, may_be_poison=True)
-    return [Tensor(view.layout.sizes, lambda _: None) if _is_gone(view.buffer) else view.contents()]
+    return [Tensor(view.layout.sizes, lambda _: None) if _is_gone(view.buffer) else view.contents(scope.monitor)]
 
 
 @execute.register
@@ -92,7 +101,7 @@ def on_buffers(op: OnBuffers, scope: Scope) -> list[Concrete]:
         require(op, not views[number].layout.overlaps_itself, "the view that it writes overlaps itself")
     if scope.monitor.parallel and op.footprint is None:
         return _run_and_watch(op, views, scope)
-    contents = [view.contents() for view in views]
+    contents = [view.contents(scope.monitor) for view in views]
     yielded = scope.run(op.body, contents)
     if op.footprint:
         shapes = {argument: tensor.shape for argument, tensor in zip(op.body.arguments, contents, strict=True)}
@@ -153,10 +162,16 @@ def _run_and_watch(op: OnBuffers, views: Sequence[MemRef], scope: Scope) -> list
     """For an op that does not say which elements it touches, in a loop whose iterations must not meet."""
 
     def watched(view: MemRef) -> Tensor:
-        return view.contents(lambda position: view.buffer.touch(op, position, False, scope.monitor))
+        contents = view.contents(scope.monitor)
+
+        def element(index: Index) -> Scalar:
+            view.buffer.touch(op, view.layout.position(index), False, scope.monitor)
+            return contents[index]
+
+        return Tensor(contents.shape, element)
 
     marked = [
-        Tensor(v.layout.sizes, lambda _: _Unwritten(1)) if n in op.written else v.contents()
+        Tensor(v.layout.sizes, lambda _: _Unwritten(1)) if n in op.written else v.contents(scope.monitor)
         for n, v in enumerate(views)
     ]
     trial, yielded = scope.run(op.body, marked), scope.run(op.body, list(map(watched, views)))

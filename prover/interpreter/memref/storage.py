@@ -2,8 +2,8 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from prover.dialects.memref.boundary import Lease
@@ -75,15 +75,17 @@ class Buffer:
         self.extent, self.element, self.lease, self.is_on_stack = extent, element, lease, is_on_stack
         self.freed_by: Op | None = None
         self.time = 0
-        self._stores: dict[int, list[tuple[int, Tensor, Index]]] = {}
-        self._blocks: list[tuple[int, Layout, Tensor]] = []
+        self.stores: dict[int, list[tuple[int, Tensor, Index]]] = {}
+        self.blocks: list[tuple[int, Layout, Tensor]] = []
+        # The last write, if it was of a whole view.
+        self.latest: tuple[Layout, Tensor] | None = None
         # For each run of a parallel loop and each position, the iterations that wrote it and those that read it.
         self._touches: dict[tuple[object, int], tuple[set[Index], set[Index]]] = {}
 
     def read(self, position: int, time: int) -> Scalar:
-        stores = self._stores.get(position, [])
+        stores = self.stores.get(position, [])
         count = bisect_right(stores, time, key=lambda store: store[0])
-        for written, layout, tensor in reversed(self._blocks):
+        for written, layout, tensor in reversed(self.blocks):
             if count and written < stores[count - 1][0]:
                 break
             if written <= time and (index := layout.index_at(position)) is not None:
@@ -91,12 +93,12 @@ class Buffer:
         return stores[count - 1][1][stores[count - 1][2]] if count else None
 
     def write(self, layout: Layout, tensor: Tensor, only: Sequence[Index] | None = None) -> None:
-        self.time += 1
+        self.time, self.latest = self.time + 1, (layout, tensor) if only is None else None
         if only is None and math.prod(layout.sizes) > _MAX_SPREAD_ELEMENTS:
-            self._blocks.append((self.time, layout, tensor))
+            self.blocks.append((self.time, layout, tensor))
             return
         for index in every_index(layout.sizes) if only is None else only:
-            self._stores.setdefault(layout.position(index), []).append((self.time, tensor, index))
+            self.stores.setdefault(layout.position(index), []).append((self.time, tensor, index))
 
     def touch(self, op: Op, position: int, is_write: bool, monitor: Monitor) -> None:
         for run, iteration in monitor.parallel:
@@ -108,27 +110,35 @@ class Buffer:
             (writers if is_write else readers).add(iteration)
 
 
+class Snapshot(Tensor):
+    """The elements of a view as they are now; poison outside of the buffer."""
+
+    def __init__(self, buffer: Buffer, layout: Layout) -> None:
+        super().__init__(layout.sizes, self._read)
+        self.buffer, self.layout, self.time = buffer, layout, buffer.time
+
+    def _read(self, index: Index) -> Scalar:
+        position = self.layout.position(index)
+        return self.buffer.read(position, self.time) if 0 <= position < self.buffer.extent else None
+
+
 @dataclass(frozen=True, eq=False)
 class MemRef(Opaque):
     buffer: Buffer
     layout: Layout
     # Where `memref.view` has moved the start of the buffer to. The layout's offset includes it.
     base: int = 0
-    is_poison: bool = field(default=False)
+    is_poison: bool = False
 
-    def contents(self, on_read: Callable[[int], None] | None = None) -> Tensor:
-        """As they are now; poison outside of the buffer."""
-        time = self.buffer.time
-
-        def element(index: Index) -> Scalar:
-            position = self.layout.position(index)
-            if on_read:
-                on_read(position)
-            return (
-                self.buffer.read(position, time) if not self.is_poison and 0 <= position < self.buffer.extent else None
-            )
-
-        return Tensor(self.layout.sizes, element)
+    def contents(self, monitor: Monitor) -> Tensor:
+        if self.is_poison:
+            return Tensor(self.layout.sizes, lambda _: None)
+        if self.buffer.latest and self.buffer.latest[0] == self.layout:
+            return self.buffer.latest[1]
+        snapshot, span = Snapshot(self.buffer, self.layout), self.layout.span
+        return (
+            monitor.elements_of(snapshot) if span and span.start >= 0 and span.stop <= self.buffer.extent else snapshot
+        )
 
     def require_usable(self, op: Op, is_write: bool, span: range) -> None:
         buffer = self.buffer

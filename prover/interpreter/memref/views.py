@@ -121,7 +121,9 @@ def reshape(op: views.Reshape, scope: Scope) -> list[Concrete]:
     require(op, shape.layout.sizes == (rank,), f"the shape has {shape.layout.sizes[0]} entries for rank {rank}")
     for dim in range(rank):
         shape.checked_position(op, (dim,), False, scope.monitor)
-    sizes = scope.sizes(op, tuple(determined(op, shape.contents()[(dim,)], "a size") for dim in range(rank)))
+    sizes = scope.sizes(
+        op, tuple(determined(op, shape.contents(scope.monitor)[(dim,)], "a size") for dim in range(rank))
+    )
     why = f"{show_shape(source.layout.sizes)} and {show_shape(sizes)} differ in their element count"
     require(op, math.prod(sizes) == math.prod(source.layout.sizes), why)
     return _result(op, source, Layout(source.layout.offset, tuple(sizes), dense_strides(sizes)), scope)
