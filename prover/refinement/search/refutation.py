@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from fractions import Fraction
+from functools import lru_cache
 
 from prover.dialects.linalg.structured import Structured
 from prover.dialects.memref.observations import Observation, observation
@@ -24,6 +25,7 @@ from prover.interpreter.values import (
 )
 from prover.ir.assumptions import IndexOverflow, Legality
 from prover.ir.types import MemRefType, ScalarType, TensorType, element_type
+from prover.refinement.cuts.kinds import may_keep_unread_outs
 from prover.refinement.memref.passing import Passed, as_passed, declared
 from prover.refinement.results import Argument, Counterexample, Result, Shown, Verdict
 from prover.refinement.search.comparison import Failure
@@ -89,7 +91,7 @@ def _aliasing(what: Observation, values: list[Scalar], pair: Pair, index: Index)
 
 def _rests_on_unread_outs(pair: Pair, failure: Failure) -> bool:
     """Whether BEFORE would promise nothing here if an `outs` that its body does not read gave only a shape."""
-    if not any(isinstance(op, Structured) for op in pair.before.body.walk()):
+    if not any(isinstance(op, Structured) and may_keep_unread_outs(op) for op in pair.before.body.walk()):
         return False
     monitor = Monitor(legality=Legality(index_overflow=IndexOverflow.EXACT), drops_unread_outs=True)
     try:
@@ -125,6 +127,8 @@ def _hex(bits: int, type_: ScalarType) -> str:
     return f"0x{bits % (1 << type_.width):0{(type_.width + 3) // 4}X}"
 
 
+# The arguments of a model repeat a few values many times.
+@lru_cache(maxsize=4096, typed=True)
 def _shown(bits: Scalar, type_: ScalarType) -> Shown:
     if bits is None:
         return None
@@ -137,6 +141,7 @@ def _shown(bits: Scalar, type_: ScalarType) -> Shown:
     return _hex(bits, type_)
 
 
+@lru_cache(maxsize=4096, typed=True)
 def _text(bits: Scalar, type_: ScalarType) -> str:
     shown = _shown(bits, type_)
     if bits is None:
