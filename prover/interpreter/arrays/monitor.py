@@ -14,6 +14,8 @@ from prover.interpreter.arrays.lanes import Dense
 from prover.interpreter.arrays.structured import LoopNest, loop_sizes
 from prover.interpreter.arrays.tensors import elements
 from prover.interpreter.machine import Monitor, Scope
+from prover.interpreter.memref.arrays import gathered
+from prover.interpreter.memref.storage import Snapshot
 from prover.interpreter.values import Concrete, Tensor, TooLargeError
 from prover.ir import ops
 from prover.ir.types import TensorType, element_type
@@ -40,6 +42,11 @@ class ArrayMonitor(Monitor):
             return super().execute(op, scope)
         with numpy.errstate(all="ignore"):
             return self._computed(op, scope) or self._moved(op, scope)
+
+    def elements_of(self, view: Tensor) -> Tensor:
+        assert isinstance(view, Snapshot)
+        self.spend_on_arrays(0, max(view.buffer.extent, math.prod(view.shape)))
+        return gathered(view, self.spend)
 
     def _computed(self, op: ops.Op, scope: Scope) -> Sequence[Concrete] | None:
         if isinstance(op, Structured) and (sizes := loop_sizes(op, scope)) is not None:

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy
 
+from prover.dialects.memref.boundary import OnBuffers
+from prover.dialects.memref.observations import Threaded
 from prover.interpreter.arrays.lanes import Array, Dense, Lanes, lanes_of
 from prover.interpreter.arrays.monitor import ArrayMonitor
 from prover.interpreter.function import run
@@ -86,6 +89,11 @@ class Trace(ArrayMonitor):
     def start(self, arguments: Sequence[Concrete]) -> None:
         self._outermost = set(self.function.body.ops)
         self.values.update(zip(self.function.body.arguments, arguments, strict=True))
+        if isinstance(self.function, Threaded):
+            # This run gives the values to pair up. Only the next, on buffers, says what the function does.
+            with suppress(UndefinedError, InconclusiveError):
+                Scope(self).run(self.function.body, arguments)
+            self._outermost.update(op.inner for op in self.function.on_buffers.ops if isinstance(op, OnBuffers))
         try:
             self.results = run(self.function, arguments, self)
             if not self.complete:
@@ -107,6 +115,10 @@ class Trace(ArrayMonitor):
             results = self.shelf.results[key] if form.is_pure else self.shelf.results.pop(key)
         self.values.update(zip(op.results, results, strict=True))
         return results
+
+    def elements_of(self, view: Tensor) -> Tensor:
+        dense = super().elements_of(view)
+        return self.shelf.keep(dense.lanes) if isinstance(dense, Dense) else dense
 
     def _kept(self, value: Value, content: Concrete) -> Concrete:
         if not is_tensor(value) or not isinstance(content, Tensor):
