@@ -1,9 +1,10 @@
 """Lays out a counterexample: the failed obligation, the inputs, and the two results side by side."""
 
 import math
+from collections.abc import Sequence
 from itertools import zip_longest
 
-from prover.refinement.results import Argument
+from prover.refinement.results import Argument, Counterexample
 from prover.refinement.tasks import Grid, Outcome
 
 _OBLIGATIONS = {
@@ -23,6 +24,8 @@ def describe(outcome: Outcome) -> list[str]:
     found = outcome.result.counterexample
     if found is None:
         return []
+    if outcome.is_model:
+        return [*_blamed(outcome), _brief_input(found.arguments), *_notes(outcome, found)]
     lines = [f"failed obligation: {_OBLIGATIONS[found.obligation]}", "input:" if found.arguments else "input: none"]
     for argument, grid in zip(found.arguments, outcome.inputs, strict=True):
         if argument.shape is None:
@@ -35,12 +38,45 @@ def describe(outcome: Outcome) -> list[str]:
                 "    at row-major offsets: " + ", ".join(f"{at} is {value}" for at, value in argument.overrides)
             )
     if outcome.sides:
-        named = zip(("before", "after"), outcome.sides, strict=True)
-        left, right = ([f"{name}, {_caption(grid)}", *_rows(grid, found.index)] for name, grid in named)
-        width = max(map(len, left)) + 4
         subject = f"{found.memory} in the end" if found.memory else f"result {found.result}"
-        lines += [f"{subject}:", *(f"  {a:<{width}}{b}" for a, b in zip_longest(left, right, fillvalue=""))]
-    if any(_POISON in row for grid in (*outcome.inputs, *outcome.sides) for row in grid.rows):
+        lines += [f"{subject}:", *_side_by_side(outcome.sides, found.index)]
+    return [*lines, *_blamed(outcome), *_notes(outcome, found)]
+
+
+def _side_by_side(sides: Sequence[Grid], mark: tuple[int, ...] | None) -> list[str]:
+    named = zip(("before", "after"), sides, strict=True)
+    left, right = ([f"{name}, {_caption(grid)}", *_rows(grid, mark)] for name, grid in named)
+    width = max(map(len, left)) + 4
+    return [f"  {a:<{width}}{b}" for a, b in zip_longest(left, right, fillvalue="")]
+
+
+def _blamed(outcome: Outcome) -> list[str]:
+    if (blame := outcome.blame) is None:
+        return []
+    lines = [f"diverges at {outcome.result.diverges_at}: {blame.op}", f"  {blame.difference}"]
+    lines.append(f"  in BEFORE that is {blame.original}")
+    if outcome.is_model and blame.indices and blame.indices[1]:
+        rows = [_cells(grid, index)[0] for grid, index in zip(blame.sides, blame.indices, strict=True)]
+        width = 1 + max(len(cell) for row in rows for cell in row)
+        for name, row in zip(("before", "after "), rows, strict=True):
+            lines.append(f"  {name} {''.join(cell.rjust(width) for cell in row)}")
+    return lines
+
+
+def _brief_input(arguments: Sequence[Argument]) -> str:
+    """The sizes that the types leave open, and the scalars."""
+    chosen = [
+        f"{one.name} = {one.value}" if one.shape is None else f"{one.name} of shape {'x'.join(map(str, one.shape))}"
+        for one in arguments
+        if one.shape is None or "?" in one.type
+    ]
+    return f"input: {', '.join(chosen)}{'; ' * bool(chosen)}--json has the elements of all {len(arguments)} arguments"
+
+
+def _notes(outcome: Outcome, found: Counterexample) -> list[str]:
+    lines = []
+    shown = (outcome.blame.sides if outcome.blame else ()) if outcome.is_model else (*outcome.inputs, *outcome.sides)
+    if any(_POISON in row for grid in shown for row in grid.rows):
         lines.append("? is poison, such as an element of tensor.empty.")
     return lines + ([_EMPTINESS[found.needs_empty]] if found.needs_empty is not False else [])
 
@@ -68,11 +104,18 @@ def _rows(grid: Grid, marked: tuple[int, ...] | None) -> list[str]:
     """Where the layout does not tell, each row is labelled with the index at which it starts."""
     is_plain = _is_whole(grid) and (len(grid.shape) <= 2 or len(grid.rows) == 1)
     labels = ["" if is_plain else ",".join(map(str, start)) + ":" for start in grid.starts]
-    rows = [["?" if cell == _POISON else cell for cell in row] for row in grid.rows]
-    width = 2 + max((len(cell) for row in rows for cell in row), default=0)
-    lines = []
-    for label, start, row in zip(labels, grid.starts, rows, strict=True):
+    rows = _cells(grid, marked)
+    width = 2 + max((len("?" if cell == _POISON else cell) for row in grid.rows for cell in row), default=0)
+    return [
+        label.ljust(max(map(len, labels))) + "".join(cell.rjust(width) for cell in row)
+        for label, row in zip(labels, rows, strict=True)
+    ]
+
+
+def _cells(grid: Grid, marked: tuple[int, ...] | None) -> list[list[str]]:
+    rows = []
+    for start, row in zip(grid.starts, grid.rows, strict=True):
         indices = [(*start[:-1], start[-1] + column) if start else () for column in range(len(row))]
-        cells = (f"[{cell}]" if index == marked else f"{cell} " for index, cell in zip(indices, row, strict=True))
-        lines.append(label.ljust(max(map(len, labels))) + "".join(cell.rjust(width) for cell in cells))
-    return lines
+        cells = ("?" if cell == _POISON else cell for cell in row)
+        rows.append([f"[{cell}]" if at == marked else f"{cell} " for at, cell in zip(indices, cells, strict=True)])
+    return rows

@@ -12,6 +12,7 @@ import click
 from prover.cli.counterexample import describe
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Outcome
+from prover.workers.progress import listening
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -75,15 +76,15 @@ class Report:
         from rich.console import Console
         from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-        columns = ("checking", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+        columns = ("checking", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "{task.description}")
         bar = Progress(
             *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False
         )
         task = bar.add_task("", total=None)
         try:
-            with bar:
+            with bar, listening(lambda stage: bar.update(task, description=stage)):
                 self._bar = bar
-                yield lambda done, total: bar.update(task, completed=done, total=total)
+                yield lambda done, total: bar.update(task, completed=done, total=total, description="")
         finally:
             self._bar = None
 

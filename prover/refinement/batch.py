@@ -12,7 +12,7 @@ from prover.ir.source import Chunk, ReadError, read_limited, split_chunks
 from prover.refinement.log_steps import LogReader, Step, is_log
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
-from prover.workers.opening import open_pool
+from prover.workers.opening import cores_for_each, open_pool
 from prover.workers.pool import WorkerCrashedError, WorkerError, WorkerTimeoutError
 
 # A worker that outlives its own time limit by this much is killed.
@@ -92,7 +92,8 @@ class Batch:
             except WorkerError as error:
                 assert step.sides
                 found = [self._unreadable(number, *step.sides, error)]
-            self._work += [item if isinstance(item, Outcome) else (item, self._submit(item)) for item in found]
+            tasks = len(steps) * sum(isinstance(item, Pair) for item in found)
+            self._work += [item if isinstance(item, Outcome) else (item, self._submit(item, tasks)) for item in found]
             self._work += step.settled
         if not self._work:
             reason = "no function to compare: BEFORE has none that is public or that AFTER also has"
@@ -149,10 +150,9 @@ class Batch:
         self.notes += (f"{log[0].file}: note: {note}" for note in reader.notes())
         return steps
 
-    def _submit(self, pair: Pair) -> Future[Outcome]:
-        return self._pool.submit(
-            "prover.refinement.decide:decide", (pair, self._options), self._options.timeout + _GRACE_SECONDS
-        )
+    def _submit(self, pair: Pair, tasks: int) -> Future[Outcome]:
+        options = replace(self._options, cores=cores_for_each(self._pool, tasks))
+        return self._pool.submit("prover.refinement.decide:decide", (pair, options), options.timeout + _GRACE_SECONDS)
 
     def _outcome(self, item: Outcome | tuple[Pair, Future[Outcome]]) -> Outcome:
         outcome = self._awaited(item)

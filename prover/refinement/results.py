@@ -63,6 +63,8 @@ class Result:
     assumes: tuple[str, ...] = ()
     # In a pass log, the pass that made the change.
     pass_name: str | None = None
+    # Of a refutation: the first op of AFTER whose value has gone wrong on the counterexample.
+    diverges_at: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         """The object that `check --json` prints."""
@@ -75,6 +77,7 @@ class Result:
             "location": self.location,
             "seconds": round(self.seconds, 4),
             "assumes": list(self.assumes),
+            "diverges_at": self.diverges_at,
             "counterexample": found
             and {
                 "arguments": [_argument_json(argument) for argument in found.arguments],

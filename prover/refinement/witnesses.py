@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from prover.algebra.terms import LimitError
 from prover.ir.assumptions import Legality
+from prover.refinement.cuts.blame import with_blame
 from prover.refinement.refine import Finding, Proof
 from prover.refinement.search.comparison import Failure
 from prover.refinement.search.refutation import refutation
@@ -31,4 +32,4 @@ def refuted(pair: Pair, failure: Failure, legality: Legality, check: Callable[[L
         if isinstance(found, Failure) and found.is_empty <= failure.is_empty:
             failure, needs_empty = found, found.is_empty and needs_empty
         needs_poison = isinstance(found, Proof)
-    return refutation(pair, failure, needs_empty, needs_poison)
+    return with_blame(refutation(pair, failure, needs_empty, needs_poison), pair, failure, legality)

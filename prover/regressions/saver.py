@@ -1,6 +1,7 @@
 """Takes a finding from a command to its folder."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from prover.regressions.shrink.reducer import Reducer
 from prover.regressions.store import Store
 from prover.regressions.worker_calls import call
 from prover.workers.opening import Workers
+from prover.workers.pool import WorkerError
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,16 @@ class Saver:
 
     def __init__(self, root: Path, pool: Workers, options: Options) -> None:
         self._store, self._pool, self._reducer = Store(root), pool, Reducer(pool, options)
-        self._legality = options.legality
+        self._options = options
 
     def of_check(self, result: Result, before: Chunk, after: Chunk | None, flags: tuple[str, ...]) -> Finding:
         *programs, function = call(self._pool, "programs:cut_out", before, after, result.function)
-        return finding_of(replace(result, function=function), Origin(flags=flags), *programs)
+        finding = finding_of(replace(result, function=function), Origin(flags=flags), *programs)
+        with suppress(WorkerError):
+            finding = call(
+                self._pool, "excerpts:of_both_sides", finding, self._options, more_seconds=self._options.timeout
+            )
+        return finding
 
     def of_trial(self, trial: Trial, is_generated: bool) -> Finding:
         origin = Origin(compiler=trial.compiler.executable or BUNDLED_NAME, flags=trial.compiler.flags)
@@ -60,7 +67,7 @@ class Saver:
         return self._reducer.reduced(finding, ship(rule), is_generated=True)
 
     def save(self, finding: Finding) -> Saved:
-        finding = replace(finding, legality=self._legality)
+        finding = replace(finding, legality=self._options.legality)
         if known := self._store.holding(finding):
             return Saved(known, is_new=False)
         finding, tests, notes = call(self._pool, "lit.lit_tests:contents", finding)

@@ -1,6 +1,7 @@
 """Opens a pool on this machine or on a cluster. Tasks cannot tell the two apart."""
 
 import os
+import sys
 from concurrent.futures import Future
 from importlib.util import find_spec
 from typing import Any, Protocol
@@ -26,3 +27,8 @@ def open_pool(jobs: int | None = None, scheduler: str | None = None) -> Workers:
     from prover.workers.cluster import ClusterPool
 
     return ClusterPool(scheduler, jobs)
+
+
+def cores_for_each(pool: Workers, tasks: int) -> int:
+    """How many processes each of so many tasks may fork. Only on Linux is that safe in a process with threads."""
+    return max(1, pool.size // max(tasks, 1)) if isinstance(pool, Pool) and sys.platform == "linux" else 1

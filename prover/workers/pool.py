@@ -14,6 +14,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
+from prover.workers import progress
 from prover.workers.threads import Threads
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from prover.workers.serve import serve; serve()"
@@ -76,6 +77,9 @@ class _Worker:
             self._process.stdin.write(pickle.dumps(request))
             self._process.stdin.flush()
             succeeded, answer = pickle.load(self._process.stdout)
+            while succeeded is None:
+                progress.report(answer)
+                succeeded, answer = pickle.load(self._process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
             self.kill()
             if self._timed_out:

@@ -7,6 +7,9 @@ import signal
 import sys
 import threading
 import traceback
+from typing import BinaryIO
+
+from prover.workers import progress
 
 # An element is computed through every op that it passes, one call inside the other.
 _RECURSION_LIMIT = 50_000
@@ -32,6 +35,16 @@ def _answer_calls() -> None:
     # What a library prints must not get in between the answers.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+
+    def tell(stage: str) -> None:
+        answers.write(pickle.dumps((None, stage)))
+        answers.flush()
+
+    with progress.listening(tell):
+        _answer_each(answers)
+
+
+def _answer_each(answers: BinaryIO) -> None:
     while True:
         try:
             name, arguments = pickle.load(sys.stdin.buffer)

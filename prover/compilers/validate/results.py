@@ -64,6 +64,8 @@ def located(trial: Trial, function: str | None) -> Trial:
     file, _, place = (trial.result.location or "").partition(":")
     if file != OUTPUT:
         return trial
+    if trial.outcome.blame and (trial.result.diverges_at or "").startswith(f"{OUTPUT}:"):
+        place = (trial.result.diverges_at or "").removeprefix(f"{OUTPUT}:")
     lines, line = (trial.after or "").split("\n"), int(place.partition(":")[0] or 0)
     excerpt = f"in the compiler's output: {lines[line - 1].strip()}" if 0 < line <= len(lines) else ""
     is_telling = trial.result.verdict is not Verdict.PROVED and not re.search(r"\.func\b", excerpt)

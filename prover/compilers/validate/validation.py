@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from prover.compilers.run.compiler import Compiler
@@ -10,7 +11,7 @@ from prover.compilers.validate.results import Pending, Trial, digest
 from prover.ir.source import Chunk
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, plain_outcome
-from prover.workers.opening import Workers
+from prover.workers.opening import Workers, cores_for_each
 from prover.workers.pool import WorkerCrashedError, WorkerError, WorkerTimeoutError
 
 _ADVICE = "try a larger --timeout"
@@ -37,9 +38,9 @@ class Validation:
 
     def trials(self) -> Iterator[Trial]:
         cases = [
-            (case, self._decide(case) if isinstance(case, Pending) else None)
-            for batch, future in self._batches
-            for case in self._prepared(batch, future)
+            (case, self._decide(case, prepared) if isinstance(case, Pending) else None)
+            for prepared in (self._prepared(batch, future) for batch, future in self._batches)
+            for case in prepared
         ]
         for case, decision in cases:
             trial = case.decided(self._outcome(case, decision)) if isinstance(case, Pending) else case
@@ -73,9 +74,11 @@ class Validation:
             outcome = plain_outcome(number, None, verdict, reason, chunk.place(1, 1))
             return [Trial(outcome, self._compiler, text, digest=digest(text))]
 
-    def _decide(self, case: Pending) -> Future[Outcome]:
-        seconds = self._options.timeout + _GRACE_SECONDS
-        return self._pool.submit("prover.refinement.decide:decide", (case.pair, self._options), seconds)
+    def _decide(self, case: Pending, batch: Sequence[Trial | Pending]) -> Future[Outcome]:
+        tasks = len(self._batches) * sum(isinstance(other, Pending) for other in batch)
+        options = replace(self._options, cores=cores_for_each(self._pool, tasks))
+        seconds = options.timeout + _GRACE_SECONDS
+        return self._pool.submit("prover.refinement.decide:decide", (case.pair, options), seconds)
 
     def _outcome(self, case: Pending, decision: Future[Outcome] | None) -> Outcome:
         assert decision

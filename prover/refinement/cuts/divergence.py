@@ -62,6 +62,12 @@ def divergence(runs: Runs, result: int) -> Divergence | None:
     return Divergence(runs, *finder.earliest_alike(*next(finder.wrong_pairs(found), (wanted, found))))
 
 
+def wrong_pairs(runs: Runs, result: int) -> list[tuple[Value, Value]]:
+    """Values of BEFORE, with those of AFTER that should have been the same. The result comes last."""
+    wanted, found = (side.function.body.yields[result] for side in (runs.before, runs.after))
+    return [*_Finder(runs).wrong_pairs(found), (wanted, found)]
+
+
 def _lanes(trace: Trace, value: Value) -> Lanes:
     return lanes_of(trace.values[value], element_type(value.type), trace.spend)
 

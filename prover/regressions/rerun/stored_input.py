@@ -5,6 +5,7 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,10 @@ from prover.ir.ops import Function, UnsupportedError, Value
 from prover.ir.source import Chunk, ReadError
 from prover.ir.types import MemRefType, ScalarType, TensorType, Type, element_type, parse_type, static_shape, to_signed
 from prover.mlir.reader import read_functions
+from prover.refinement.cuts import differences
+from prover.refinement.cuts.blame import with_blame
+from prover.refinement.cuts.kinds import is_deep
+from prover.refinement.cuts.traces import run_both
 from prover.refinement.memref.passing import Passed, as_input, declared
 from prover.refinement.pairing import read_pairs
 from prover.refinement.results import Argument, Shown, Verdict
@@ -63,7 +68,8 @@ def replay(stored: Stored) -> tuple[Outcome, dict[str, Any] | None]:
     if isinstance(failure, str):
         return outcome(Verdict.UNKNOWN, failure, AFTER)
     needs_empty = finding.counterexample.needs_empty if stored.is_unedited else None
-    return refutation(pair, failure, failure.is_empty and needs_empty), results_of(pair, failure)
+    refuted = with_blame(refutation(pair, failure, failure.is_empty and needs_empty), pair, failure, finding.legality)
+    return refuted, results_of(pair, failure)
 
 
 def _unreadable_before(finding: Finding, folder: Path) -> tuple[Outcome, None] | None:
@@ -95,6 +101,10 @@ def failure_of(finding: Finding, pair: Pair, is_unedited: bool) -> Failure | str
     if len(arguments) != len(values):
         raise ValueError(f"it has {len(arguments)} arguments, and the function has {len(values)}")
     input_ = as_input(pair.before, pair.after, list(map(_passed, arguments, values)))
+    if is_deep(pair.before) or is_deep(pair.after):
+        rerun = partial(run_both, (pair.before, pair.after), input_, finding.legality, None)
+        if traced := differences.failure(rerun(0), rerun):
+            return traced
     # Where BEFORE has too many iterations to run, its conditions were proved before it was saved.
     replayer = Replayer(pair.before, pair.after, finding.legality, lambda _: is_unedited)
     probes = [point for point in (finding.counterexample.index, finding.iteration) if point is not None]
@@ -156,8 +166,9 @@ def results_of(pair: Pair, failure: Failure) -> dict[str, Any]:
 
 def _results(function: Function, input_: Input) -> list[dict[str, Any]]:
     # The input has been judged already. These are the values that a machine computes from it.
-    monitor = Monitor(legality=Legality(index_overflow=IndexOverflow.EXACT))
-    values, results = run(function, [datum.for_interpreter() for datum in input_], monitor), []
+    legality, results = Legality(index_overflow=IndexOverflow.EXACT), []
+    traced = run_both((function, function), input_, legality).before.results if is_deep(function) else None
+    values = traced or run(function, [datum.for_interpreter() for datum in input_], Monitor(legality=legality))
     for value, yielded in zip(values, function.body.yields, strict=True):
         elements: list[Shown] = []
         with suppress(InconclusiveError, UndefinedError):
