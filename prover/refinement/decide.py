@@ -76,6 +76,7 @@ def _decide(pair: Pair, options: Options, solver: Solver) -> Outcome:
 
 
 def _proved(pair: Pair, proof: Proof) -> Outcome:
-    reason = "for all sizes and values" + in_words(proof.assumes)
+    assumes = (*proof.assumes, *pair.assumes)
+    reason = "for all sizes and values" + in_words(assumes)
     outcome = plain_outcome(pair.chunk, pair.name, Verdict.PROVED, reason, pair.location)
-    return replace(outcome, result=replace(outcome.result, assumes=names(proof.assumes)))
+    return replace(outcome, result=replace(outcome.result, assumes=names(assumes)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from prover.ir.assumptions import IndexOverflow, Legality
+from prover.ir.assumptions import IndexOverflow, Legality, Lowering
 from prover.ir.ops import Function
 from prover.refinement.results import Result, Verdict
 
@@ -22,6 +22,7 @@ class Options:
     index_overflow: IndexOverflow = IndexOverflow.INTRODUCED
     # How many processes the proof of one function may use.
     cores: int = 1
+    lowering: Lowering | None = None
 
     @property
     def legality(self) -> Legality:
@@ -58,7 +59,9 @@ class Pair:
     # An attribute of BEFORE that rules out some inputs and is not modelled, so that no input can refute.
     restriction: str | None = None
     # Those that both sides run. Their results are further arguments, and their operands further results.
-    unknown_ops: "UnknownOps | None" = None
+    unknown_ops: UnknownOps | None = None
+    # What any proof of it rests on.
+    assumes: tuple[str, ...] = ()
 
     @cached_property
     def _functions(self) -> list[Function]:
