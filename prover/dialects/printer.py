@@ -8,17 +8,17 @@ from prover.ir.ops import Attributes, Block, Function, Op, Opaque, Operands, Val
 
 
 def print_function(function: Function, name: str = "f") -> str:
-    printer, body = _Printer(), replace(function.body, terminator=Opaque("func.return", "", ()))
+    printer, body = Printer(), replace(function.body, terminator=Opaque("func.return", "", ()))
     header = f"func.func @{name}({printer.declare(body.arguments)}) -> ({_types(body.yields)}) {{"
     return "\n".join([header, *printer.body(body, "  "), "}", ""])
 
 
 def print_op(op: Op) -> str:
     """An op that uses no value from outside, such as a module."""
-    return "\n".join([*_Printer().op(op, ""), ""])
+    return "\n".join([*Printer().op(op, ""), ""])
 
 
-class _Printer:
+class Printer:
     def __init__(self) -> None:
         self._names: dict[Value, str] = {}
 
