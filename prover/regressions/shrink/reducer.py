@@ -3,11 +3,12 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from prover.refinement.tasks import Options
 from prover.regressions.finding import FAULTS, Finding, finding_of
 from prover.regressions.rerun.dispatch import Rerun, Subject, rerun
+from prover.regressions.windows import narrowed
 from prover.regressions.worker_calls import SECONDS, call
 from prover.workers.opening import Workers
 from prover.workers.pool import WorkerError
@@ -38,9 +39,10 @@ class Reducer:
         self._edited, self._rerun = cache(self._edit), cache(self._run)
 
     def reduced(self, finding: Finding, subject: Subject, is_generated: bool) -> Finding:
-        """A generated function has no name worth keeping, so it is named after the ops that remain."""
-        finding = self._shrunk(self._alone(finding, subject, None), subject)
-        return self._alone(finding, subject, "" if is_generated else None)
+        """A generated function, or a part of a model, has no name worth keeping, so it is named after its ops."""
+        alone = self._alone(finding, subject, None)
+        part = narrowed(self._pool, alone, partial(self._same_fault, alone, subject))
+        return self._alone(self._shrunk(part, subject), subject, "" if is_generated or part is not alone else None)
 
     def _alone(self, finding: Finding, subject: Subject, new_name: str | None) -> Finding:
         with suppress(WorkerError):
