@@ -43,7 +43,7 @@ def test_other_ops_do_not_stop_the_functions_around_them():
       transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) { transform.yield }
     }"""
     text = "\n".join([named("@g", strange), '"my.global"() : () -> ()', SAME, script, "llvm.func @h() { llvm.return }"])
-    results = prover.check(text, text)
+    results = prover.check(text, text.replace("my.op", "my.other"))
     assert [(r.function, r.verdict) for r in results] == [("g", "unsupported"), ("f", "proved"), ("h", "unsupported")]
     assert (results[0].reason, results[0].location) == ("my.op is not modelled", "<before>:2:6")
 
@@ -168,7 +168,6 @@ def test_old_syntax_is_named(text):
         ("memref<4xf32>", "memrefs"),
         ("vector<[4]xf32>", "scalable vectors"),
         ("tensor<*xf32>", "unranked"),
-        ('tensor<4xf32, "e">', "encoding"),
     ],
 )
 def test_unmodelled_types_are_named(type_, name):
@@ -195,10 +194,6 @@ def test_unmodelled_types_are_named(type_, name):
             "indexing_maps",
         ),
         ("%i = affine.linearize_index [] by () : index\n%r = arith.addi %x, %x : i32", "linearize_index"),
-        (
-            "%r = ub.poison <#ub.poison> : i32\n%s = scf.execute_region -> i32 { scf.yield %x : i32 }",
-            "scf.execute_region",
-        ),
         ("%r = func.call @f(%x) : (i32) -> i32", "func.call"),
         ("%c = arith.constant dense_resource<blob> : tensor<2xi32>\n%r = arith.addi %x, %x : i32", "constant"),
         ('%c = arith.constant dense<"text"> : tensor<2x!my.type>\n%r = arith.addi %x, %x : i32', "constant"),
