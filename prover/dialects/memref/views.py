@@ -62,7 +62,9 @@ class Subview(Slice, ViewOp):
         return super().kept_dims(shape)
 
     def inferred_layout(self) -> Strided:
-        outer, kept = static_layout(self.source.type), self.kept_dims(static_shape(self.results[0].type))
+        outer, type_ = static_layout(self.source.type), self.results[0].type
+        # A drawn result has no strides yet. MLIR's releases agree only on keeping the first of several unit dims.
+        kept = (super().kept_dims if is_row_major(type_) else self.kept_dims)(static_shape(type_))
         moves = [outer.offset, *map(static_product, outer.strides, _static(self.offsets))]
         offset = None if None in moves else sum(filter(None, moves))
         return Strided(tuple(self._static_strides[dim] for dim in kept), offset)

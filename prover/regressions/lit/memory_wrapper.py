@@ -25,6 +25,11 @@ class NoLayoutError(Exception):
     pass
 
 
+def with_memory_passes(lowering: Sequence[str], program: str) -> list[str]:
+    is_needed = re.search(r"\b(bufferization\.(clone|dealloc)|memref\.realloc)\b", program)
+    return [lowering[0] + " --expand-realloc --convert-bufferization-to-memref" * bool(is_needed), *lowering[1:]]
+
+
 def with_plain_conversions(op: Op, function: Threaded, input_: Input) -> Op:
     """`to_buffer` and `to_tensor` become the copies that they mean, so that no bufferization decides otherwise."""
     numbers = {argument: datum.at(0) or 0 for argument, datum in zip(function.body.arguments, input_, strict=True)}

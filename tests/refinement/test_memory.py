@@ -1,0 +1,96 @@
+import pytest
+
+from tests.refinement.memory_cases import ANY, CASES, ROW, T, on_memory
+from tests.support import assert_verdict, check_one
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_right_rewrite_is_proved_and_the_wrong_one_refuted(name):
+    case = CASES[name]
+    assert_verdict("proved", case.before, case.right)
+    assert case.reason in assert_verdict("refuted", case.before, case.wrong).reason
+
+
+def test_a_race_is_refuted_even_where_the_iterations_in_order_give_the_right_result():
+    case = CASES["a parallel loop that reads a neighbour"]
+    in_order = case.before.replace("%i, %c1", "%i, %c2")
+    assert "which iteration [0] reads" in assert_verdict("refuted", in_order, case.wrong).reason
+
+
+@pytest.mark.parametrize(
+    ("signature", "op", "assumes"),
+    [
+        (f"(%a: {ROW}, %b: {ROW})", f"memref.copy %a, %b : {ROW} to {ROW}", ("no-alias",)),
+        (f"(%a: {ANY})", f"memref.store %k1, %a[%c0] : {ANY}", ("no-alias",)),
+        (f"(%a: {ROW})", f"memref.store %k1, %a[%c0] : {ROW}", ()),
+        (f"(%a: {ANY}, %b: {ANY})", f"%copy = bufferization.clone %a : {ANY} to {ANY}", ()),
+    ],
+)
+def test_no_alias_is_listed_where_arguments_could_overlap_and_one_is_written(signature, op, assumes):
+    assert assert_verdict("proved", *[on_memory(signature, op)] * 2).assumes == assumes
+
+
+def test_a_counterexample_has_the_layout_of_each_buffer_and_the_element_that_differs():
+    case = CASES["a collapse of a view that is not contiguous"]
+    (argument,) = check_one(case.before, case.wrong).to_json()["counterexample"]["arguments"]
+    (rows, columns), (outer, inner) = argument["shape"], argument["strides"]
+    assert rows > 1 and outer != columns * inner and min(outer, inner) >= 1 and argument["offset"] >= 0
+    case = CASES["a dropped store to an argument"]
+    found = check_one(case.before, case.wrong).counterexample
+    assert (found.memory, found.result, found.index) == ("%m", None, (0,))
+
+
+def test_a_tensor_argument_that_becomes_a_memref_may_be_overwritten_but_not_freed():
+    before = on_memory(f"(%t: {T}) -> {T}", f"%r = tensor.insert %k9 into %t[%c0] : {T}", "return %r")
+    store, copy = f"memref.store %k9, %t[%c0] : {ROW}", f"%r = bufferization.clone %t : {ROW} to {ROW}"
+    assert_verdict("proved", before, on_memory(f"(%t: {ROW}) -> {ROW}", store, "return %t"))
+    free = f"memref.dealloc %t : {ROW}"
+    assert_verdict("refuted", before, on_memory(f"(%t: {ROW}) -> {ROW}", store, copy, free, "return %r"))
+    assert_verdict("invalid", before, on_memory("(%t: memref<4xi32>) -> memref<4xi32>", "return %t"))
+
+
+def test_a_write_to_a_read_only_buffer_is_undefined():
+    convert = f"%m = bufferization.to_buffer %t read_only : {T} to {ROW}"
+    after = on_memory(f"(%t: {T})", convert, f"linalg.fill ins(%k0 : i32) outs(%m : {ROW})")
+    assert "read-only" in assert_verdict("refuted", on_memory(f"(%t: {T})"), after).reason
+
+
+def test_the_conversions_of_mlir_19_are_read():
+    old = [f"%m = bufferization.to_memref %t : {ANY}", f"%r = bufferization.to_tensor %m restrict : {ANY}", "return %r"]
+    assert_verdict("proved", on_memory(f"(%t: {T}) -> {T}", "return %t"), on_memory(f"(%t: {T}) -> {T}", *old))
+
+
+_VIEW = "%{} = memref.view %b[%c0][] : memref<4xi8> to memref<{}>".format
+_GET = "%g = memref.get_global @g : memref<i32>"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "what"),
+    [
+        (None, on_memory("(%b: memref<4xi8>)", _VIEW("i", "i32"), _VIEW("f", "f32")), "several element types"),
+        (
+            on_memory("(%b: memref<4xi8>)", _VIEW("i", "i32"), "memref.store %k1, %i[] : memref<i32>"),
+            on_memory("(%b: memref<4xi8>)", _VIEW("f", "f32"), "%x = memref.load %f[] : memref<f32>"),
+            "both as",
+        ),
+        (
+            None,
+            on_memory("(%b: memref<4xi8>)", "%e = memref.load %b[%c0] : memref<4xi8>", _VIEW("i", "i32")),
+            "both as",
+        ),
+        (None, on_memory("(%m: memref<4xi32, #map>)", outside="#map = affine_map<(i) -> (i mod 2)>"), "the layout"),
+        (
+            on_memory(f"(%m: {ROW})"),
+            on_memory(f"(%m: {ROW})", f"%a = memref.assume_alignment %m, 64 : {ROW}"),
+            "addresses",
+        ),
+        (None, on_memory(f"(%m: {ROW})", '"some.op"() : () -> ()'), "some.op"),
+        (None, on_memory("()", "%m = memref.alloc() : memref<i32>", '"some.op"(%m) : (memref<i32>) -> ()'), "some.op"),
+        (
+            *(on_memory("()", _GET, outside=f'memref.global "private" @g : memref<i32> = dense<{n}>') for n in (1, 2)),
+            "@g",
+        ),
+    ],
+)
+def test_what_is_not_modelled_is_unsupported(before, after, what):
+    assert what in assert_verdict("unsupported", before or after, after).reason
