@@ -9,8 +9,12 @@ def _identity(type_: str, *lines: str) -> str:
     return "\n".join([f"func.func @f(%x: {type_}) -> {type_} {{", *lines, f"return %x : {type_}", "}"])
 
 
-def _constant(elements: int) -> str:
-    return _identity("i1", f'%c = arith.constant dense<"0x01{"00" * (elements - 1)}"> : tensor<{elements}xi8>')
+def _calls(depth: int) -> str:
+    def caller(head: str, callee: int) -> str:
+        return _identity("i1", f"%r = func.call @g{callee}(%x) : (i1) -> i1").replace("@f", head)
+
+    callers = (caller(f"private @g{at}", at + 1) for at in range(1, depth))
+    return "\n".join([caller("@f", 1), *callers, _identity("i1").replace("@f", f"private @g{depth}")])
 
 
 # The limit, and a program that has a given amount of what is limited.
@@ -29,5 +33,5 @@ PROGRAMS: dict[str, tuple[int, Callable[[int], str]]] = {
         limits.MAX_OPS,
         lambda count: _identity("i8", *(f"%v{at} = arith.addi %x, %x : i8" for at in range(count - 1))),
     ),
-    "constant elements": (limits.MAX_CONSTANT_ELEMENTS, _constant),
+    "calls": (limits.MAX_CALL_DEPTH, _calls),
 }

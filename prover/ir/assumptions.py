@@ -25,6 +25,15 @@ class Legality:
     has_poison_inputs: bool = True
 
 
+@dataclass(frozen=True)
+class Lowering:
+    """What both sides go through before they are read: `tosa`, `stablehlo`, `torch` or a pipeline."""
+
+    pipeline: str
+    # The compiler for a pipeline, if it is not the bundled one.
+    executable: str | None = None
+
+
 class Assumption(StrEnum):
     ASSERTS_HOLD = "asserts-hold"
     LOWERING = "lowering"

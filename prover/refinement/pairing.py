@@ -2,22 +2,28 @@
 
 import pickle
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 
-from prover.ir.ops import UnsupportedError
+from prover.ir.modules import symbol
+from prover.ir.ops import Op, UnsupportedError
 from prover.ir.source import Chunk, ReadError
-from prover.mlir.promises import obstacle, read_only_arguments, restriction
+from prover.mlir.promises import obstacle, read_only_arguments
 from prover.mlir.reader import Contents, Definition, read_contents
+from prover.refinement.linking.pairs import linked
 from prover.refinement.memref.signatures import closed, signatures_correspond
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Outcome, Pair, plain_outcome
 
 
-def read_pairs(number: int, before: Chunk, after: Chunk | None, is_compiled: bool = False) -> list[Pair | Outcome]:
+def read_pairs(
+    number: int, before: Chunk, after: Chunk | None, is_compiled: bool = False, is_input: bool = False
+) -> list[Pair | Outcome]:
     """An outcome stands for a function, or for the whole chunk, whose verdict needs no proof.
 
     If AFTER `is_compiled` from BEFORE, a pass may well change the signature of a private function, or of one it lowers.
+    If BEFORE `is_input`, the compiler read this very text, and nothing was elided on the way.
     """
     sides = []
     for chunk, verdict, side in ((before, Verdict.ERROR, "BEFORE"), (after, Verdict.INVALID, "AFTER")):
@@ -30,13 +36,18 @@ def read_pairs(number: int, before: Chunk, after: Chunk | None, is_compiled: boo
             return [plain_outcome(number, None, Verdict.UNSUPPORTED, error.what, error.location)]
     if after is None:
         return _sources_and_targets(number, sides[0].functions)
-    return [*_namesakes(number, sides[0], sides[1], is_compiled), *_other_changes(number, sides[0], sides[1])]
+    return [*_namesakes(number, sides[0], sides[1], is_compiled, is_input), *_other_changes(number, sides[0], sides[1])]
 
 
-def _namesakes(number: int, before: Contents, after: Contents, is_compiled: bool) -> Iterator[Pair | Outcome]:
+def _namesakes(
+    number: int, before: Contents, after: Contents, is_compiled: bool, is_input: bool
+) -> Iterator[Pair | Outcome]:
     """Unnamed modules may hold functions of one name. If one of those goes, the others must keep their partners."""
     sources, targets = _by_symbol(before), _by_symbol(after)
+    callees = _checked_through_callers(list(before.functions.values()), targets)
     for position, (name, source) in enumerate(before.functions.items()):
+        if source in callees:
+            continue
         old, new = sources[source.symbol], targets[source.symbol]
         target: Definition | None
         if len(old) == len(new):
@@ -48,7 +59,26 @@ def _namesakes(number: int, before: Contents, after: Contents, is_compiled: bool
             yield plain_outcome(number, name, Verdict.UNSUPPORTED, reason, source.location)
             continue
         if source.is_public or target:
-            yield _pair(number, position, name, source, target, is_compiled)
+            yield _pair(number, position, name, source, target, is_compiled, is_input)
+
+
+def _checked_through_callers(functions: list[Definition], kept: dict[str, list[Definition]]) -> set[Definition]:
+    """The private functions that some other reaches, which gets a verdict. AFTER may fit them to their callers."""
+    reached: dict[Definition, set[Op]] = {}
+    for one in functions:
+        with suppress(UnsupportedError):
+            reached[one] = set(one.symbols.reachable_from([one.op] if isinstance(one.op, Op) else []))
+    called = set[Op]().union(*reached.values())
+
+    def is_hidden(one: Definition) -> bool:
+        is_called = one.visibility == "private" and one.op in called
+        return is_called and isinstance(one.op, Op) and symbol(one.op) not in one.symbols.used_outside_of_functions
+
+    # A private function that AFTER drops gets no verdict, so it covers nothing.
+    counts = Counter(one.symbol for one in functions)
+    has_verdict = (one for one in reached if one.is_public or len(kept[one.symbol]) >= counts[one.symbol])
+    covered = set[Op]().union(*(reached[one] for one in has_verdict if not is_hidden(one)))
+    return {one for one in functions if one.op in covered and is_hidden(one)}
 
 
 def _by_symbol(contents: Contents) -> dict[str, list[Definition]]:
@@ -90,7 +120,13 @@ def _sources_and_targets(number: int, functions: dict[str, Definition]) -> list[
 
 
 def _pair(
-    number: int, position: int, name: str, before: Definition, after: Definition | None, is_compiled: bool = False
+    number: int,
+    position: int,
+    name: str,
+    before: Definition,
+    after: Definition | None,
+    is_compiled: bool = False,
+    is_input: bool = False,
 ) -> Pair | Outcome:
     if after is None or (before.is_public and not after.is_public and before.symbol == after.symbol):
         return plain_outcome(number, name, Verdict.INVALID, f"AFTER has no public function @{name}", before.location)
@@ -100,14 +136,11 @@ def _pair(
             reason += ", so the two cannot be compared"
             return plain_outcome(number, name, Verdict.UNSUPPORTED, reason, after.location)
         return plain_outcome(number, name, Verdict.INVALID, reason, after.location)
-    if isinstance(before.content, UnsupportedError):
-        return plain_outcome(number, name, Verdict.UNSUPPORTED, before.content.what, before.content.location)
-    if isinstance(after.content, UnsupportedError):
-        return plain_outcome(number, name, Verdict.UNSUPPORTED, after.content.what, after.content.location)
-    if what := obstacle(before.promises, after.promises):
-        return plain_outcome(number, name, Verdict.UNSUPPORTED, what, after.location)
     try:
-        sealed = pickle.dumps(closed(before.content, after.content, read_only_arguments(before.promises)))
+        sides = linked(before, after, is_input)
+        if what := obstacle(before.promises, after.promises):
+            raise UnsupportedError(what, after.location)
+        sealed = pickle.dumps(closed(sides.before, sides.after, read_only_arguments(before.promises)))
     except UnsupportedError as error:
         return plain_outcome(number, name, Verdict.UNSUPPORTED, error.what, error.location)
-    return Pair(number, position, name, before.location, sealed, restriction(before.promises))
+    return Pair(number, position, name, before.location, sealed, sides.restriction, sides.unknown_ops)

@@ -15,9 +15,11 @@ from prover.interpreter.values import AnyNaN, Concrete, Scalar, element_of, shap
 from prover.ir import modules, ops
 from prover.ir.graph import lowerable, rewritten
 from prover.ir.source import Chunk
-from prover.ir.types import ScalarType, TensorType, Type, VectorType, element_type
+from prover.ir.types import ScalarType, TensorType, Type, VectorType, element_type, scalar_type
+from prover.mlir.lifting import Module
 from prover.mlir.modules import custom_form, read_module
 from prover.mlir.reader import read_functions
+from prover.refinement.linking.pairs import linked
 from prover.refinement.memref.passing import Passed, as_passed
 from prover.refinement.search.comparison import Failure
 from prover.refinement.search.inputs import Datum, Input
@@ -55,12 +57,19 @@ def reproducer(finding: Finding, before: ops.Function, after: ops.Function, fail
     shapes = [*(datum.shape for datum in failure.input), shape_of(failure.before), shape_of(failure.after)]
     if max(map(math.prod, shapes)) > _MAX_ELEMENTS:
         raise NotRunnableError("its tensors are too large to allocate")
+    texts = (finding.before, finding.after)
+    definitions = (read_functions(Chunk("", text))[finding.function] for text in texts)
+    alone = linked(*definitions, is_input=finding.origin.compiler is not None)
+    bodies = [_without_handles(side).body for side in (alone.before, alone.after)]
+    before, after = _without_handles(before), _without_handles(after)
+    inputs = zip(failure.input, before.body.arguments, strict=True)
+    failure = replace(failure, input=tuple(replace(datum, type=argument.type) for datum, argument in inputs))
     sides = {"before": finding.before} | ({} if failure.undefined else {"after": finding.after})
     passed = as_passed(before, after, failure.input)
     try:
         functions = [
-            _side(text, finding.function, name, judged, passed, failure.input)
-            for (name, text), judged in zip(sides.items(), (before, after), strict=False)
+            _side(_with_body(text, finding.function, body), name, judged, passed, failure.input)
+            for (name, text), body, judged in zip(sides.items(), bodies, (before, after), strict=False)
         ]
     except NoLayoutError as error:
         raise NotRunnableError(f"a buffer of type {error} cannot be laid out") from None
@@ -92,10 +101,28 @@ def _calls_libm(program: str) -> bool:
     return not {*arith_kinds.INEXACT_MATH, "ipowi"}.isdisjoint(re.findall(r"= math\.(\w+)", program))
 
 
-def _side(text: str, function: str, name: str, judged: ops.Function, passed: list[Passed], input_: Input) -> str:
-    """The function and the symbols that it uses, with nothing that only its own compiler knows."""
+def _without_handles(function: ops.Function) -> ops.Function:
+    """The runner knows no fences. An integer stands for each such argument that nothing uses."""
+    body = function.body
+    unused = (one for one in body.arguments if one not in body.used_values and isinstance(one.type, ScalarType))
+    values = {one: replace(one, type=scalar_type("i64")) for one in unused if element_type(one.type).kind == "foreign"}
+    return replace(function, body=rewritten(body, values)) if values else function
+
+
+def _with_body(text: str, function: str, body: ops.Block) -> tuple[Module, ops.Op]:
+    """The module, and in it a `func.func` of the body that was judged, with its callees and constants in place."""
     module = read_module(text)
-    found = modules.functions(module.op)[function]
+    old = modules.functions(module.op)[function]
+    assert isinstance(old, ops.Opaque)
+    returning = replace(old.blocks[0], terminator=ops.Opaque("func.return", "", ()))
+    properties = {name: old.properties[name] for name in ("sym_name", "function_type")}
+    new = modules.with_body(replace(old, name="func.func", regions=((returning,),), properties=properties), body)
+    return replace(module, op=modules.with_ops_replaced(module.op, {old: new})), new
+
+
+def _side(program: tuple[Module, ops.Op], name: str, judged: ops.Function, passed: list[Passed], input_: Input) -> str:
+    """The function and the symbols that it uses, with nothing that only its own compiler knows."""
+    module, found = program
     others = [op for op in modules.with_symbols_used(found, module.op) if op is not found]
     symbols = {f"@{modules.symbol(op)}": own_symbol(name, modules.symbol(op)) for op in others}
     own_name = f"{name}.on_memory" if isinstance(judged, Threaded) else name
@@ -103,7 +130,6 @@ def _side(text: str, function: str, name: str, judged: ops.Function, passed: lis
     alone = with_plain_conversions(alone, judged, input_) if isinstance(judged, Threaded) else alone
     kept = rewritten(lowerable(alone.blocks[0]), {}, lambda op: [_without_annotations(op)]).ops
     text = as_input(custom_form(str(replace(module, op=modules.module_of([*kept]))), has_aliases=False).rstrip())
-    text = re.sub(r"^util\.func (public )?", "func.func ", text).replace("util.return", "return")
     content = read_functions(Chunk("", text))[own_name].content
     assert isinstance(content, ops.Function)
     _require_runnable(content)
