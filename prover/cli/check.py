@@ -5,7 +5,15 @@ from pathlib import Path
 
 import click
 
-from prover.cli.options import INTERRUPTED, jobs_option, json_option, proof_options, source
+from prover.cli.options import (
+    INTERRUPTED,
+    jobs_option,
+    json_option,
+    lower_option,
+    proof_options,
+    source,
+    with_lowering,
+)
 from prover.cli.report import JsonReport, TerminalReport, exit_status, printable
 from prover.cli.saving import CommandWithPassFlags, Saving, save_option
 from prover.refinement.batch import Batch
@@ -20,6 +28,8 @@ from prover.refinement.tasks import Options
 @click.argument("after", required=False)
 @json_option
 @proof_options
+@lower_option
+@click.option("--opt", "executable", metavar="EXE", help="The compiler for --lower PIPELINE.")
 @jobs_option
 @click.option(
     "--emit-smt", type=click.Path(path_type=Path), metavar="DIR", help="Write the proof's queries there, as SMT-LIB."
@@ -30,6 +40,8 @@ def check(
     after: str | None,
     as_json: bool,
     options: Options,
+    lower: str | None,
+    executable: str | None,
     jobs: int | None,
     save: Path | None,
     flags: tuple[str, ...],
@@ -42,6 +54,9 @@ def check(
     """
     if before == after == "-":
         raise click.UsageError("only one of BEFORE and AFTER can be stdin")
+    if executable and lower is None:
+        raise click.UsageError("--opt is only for --lower; `validate` runs a compiler's passes")
+    options = with_lowering(options, lower, executable)
     report, batch = JsonReport() if as_json else TerminalReport(), None
     saving = Saving(save)
     try:

@@ -1,15 +1,16 @@
 """The options and arguments that several commands share."""
 
+import os
 import sys
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-from prover.ir.assumptions import IndexOverflow
+from prover.ir.assumptions import IndexOverflow, Lowering
 from prover.ir.source import read_limited
 from prover.refinement.batch import Source, Text
 from prover.refinement.tasks import DEFAULT_TIMEOUT, MAX_TIMEOUT, Options
@@ -49,6 +50,12 @@ def gathered(name: str, kind: type, *options: Decorator) -> Decorator:
     return decorate
 
 
+def with_lowering(options: Options, pipeline: str | None, executable: str | None) -> Options:
+    # A worker may have another working directory.
+    executable = os.path.abspath(executable) if executable and os.sep in executable else executable
+    return options if pipeline is None else replace(options, lowering=Lowering(pipeline, executable))
+
+
 def _checked_timeout(context: click.Context, option: click.Parameter, seconds: float) -> float:
     if not 0 < seconds <= MAX_TIMEOUT:
         raise click.BadParameter(f"it must be above 0 and at most {MAX_TIMEOUT:.0f}")
@@ -67,6 +74,11 @@ timeout_option = click.option(
 )
 jobs_option = click.option(
     "--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Worker processes, at most.  [default: all cores]"
+)
+lower_option = click.option(
+    "--lower",
+    metavar="tosa|stablehlo|torch|PIPELINE",
+    help="Lower both sides first. A proof then assumes it.",
 )
 # Every option that changes a proof. The command gets them as `options`.
 proof_options = gathered(

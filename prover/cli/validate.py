@@ -11,7 +11,7 @@ import click
 
 from prover.cli.cluster import Failure, workers
 from prover.cli.compiling import CommandWithFlags, Settings, compiler_settings, trial_lines
-from prover.cli.options import INTERRUPTED, source
+from prover.cli.options import INTERRUPTED, lower_option, source, with_lowering
 from prover.cli.report import Report, exit_status, printable, tally
 from prover.cli.saving import Saving
 from prover.compilers.run.compiler import Compiler, CompilerError
@@ -144,8 +144,11 @@ def _validate_all(pool: Workers, planner: Planner, files: Sequence[str], options
     help="Fail only on results that are not in this file. It is written if it does not exist.",
 )
 @click.option("--update-baseline", is_flag=True, help="Accept this run's results into the baseline.")
+@lower_option
 @compiler_settings
-def validate(files: tuple[str, ...], baseline_path: Path | None, update_baseline: bool, settings: Settings) -> None:
+def validate(
+    files: tuple[str, ...], baseline_path: Path | None, update_baseline: bool, lower: str | None, settings: Settings
+) -> None:
     """Run a compiler on each FILE, and check what it did to each function.
 
     Without FLAGS, the passes come from the file's RUN lines. A FILE of `-` is stdin. --timeout also limits each run
@@ -153,7 +156,7 @@ def validate(files: tuple[str, ...], baseline_path: Path | None, update_baseline
     """
     if update_baseline and baseline_path is None:
         raise click.UsageError("--update-baseline needs --baseline FILE")
-    options, saving = settings.options, Saving(settings.save)
+    options, saving = with_lowering(settings.options, lower, settings.executable), Saving(settings.save)
     try:
         baseline = Baseline(baseline_path) if baseline_path else None
         report = _Report(settings.as_json, baseline, saving)

@@ -10,7 +10,7 @@ from prover.ir.ops import Op
 _HARMLESS = re.compile(
     r"sym_name|sym_visibility|function_type|arg_attrs|res_attrs|no_inline|inlining_policy|llvm\.emit_c_interface"
     r"|transform\.with_named_sequence|gpu\.container_module|torch\.debug_module_name|tf_saved_model\.\w+"
-    r"|iree\.(abi\.(stub|model|name)|reflection)|stream\.affinity\.default|hal\.device\.targets"
+    r"|iree\.(abi\.(stub|model|name)|reflection)|stream\.affinity\.default|hal\.device\.targets|tosa\.target_env"
 )
 _DATA_LAYOUT = "dlti.dl_spec"
 _INDEX_ENTRY = re.compile(r"\bindex\s*[=,]\s*(\w+)")

@@ -103,7 +103,10 @@ class Batch:
         return self._pool.submit(f"prover.{function}", arguments, max(self._options.timeout, _MIN_READ_SECONDS))
 
     def _read(self, number: int, before: Chunk, after: Chunk | None) -> Future[list[Pair | Outcome]]:
-        return self._call("refinement.pairing:read_pairs", number, before, after, bool(self._steps[number].passes))
+        arguments, options = (number, before, after, bool(self._steps[number].passes)), self._options
+        if options.lowering:
+            return self._call("compilers.run.lowering:lowered_pairs", options.lowering, options.timeout, *arguments)
+        return self._call("refinement.pairing:read_pairs", *arguments)
 
     def _unreadable(self, number: int, before: Chunk, after: Chunk | None, error: WorkerError) -> Outcome:
         """MLIR's parser crashes on some malformed text, and then each time. Reading BEFORE alone tells whose it was."""

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from prover.compilers.validate.results import digest
@@ -49,12 +49,21 @@ class Finding:
     picks: Any = None
     # The options under which this is a fault.
     legality: Legality = Legality()  # noqa: RUF009
+    # What `--lower` was given, and what it made of BEFORE and AFTER.
+    lower: str | None = None
+    lowered: tuple[str, str] | None = None
+
+    @property
+    def as_judged(self) -> "Finding":
+        """With the programs that the counterexample is about."""
+        return replace(self, before=self.lowered[0], after=self.lowered[1]) if self.lowered else self
 
     @property
     def fingerprint(self) -> str:
         """Of the fault alone. Another input, message or compiler version does not make another finding."""
         origin, programs = self.origin, (text and digest(text) for text in (self.before, self.after))
         parts = [self.verdict, self.function, origin.folder, origin.lemma, origin.flags, *programs, self.picks]
+        parts += [self.lower] * (self.lower is not None)
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
     def to_json(self) -> dict[str, Any]:
@@ -70,7 +79,7 @@ class Finding:
             "rules": self.origin.rules,
             "compiler": self.origin.compiler,
             "flags": list(self.origin.flags) or None,
-            "options": _options_json(self.legality) or None,
+            "options": _options_json(self.legality) | ({} if self.lower is None else {"lower": self.lower}) or None,
             "counterexample": result.to_json()["counterexample"],
             "iteration": self.iteration and list(self.iteration),
             "results": self.results,
@@ -87,7 +96,7 @@ def _options_json(legality: Legality) -> dict[str, object]:
 
 
 def _legality(options: dict[str, Any]) -> Legality:
-    if unknown := set(options) - {"assume_nonempty", "assume_reassoc", "index_overflow"}:
+    if unknown := set(options) - {"assume_nonempty", "assume_reassoc", "index_overflow", "lower"}:
         raise ValueError(f"this release has no option `{min(unknown)}`; upgrade it")
     if (overflow := options.get("index_overflow", IndexOverflow.INTRODUCED)) not in list(IndexOverflow):
         raise ValueError(f"`index_overflow` must be one of {', '.join(IndexOverflow)}")
@@ -130,6 +139,7 @@ def from_json(fields: object) -> Finding:
         results=_field(fields, "results", dict) if has_input else None,
         picks=None if names["lemma"] is None else list(map(_pick, _items(fields, "picks", dict))),
         legality=_legality(_field(fields, "options", dict | None) or {}),
+        lower=_field(_field(fields, "options", dict | None) or {}, "lower", str | None),
     )
 
 

@@ -16,7 +16,7 @@ from prover.refinement.tasks import Options
 from prover.regressions.finding import CannotSaveError, Finding, Origin, finding_of
 from prover.regressions.shrink.reducer import Reducer
 from prover.regressions.store import Store
-from prover.regressions.worker_calls import call
+from prover.regressions.worker_calls import SECONDS, call
 from prover.workers.opening import Workers
 from prover.workers.pool import WorkerError
 
@@ -67,8 +67,13 @@ class Saver:
         return self._reducer.reduced(finding, ship(rule), is_generated=True)
 
     def save(self, finding: Finding) -> Saved:
-        finding = replace(finding, legality=self._options.legality)
+        lowering, seconds = self._options.lowering, self._options.timeout
+        finding = replace(finding, legality=self._options.legality, lower=lowering and lowering.pipeline)
         if known := self._store.holding(finding):
             return Saved(known, is_new=False)
+        if lowering and finding.counterexample:
+            arguments = (lowering, seconds, finding.before, finding.after)
+            task = self._pool.submit("prover.compilers.run.lowering:lowered_texts", arguments, SECONDS + 2 * seconds)
+            finding = replace(finding, lowered=task.result())
         finding, tests, notes = call(self._pool, "lit.lit_tests:contents", finding)
         return Saved(self._store.add(finding, tests), True, tuple(notes))

@@ -16,6 +16,7 @@ from prover.refinement.results import Verdict
 from prover.regressions.finding import Finding, from_json
 
 RECORD, BEFORE, AFTER = "finding.json", "before.mlir", "after.mlir"
+LOWERED = ("before.lowered.mlir", "after.lowered.mlir")
 _NAME_WIDTH = 48
 _JSON_WIDTH = 120
 
@@ -49,6 +50,7 @@ class Store:
 
     def add(self, finding: Finding, tests: Mapping[str, str]) -> Path:
         files = {RECORD: _json_text(finding.to_json()) + "\n", BEFORE: finding.before, AFTER: finding.after, **tests}
+        files.update(zip(LOWERED, finding.lowered or (), strict=False))
         with tempfile.TemporaryDirectory(prefix=".saving-", dir=self._root) as scratch:
             # The scratch folder itself can be read by its owner alone.
             draft = Path(scratch, "draft")
@@ -128,6 +130,8 @@ def load(folder: Path) -> Stored:
         needs_after = finding.verdict is Verdict.REFUTED or (finding.verdict is Verdict.INVALID and not is_rerun)
         after = _program(folder / AFTER) if needs_after or (folder / AFTER).exists() else None
         finding = replace(finding, before=_program(folder / BEFORE), after=after)
+    if finding.lower is not None and finding.verdict is Verdict.REFUTED:
+        finding = replace(finding, lowered=(_program(folder / LOWERED[0]), _program(folder / LOWERED[1])))
     return Stored(folder, finding, fields.get("id") == finding.fingerprint)
 
 

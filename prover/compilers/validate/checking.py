@@ -32,9 +32,7 @@ def examine_generated(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], o
     if outputs is None:
         finished = count_finished(compiler, [one.text for one in programs.values()], options.timeout)
         chunks, outputs = chunks[: finished + 1], {}
-    cases = [
-        case for at, output in outputs.items() for case in compare(compiler, programs[at], output, options.timeout)
-    ]
+    cases = [case for at, output in outputs.items() for case in compare(compiler, programs[at], output, options)]
     trials = _decided(cases, options)
     # A finding counts only if the compiler does the same to that program alone.
     findings = [trial.result.chunk for trial in trials if trial.is_finding]
@@ -83,13 +81,14 @@ def prepare(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], options: Op
         programs.append(Program(number, chunk))
     return [
         part
-        for program, cases in zip(programs, _cases(compiler, programs, options.timeout), strict=True)
+        for program, cases in zip(programs, _cases(compiler, programs, options), strict=True)
         for case in cases
-        for part in (_by_function(program, case, options.timeout) if _is_invalid_chunk(case) else [case])
+        for part in (_by_function(program, case, options) if _is_invalid_chunk(case) else [case])
     ]
 
 
-def _cases(compiler: Compiler, programs: Sequence[Program], seconds: float) -> list[list[Case]]:
+def _cases(compiler: Compiler, programs: Sequence[Program], options: Options) -> list[list[Case]]:
+    seconds = options.timeout
     runs = list(zip(programs, run_each(compiler, [program.text for program in programs], seconds), strict=True))
     failures = iter(diagnose(compiler, [(program, run) for program, run in runs if not run.succeeded], seconds))
     outputs = {program: module_of(run.stdout) for program, run in runs if run.succeeded}
@@ -97,15 +96,15 @@ def _cases(compiler: Compiler, programs: Sequence[Program], seconds: float) -> l
         zip(outputs, as_held(compiler, [one.text for one in outputs], [*outputs.values()], seconds), strict=True)
     )
     return [
-        _compared(compiler, program, held[program], seconds) if run.succeeded else [next(failures)]
+        _compared(compiler, program, held[program], options) if run.succeeded else [next(failures)]
         for program, run in runs
     ]
 
 
-def _compared(compiler: Compiler, program: Program, output: str | None, seconds: float) -> list[Case]:
+def _compared(compiler: Compiler, program: Program, output: str | None, options: Options) -> list[Case]:
     if output is None:
         return [program.trial(compiler, Verdict.ERROR, f"the compiler fails only with {GENERIC}, or only at times")]
-    return compare(compiler, program, output, seconds)
+    return compare(compiler, program, output, options)
 
 
 def _trial(case: Case) -> Trial:
@@ -116,16 +115,16 @@ def _is_invalid_chunk(case: Case) -> bool:
     return isinstance(case, Trial) and case.result.verdict is Verdict.INVALID and case.result.function is None
 
 
-def _by_function(program: Program, case: Case, seconds: float) -> list[Case]:
+def _by_function(program: Program, case: Case, options: Options) -> list[Case]:
     """One broken function leaves the whole chunk without output, so each is compiled again on its own."""
     whole = _trial(case)
     if len(functions := reprinted(program.chunk) or {}) == 1:
         ((name, text),) = functions.items()
         return [replace(whole, digest=digest(canonical(text))).with_result(function=name)]
-    module = Printed.of(whole.compiler.without_passes().run(program.text, seconds).stdout)
+    module = Printed.of(whole.compiler.without_passes().run(program.text, options.timeout).stdout)
     singles = [Program(program.number, Chunk(OUTPUT, module.keeping(name))) for name in module.spans]
     parts: list[Case] = []
-    for (name, text), cases in zip(module.functions().items(), _cases(whole.compiler, singles, seconds), strict=True):
+    for (name, text), cases in zip(module.functions().items(), _cases(whole.compiler, singles, options), strict=True):
         place = place_of(program.chunk, name)
         for part in cases:
             if own_name(_trial(part).result.function or name) == own_name(name):
@@ -172,7 +171,7 @@ def _with_culprit(finding: Trial, steps: list[Step], options: Options) -> Trial:
 
 
 def _is_wrong(before: str, after: str | None, name: str, options: Options) -> bool:
-    for found in compiled_pairs(0, Chunk(OUTPUT, before), Chunk(OUTPUT, after or "")):
+    for found in compiled_pairs(0, Chunk(OUTPUT, before), Chunk(OUTPUT, after or ""), options):
         result = (decide(found, options) if isinstance(found, Pair) else found).result
         if own_name(result.function or "") == name and result.verdict in (Verdict.REFUTED, Verdict.INVALID):
             return True

@@ -5,6 +5,7 @@ from typing import Any
 
 from prover.compilers.run.compiler import Compiler
 from prover.compilers.run.generic_form import GENERIC
+from prover.compilers.run.lowering import lowered_pairs
 from prover.compilers.validate.failures import Program, first_error, is_from_verifier
 from prover.compilers.validate.results import OUTPUT, Pending, Trial, digest, located
 from prover.ir.ops import UnsupportedError
@@ -13,21 +14,22 @@ from prover.ir.source import Chunk, ReadError
 from prover.mlir.parser import Parser
 from prover.refinement.pairing import read_pairs
 from prover.refinement.results import Verdict
-from prover.refinement.tasks import Outcome, Pair, plain_outcome
+from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
 
 _PARSER = Parser()
 
 Case = Trial | Pending
 
 
-def compare(compiler: Compiler, program: Program, output: str, seconds: float) -> list[Case]:
+def compare(compiler: Compiler, program: Program, output: str, options: Options) -> list[Case]:
     """The compiler accepts both sides, so what our parser cannot read is neither an `error` nor `invalid`."""
     before, after = _parsed(program.chunk), _parsed(Chunk(OUTPUT, output))
     if before is not None and after is not None:
-        return _compare_read(compiler, program, output, before, after)
+        return _compare_read(compiler, program, output, before, after, options)
+    seconds = options.timeout
     generic = module_of(compiler.with_flags(GENERIC).run(program.text, seconds).stdout)
     if before is not None and generic.strip() and (after := _parsed(Chunk(OUTPUT, generic))) is not None:
-        return _compare_read(compiler, program, generic, before, after)
+        return _compare_read(compiler, program, generic, before, after, options)
     reread = compiler.without_passes().run(generic, seconds)
     if is_from_verifier(reread):
         trial = program.trial(
@@ -39,6 +41,8 @@ def compare(compiler: Compiler, program: Program, output: str, seconds: float) -
     if not old.spans or not new.spans:
         return [_unreadable(compiler, program, output, None, program.chunk, Chunk(OUTPUT, output))]
     written = reprinted(program.chunk) or old.functions()
+    if options.lowering:
+        return _compare_printed(compiler, program, output, unchanged_functions(old, new), written, options)
     unchanged, functions = unchanged_functions(old, new), old.functions()
     # One at a time, so that a function which cannot be read takes no other with it.
     return [
@@ -69,18 +73,28 @@ def reprinted(chunk: Chunk) -> dict[str, str] | None:
     return None if module is None else _printed(module, is_generic=False).functions()
 
 
-def compiled_pairs(number: int, before: Chunk, after: Chunk) -> list[Pair | Outcome]:
-    return read_pairs(number, before, after, is_compiled=True)
+def compiled_pairs(number: int, before: Chunk, after: Chunk, options: Options | None = None) -> list[Pair | Outcome]:
+    if options and options.lowering:
+        return lowered_pairs(options.lowering, options.timeout, number, before, after, is_compiled=True, is_input=True)
+    return read_pairs(number, before, after, is_compiled=True, is_input=True)
 
 
-def _compare_read(compiler: Compiler, program: Program, output: str, before: Any, after: Any) -> list[Case]:
+def _compare_read(
+    compiler: Compiler, program: Program, output: str, before: Any, after: Any, options: Options
+) -> list[Case]:
     old, new = _printed(before, is_generic=True), _printed(after, is_generic=True)
     unchanged = unchanged_functions(old, new)
     if unchanged and len(unchanged) == len(old.spans) and old.surroundings == new.surroundings:
         return [_unchanged(compiler, program, output, name) for name in unchanged]
     written = _printed(before, is_generic=False).functions()
+    return _compare_printed(compiler, program, output, unchanged, written, options)
+
+
+def _compare_printed(
+    compiler: Compiler, program: Program, output: str, unchanged: list[str], written: dict[str, str], options: Options
+) -> list[Case]:
     cases: list[Case] = []
-    for found in compiled_pairs(program.number, program.chunk, Chunk(OUTPUT, output)):
+    for found in compiled_pairs(program.number, program.chunk, Chunk(OUTPUT, output), options):
         name = _name(found)
         if name in unchanged:
             cases.append(_unchanged(compiler, program, output, name))

@@ -3,12 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
+from prover.ir.ops import Block, Op
+from prover.ir.source import Chunk
+from prover.mlir.reader import read_functions
 from prover.refinement.search.refutation import refutation
 from prover.refinement.tasks import Pair
 from prover.regressions.finding import CannotSaveError, Finding
 from prover.regressions.lit.pass_test import pass_test
 from prover.regressions.lit.reproducer import NotRunnableError, reproducer
 from prover.regressions.rerun.stored_input import failure_of, results_of, stored_pair
+from prover.regressions.store import AFTER
 
 
 def contents(finding: Finding) -> tuple[Finding, dict[str, str], list[str]]:
@@ -25,13 +29,19 @@ def contents(finding: Finding) -> tuple[Finding, dict[str, str], list[str]]:
         finding = replace(
             finding, reason=result.reason, counterexample=result.counterexample, results=results_of(pair, failure)
         )
-        for position, op in enumerate(pair.after.body.ops if failure.undefined else ()):
-            if failure.undefined and failure.undefined.op in (op, *(inner for b in op.blocks for inner in b.walk())):
-                undefined_op = position
+        if failure.undefined and not finding.lowered:
+            undefined_op = _position(failure.undefined.op, finding)
         try:
-            tests["run.mlir"] = reproducer(finding, pair.before, pair.after, failure)
+            tests["run.mlir"] = reproducer(finding.as_judged, pair.before, pair.after, failure)
         except NotRunnableError as error:
             notes.append(f"it has no run.mlir, since {error}")
     if finding.before is not None and finding.origin.flags:
         tests["test.mlir"] = pass_test(finding, undefined_op)
     return finding, tests, notes
+
+
+def _position(culprit: Op, finding: Finding) -> int | None:
+    """Of the op in AFTER's own block, as it is written, that is the culprit or holds it. None if a callee does."""
+    written = read_functions(Chunk(AFTER, finding.after or ""))[finding.function or ""].function().body
+    places = ({inner.location for inner in Block((), (op,), ()).walk()} for op in written.ops)
+    return next((position for position, own in enumerate(places) if culprit.location in own), None)

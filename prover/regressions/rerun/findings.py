@@ -7,12 +7,13 @@ from pathlib import Path
 
 from prover.compilers.run import flags
 from prover.compilers.run.compiler import Compiler, CompilerError
+from prover.compilers.run.lowering import NAMED_PIPELINES, LoweringError, lowerers
 from prover.compilers.validate.jobs import ask, require
 from prover.folders.audit.auditing import Auditor
 from prover.folders.dsl.definitions import Rule
 from prover.folders.dsl.patterns import RuleError
 from prover.folders.loading import find, ship
-from prover.ir.assumptions import IndexOverflow, Legality
+from prover.ir.assumptions import IndexOverflow, Legality, Lowering
 from prover.ir.source import ReadError
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, plain_outcome
@@ -60,7 +61,7 @@ class Replay:
             return Replayed(plain_outcome(0, None, Verdict.ERROR, error.message, error.location))
         try:
             return self._replayed(self._with_options(stored))
-        except (WorkerError, CompilerError, RuleError, flags.RefusedFlagError) as error:
+        except (WorkerError, CompilerError, LoweringError, RuleError, flags.RefusedFlagError) as error:
             headline, _, rest = str(error).partition("\n")
             outcome = plain_outcome(0, stored.finding.function, Verdict.ERROR, headline, str(path / RECORD), rest)
             return Replayed(outcome, stored.finding)
@@ -113,10 +114,17 @@ class Replay:
     def _through(self, subject: Subject, stored: Stored) -> Replayed:
         finding = stored.finding
         options = self._options.under(finding.legality)
+        if finding.lower is not None and isinstance(subject, Compiler):
+            options = replace(options, lowering=self._stored_lowering(Lowering(finding.lower, subject.executable)))
         outcome = rerun(self._pool, subject, finding.before or "", finding.function, options).outcome
         place = outcome.result.location or ""
         result = replace(outcome.result, location=str(stored.path / (place if place.startswith(BEFORE) else BEFORE)))
         return Replayed(replace(outcome, result=result), finding)
+
+    def _stored_lowering(self, lowering: Lowering) -> Lowering:
+        if lowering.pipeline not in NAMED_PIPELINES:
+            self._with_stored(lowerers(lowering)[0].flags)
+        return lowering
 
     @cached_property
     def _offer(self) -> flags.Offer:

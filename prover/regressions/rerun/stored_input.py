@@ -31,7 +31,7 @@ from prover.refinement.search.inputs import Datum, Input
 from prover.refinement.search.refutation import _shown, refutation
 from prover.refinement.tasks import Outcome, Pair, plain_outcome
 from prover.regressions.finding import Finding
-from prover.regressions.store import AFTER, BEFORE, RECORD, Stored
+from prover.regressions.store import AFTER, BEFORE, LOWERED, RECORD, Stored
 
 _MAX_STORED_ELEMENTS = 256
 _ASK_CHECK = "`mlir-prover check` can tell whether it is right on all inputs"
@@ -53,6 +53,11 @@ def replay(stored: Stored) -> tuple[Outcome, dict[str, Any] | None]:
     if finding.after is None:
         edited = f"this finding was edited since it was saved, so only {option} can tell whether it stands"
         return _unreadable_before(finding, folder) or outcome(Verdict.UNKNOWN, edited, main_file)
+    if finding.lower is not None and not stored.is_unedited:
+        edited = "this finding was edited since it was lowered, so only --opt or `mlir-prover check --lower` can tell"
+        return outcome(Verdict.UNKNOWN, edited, main_file)
+    if finding.lower is not None and not finding.lowered:
+        return outcome(finding.verdict, f"{finding.reason} (as stored)", main_file)
     pair = stored_pair(finding, folder)
     if isinstance(pair, Outcome):
         is_damage = pair.result.verdict is Verdict.INVALID and finding.verdict is not Verdict.INVALID
@@ -85,8 +90,12 @@ def _unreadable_before(finding: Finding, folder: Path) -> tuple[Outcome, None] |
 
 def stored_pair(finding: Finding, folder: Path) -> Pair | Outcome | None:
     """None if the finding is about a whole module, which now reads."""
-    before, after = Chunk(str(folder / BEFORE), finding.before or ""), Chunk(str(folder / AFTER), finding.after or "")
-    for item in read_pairs(0, before, after):
+    files, judged = LOWERED if finding.lowered else (BEFORE, AFTER), finding.as_judged
+    before, after = (
+        Chunk(str(folder / files[0]), judged.before or ""),
+        Chunk(str(folder / files[1]), judged.after or ""),
+    )
+    for item in read_pairs(0, before, after, is_input=finding.origin.compiler is not None):
         if (item.name if isinstance(item, Pair) else item.result.function) in (finding.function, None):
             return item
     if finding.function is None:
@@ -97,6 +106,8 @@ def stored_pair(finding: Finding, folder: Path) -> Pair | Outcome | None:
 def failure_of(finding: Finding, pair: Pair, is_unedited: bool) -> Failure | str:
     """Or why the input shows nothing. Raises `ValueError` if it does not fit the function."""
     assert finding.counterexample
+    if pair.restriction:
+        return f"{pair.restriction} may rule out the stored input; {_ASK_CHECK}"
     arguments, values = finding.counterexample.arguments, declared(pair.before)
     if len(arguments) != len(values):
         raise ValueError(f"it has {len(arguments)} arguments, and the function has {len(values)}")
