@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 from prover.dialects.arith.constants import Constant
-from prover.generate import vector_links
+from prover.generate import vector_links, view_links
 from prover.generate.builder import ELEMENT, SIZES, ProgramBuilder, Scope, Size
 from prover.generate.drawing import Step, drawable_steps
 from prover.generate.enumeration import Costed, Draw, smallest_first
@@ -134,6 +134,7 @@ FAMILIES = {
         (*_RESHAPES, _CAST, _PAD, _EXTRACT, _TRANSPOSE, _GENERIC),
         least_rank=2,
     ),
+    "views": Family(view_links.LINKS, source=view_links.view_source, results=view_links.view_results),
     "vectors": Family(
         vector_links.LINKS,
         lengths=(2, 3),
