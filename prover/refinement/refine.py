@@ -1,11 +1,12 @@
 """Proves or refutes that one function refines another. A proof comes with what it assumes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from prover.algebra import logic
 from prover.algebra.terms import LimitError, Poly, subterms
+from prover.dialects.vector.reductions import Contract
 from prover.ir.assumptions import Assumption, IndexOverflow, Legality
 from prover.ir.ops import Function
 from prover.ir.types import INDEX
@@ -25,6 +26,10 @@ ADVICE = "try a larger --timeout, or split the rewrite into smaller steps"
 _REORDERED = (
     "a float reduction is only reordered, which changes its rounding; "
     "if that is allowed, pass --assume-reassoc or put fastmath<reassoc> on its combiner"
+)
+_CONTRACTED = (
+    "MLIR leaves open how a float vector.contract orders and fuses its sum, so it may round differently; "
+    "with --assume-reassoc this is proved"
 )
 
 
@@ -46,7 +51,8 @@ Finding = Proof | Failure | Open
 
 def refine(before: Function, after: Function, legality: Legality, solver: Solver) -> tuple[Finding, Search]:
     """The search that comes back can tell whether BEFORE is defined anywhere, which a proof does not show."""
-    found, attempt = _first_settled(_attempts(before, after, legality, solver))
+    attempts = _attempts(before, after, legality, solver)
+    found, attempt = _first_settled(attempts, lambda: _needs_reassoc(before, after, legality, solver))
     if isinstance(found, Proof) and Assumption.NO_INDEX_OVERFLOW in found.assumes:
         found = _with_overflow_settled(found, attempt, solver)
         is_assumed = isinstance(found, Proof) and Assumption.NO_INDEX_OVERFLOW in found.assumes
@@ -62,7 +68,9 @@ def _attempts(before: Function, after: Function, legality: Legality, solver: Sol
             yield Attempt(attempt.problem.with_overflow(), solver)
 
 
-def _first_settled(attempts: Iterable["Attempt"]) -> tuple[Finding, "Attempt"]:
+def _first_settled(
+    attempts: Iterable["Attempt"], obstacle: Callable[[], Open | None] = lambda: None
+) -> tuple[Finding, "Attempt"]:
     """One proof is enough. All quick proofs come before any search, and those before any thorough try."""
     tried = []
     for attempt in attempts:
@@ -70,14 +78,31 @@ def _first_settled(attempts: Iterable["Attempt"]) -> tuple[Finding, "Attempt"]:
             return found, attempt
         tried.append(attempt)
     for attempt in tried:
-        if not isinstance(found := attempt.discharge(thorough=False), Open):
+        found = attempt.discharge(thorough=False)
+        if not isinstance(found, Open) or attempt.search.replayer.is_unprovable:
             return found, attempt
+    if reason := obstacle():
+        return reason, tried[0]
     unsettled = []
     for attempt in tried:
         if not isinstance(found := attempt.discharge(thorough=True), Open):
             return found, attempt
         unsettled.append(found)
     return unsettled[0], tried[0]
+
+
+def _needs_reassoc(before: Function, after: Function, legality: Legality, solver: Solver) -> Open | None:
+    """No thorough try can show that a contraction rounds as exact arithmetic does, or that it does not."""
+    old, new = (
+        [op for op in side.body.walk() if isinstance(op, Contract) and op.element.kind == "float"]
+        for side in (before, after)
+    )
+    if legality.reassoc or old or not new:
+        return None
+    *_, loosest = readings(before, after, replace(legality, reassoc=True))
+    attempt = Attempt(Problem(before, after, with_loops(loosest, after, solver)), solver)
+    is_proved = isinstance(attempt.discharge(thorough=False, searches=False), Proof)
+    return Open(_CONTRACTED, new[0].location) if is_proved else None
 
 
 def _with_overflow_settled(proof: Proof, attempt: "Attempt", solver: Solver) -> Proof | Failure:

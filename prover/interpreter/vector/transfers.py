@@ -19,6 +19,10 @@ from prover.interpreter.values import (
 )
 
 
+class LeftToTargetError(InconclusiveError):
+    """AFTER does what the prover takes to be undefined, but no run would show a fault."""
+
+
 class _Window:
     """The elements that a transfer moves. A step is a distance from the first of them, in each dim of the base."""
 
@@ -28,7 +32,7 @@ class _Window:
         self.mask = None if op.window.mask is None else scope.tensor(op.window.mask)
         corners = (0,) * len(self.start), tuple(size - 1 for size in op.window.shape)
         if isinstance(op, Load | Store) and not scope.monitor.is_before and self._runs_into_next_row(corners[1]):
-            raise InconclusiveError(f"MLIR leaves a {op.name} that passes the end of a row to the target")
+            raise LeftToTargetError(f"MLIR leaves a {op.name} that passes the end of a row to the target")
         if self.mask is None:
             for corner in corners:
                 self.target(corner)

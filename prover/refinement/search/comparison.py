@@ -23,6 +23,7 @@ from prover.interpreter.values import (
     shape_of,
     unravel,
 )
+from prover.interpreter.vector.transfers import LeftToTargetError
 from prover.ir.assumptions import Legality
 from prover.ir.ops import Function
 from prover.ir.types import ScalarType, element_type
@@ -69,6 +70,8 @@ class Replayer:
         self._proves_defined = proves_defined
         # Why a run that might have shown something did not count.
         self.doubt = ""
+        # Such a run showed that no proof exists.
+        self.is_unprovable = False
         self.steps_spent = 0
 
     def run_before(
@@ -101,6 +104,7 @@ class Replayer:
                 return None
         except InconclusiveError as error:
             self.doubt = f"a candidate did not count, because {error}"
+            self.is_unprovable |= isinstance(error, LeftToTargetError)
             return None
         return found
 

@@ -11,7 +11,7 @@ from prover.dialects.vector.gathers import Gathering, Indexed, Scattering
 from prover.ir.types import ScalarType, element_type
 from prover.semantics.frame import Frame, meaning
 from prover.semantics.values import Element, Index, Symbolic, Tensor, branch, merge
-from prover.semantics.vector.lanes import few_lanes, fold_lanes, is_on, require_determined, require_of_lanes
+from prover.semantics.vector.lanes import Box, few_lanes, fold_lanes, is_on, require_determined, require_of_lanes
 
 _COUNT = ScalarType("i64", "integer", 64)
 
@@ -42,6 +42,10 @@ class _Line:
 
 
 def _lanes_on_before(mask: Symbolic) -> Tensor:
+    """For a lane that is on."""
+    if isinstance(mask, Box):
+        return Tensor(mask.shape, lambda lane, _: Element(lane[0]))
+
     def step(count: Element, lane: Index, facts: Facts) -> Element:
         return Element(count.value + logic.ite(is_on(mask, lane, facts), 1, 0))
 

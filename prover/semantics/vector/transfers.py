@@ -1,5 +1,7 @@
 """Ops that move a vector from or to a window of a tensor or memref."""
 
+from functools import partial
+
 from prover.algebra import logic
 from prover.algebra.facts import Facts
 from prover.algebra.terms import ONE, ZERO, Poly, Term
@@ -78,16 +80,16 @@ def write(op: Writing, frame: Frame) -> list[Symbolic]:
 
     def element(index: Index, facts: Facts) -> Element:
         steps = [at - start for at, start in zip(index, window.start, strict=True)]
-        old = window.base.at(index, facts)
+        old = partial(window.base.at, index, facts)
 
         def inside(known: Facts) -> Element:
             lane = [ZERO if dim is None else steps[dim] for dim in op.window.dims]
-            return branch(window.is_on(steps, known), known, lambda on: source.at(lane, on), lambda: old)
+            return branch(window.is_on(steps, known), known, lambda on: source.at(lane, on), old)
 
         hits = (
             logic.zero(step) if size == ONE else logic.in_range(step, size)
             for step, size in zip(steps, window.extents, strict=True)
         )
-        return branch(logic.all_of(*hits), facts, inside, lambda: old)
+        return branch(logic.all_of(*hits), facts, inside, old)
 
     return [Tensor(window.base.shape, element)]
