@@ -40,7 +40,11 @@ def _resized(body: Block, random: Random, kind: type, is_static: bool, options: 
     repair = Repair(body, random)
     places = [one for one in repair.places if isinstance(one, kind) and (written_size(one) is not None) == is_static]
     place = one_of(random, places)
-    repair.change(place, one_of(random, [size for size in options if size != written_size(place)]))
+    size = one_of(random, [size for size in options if size != written_size(place)])
+    # Many patterns need two types to be equal, which no rule says. So equal sizes often change together.
+    alike = [one for one in places if written_size(one) == written_size(place)] if random.random() < 0.35 else [place]
+    for one in alike:
+        repair.change(one, size)
     return repair.repaired()
 
 
@@ -56,8 +60,20 @@ def size_made_one(body: Block, random: Random) -> Block:
     return _resized(body, random, Axis, True, [1])
 
 
+def size_made_zero(body: Block, random: Random) -> Block:
+    return _resized(body, random, Axis, True, [0])
+
+
+def all_sizes_made_dynamic(body: Block, random: Random) -> Block:
+    """Of the arguments, and whatever must follow."""
+    repair = Repair(body, random)
+    for axis in (axis for argument in body.arguments for axis in axes(argument) if axis in repair.places):
+        repair.change(axis, None if random.random() < 0.85 else written_size(axis))
+    return repair.repaired()
+
+
 def another_size(body: Block, random: Random) -> Block:
-    return _resized(body, random, Axis, True, [0, 2, 2, 3, 3, 4, 5])
+    return _resized(body, random, Axis, True, [2, 2, 3, 3, 4, 5])
 
 
 def another_offset_stride_or_padding(body: Block, random: Random) -> Block:

@@ -21,6 +21,8 @@ def op_taken_away(body: Block, random: Random) -> Block:
 EDITS: dict[Callable[[Block, Random], Block], int] = {
     shapes.size_made_dynamic: 8,
     shapes.size_made_one: 8,
+    shapes.size_made_zero: 2,
+    shapes.all_sizes_made_dynamic: 2,
     shapes.size_made_static: 4,
     shapes.another_size: 4,
     shapes.smaller_static_sizes: 2,
