@@ -8,7 +8,7 @@ from prover.algebra import logic
 from prover.algebra.terms import LimitError, Poly, subterms
 from prover.dialects.vector.reductions import Contract
 from prover.ir.assumptions import Assumption, IndexOverflow, Legality
-from prover.ir.ops import Function
+from prover.ir.ops import Function, UnsupportedError
 from prover.ir.types import INDEX
 from prover.refinement import overflow
 from prover.refinement.loops.reading import with_loops
@@ -128,8 +128,16 @@ class Attempt:
 
     def __init__(self, problem: Problem, solver: Solver) -> None:
         self.problem, self.search, self._solver = problem, Search(problem, solver), solver
-        self._left = list(problem.obligations())
+        self._left: list[Obligation] = []
         self._failed: dict[tuple[int, bool], Prover] = {}
+        self._refutation: Failure | None = None
+        try:
+            self._left.extend(problem.obligations())
+        except UnsupportedError:
+            # An obligation that comes before what is not modelled may fail all the same.
+            if not isinstance(found := self.discharge(thorough=False), Failure):
+                raise
+            self._refutation = found
 
     @property
     def may_need_64_bits(self) -> bool:
@@ -142,6 +150,8 @@ class Attempt:
 
     def discharge(self, thorough: bool, searches: bool = True) -> Finding:
         """Unless it `searches` for counterexamples, it stops at the first obligation that it cannot prove."""
+        if self._refutation:
+            return self._refutation
         left = []
         for position, obligation in enumerate(self._left):
             found = self._settle(obligation, thorough, searches)

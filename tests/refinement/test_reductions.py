@@ -251,6 +251,8 @@ def test_reading_a_running_value_through_another_map_is_unsupported():
     )
     text = function(f"(%x: {V}, %acc: {S}) -> {V}", scan, "return %r#1")
     assert "running value" in assert_verdict("unsupported", text, text).reason
+    plain = function(f"(%x: {V}, %acc: {S}) -> {V}", "return %x")
+    assert "parallel" in assert_verdict("refuted", plain, text.replace('"reduction"', '"parallel"')).reason
 
 
 def test_a_division_by_the_accumulator_is_kept():

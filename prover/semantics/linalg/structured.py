@@ -154,9 +154,6 @@ class _LoopNest:
                 other for other in self._overwritten() if self.output_arguments[other] in cone and other not in found
             ]
             found, todo = found + new, todo + new
-        if any(self.output_maps[other] != self.output_maps[output] for other in found):
-            what = f"a {self.op.name} in which one result reads another's running value through a different map"
-            raise ops.UnsupportedError(f"{what} is not modelled", self.op.location)
         return found
 
     def result(self, output: int) -> Tensor:
@@ -167,6 +164,10 @@ class _LoopNest:
     def _element(self, output: int, index: Index, facts: Facts, stop: Index | None = None) -> Element:
         """What an output holds at the end, or just before the iteration `stop`, which writes that element."""
         carried = list(dict.fromkeys([output, *self.accumulators[output]]))
+        # Only now, since such an op mostly has a race, which is refuted before any element is asked for.
+        if any(self.output_maps[other] != self.output_maps[output] for other in carried):
+            what = f"a {self.op.name} in which one result reads another's running value through a different map"
+            raise ops.UnsupportedError(f"{what} is not modelled", self.op.location)
         # The rest of the body may read running values that are not tracked here.
         body = self.op.body.cone(carried)
         writers = find_writers(self.output_maps[output], index, self.sizes, facts)
