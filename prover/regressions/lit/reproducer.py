@@ -29,6 +29,7 @@ from prover.regressions.lit.memory_wrapper import (
     NoLayoutError,
     Wrapper,
     own_symbol,
+    with_memory_passes,
     with_plain_conversions,
     with_settable_contents,
 )
@@ -91,7 +92,7 @@ def reproducer(finding: Finding, before: ops.Function, after: ops.Function, fail
     # LLVM has no signedness, and MLIR has no constants of such types.
     program = re.sub(r"(?<![\w%@])((?:[\d?]+x)*)[su](i\d+)\b", r"\1\2", program)
     math_passes = " --convert-math-to-funcs --math-expand-ops=ops=rsqrt --convert-math-to-libm" * is_inexact
-    lowering = with_vector_passes(_LOWERING, program)
+    lowering = with_memory_passes(with_vector_passes(_LOWERING, program), program)
     commands = [f"mlir-opt %s {lowering[0]}", f"  {lowering[1]}{math_passes}", f"  {lowering[2]}", f"| {_RUNNER}"]
     checks = [f"// CHECK: {literal(line)}" + "{{$}}" for line in main.expected]
     return lit_file([*commands, "| FileCheck %s"], [*comment(" ".join(notes)), "", *checks, "", program])
