@@ -1,14 +1,32 @@
 """The vocabulary for writing folders and lemmas. These names, and their attributes without `_`, are public."""
 
 from prover.folders.audit.lemmas import Pick
+from prover.folders.dsl.bodies import Body
+from prover.folders.dsl.constants import constant
 from prover.folders.dsl.definitions import Rule, folder, lemma
-from prover.folders.dsl.indices import DimOf, Index
-from prover.folders.dsl.linalg import Body, Element, Generic, generic
+from prover.folders.dsl.indices import Index
+from prover.folders.dsl.linalg import generic
+from prover.folders.dsl.nodes import Element
+from prover.folders.dsl.op_types import (
+    Cast,
+    Collapse,
+    Constant,
+    Dialect,
+    DimOf,
+    Empty,
+    Expand,
+    ExtractSlice,
+    Generic,
+    InsertSlice,
+)
 from prover.folders.dsl.patterns import RuleError
+from prover.folders.dsl.rows import Map
 from prover.folders.dsl.shapes import Dim, Shape
 from prover.folders.dsl.symbols import Condition, Number, every, require, some
-from prover.folders.dsl.tensors import Cast, Collapse, Constant, Empty, Expand, ExtractSlice, InsertSlice, Value, empty
+from prover.folders.dsl.values import Value, empty
 from prover.ir.ops import Groups
+
+arith, linalg, tensor = map(Dialect, ("arith", "linalg", "tensor"))
 
 __all__ = [
     "Body",
@@ -16,6 +34,7 @@ __all__ = [
     "Collapse",
     "Condition",
     "Constant",
+    "Dialect",
     "Dim",
     "DimOf",
     "Element",
@@ -26,17 +45,22 @@ __all__ = [
     "Groups",
     "Index",
     "InsertSlice",
+    "Map",
     "Number",
     "Pick",
     "Rule",
     "RuleError",
     "Shape",
     "Value",
+    "arith",
+    "constant",
     "empty",
     "every",
     "folder",
     "generic",
     "lemma",
+    "linalg",
     "require",
     "some",
+    "tensor",
 ]

@@ -1,149 +1,69 @@
-"""Changes a module in place, and keeps the list of places that are still to be looked at."""
+"""Applies rewrites to a program, tidies up after them, and keeps the list of ops that are still to be looked at."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator
-from typing import Any
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from dataclasses import replace
 
-from iree.compiler import ir as mlir
-
-from prover.dialects.printer import print_function
-from prover.ir.ops import Function, UnsupportedError
-from prover.ir.types import INDEX
+from prover.dialects.canonical import canonical
+from prover.ir.graph import captured_values, rewritten
+from prover.ir.ops import Block, Op
 from prover.rewriter.excerpt import Excerpt
-from prover.rewriter.view import View, defining_op
-
-# A new one of these may give way to its twin. Operands, result type and this attribute are all there is to it.
-_SHARED = {
-    "arith.constant": "value",
-    "affine.apply": "map",
-    "tensor.dim": None,
-    "tensor.cast": None,
-    "tensor.collapse_shape": "reassociation",
-    "tensor.expand_shape": "reassociation",
-}
-
-
-def _blocks(op: Any) -> Iterator[Any]:
-    return (block for region in op.regions for block in region.blocks)
-
-
-def inner_ops(op: Any) -> Iterator[Any]:
-    for block in _blocks(op):
-        for view in block.operations:
-            yield view.operation
-            yield from inner_ops(view.operation)
-
-
-def _is_shareable(op: Any) -> bool:
-    return op.name in _SHARED and (op.name != "arith.constant" or isinstance(op.result.type, mlir.IndexType))
-
-
-def _is_used(value: Any) -> bool:
-    return next(iter(value.uses), None) is not None
+from prover.rewriter.program import Program, Scope, Slot
 
 
 class Editor:
-    """An op goes by its first result, and is forgotten before it is erased: a stale handle would crash MLIR."""
+    def __init__(self, program: Program, roots: Collection[str]) -> None:
+        self._program, self._roots = program, roots
+        self._pending: dict[Slot, None] = {}
 
-    def __init__(self, module: Any, roots: Collection[str], new_view: Callable[[], View]) -> None:
-        self._module, self._roots, self._new_view = module, roots, new_view
-        self._pending: dict[Any, None] = {}
-        self._new: set[Any] = set()
-
-    def sweep(self) -> Iterator[Any]:
-        """Each value that a folder might replace, from the top. What a change touches comes next."""
-        self._schedule(list(inner_ops(self._module.operation)))
+    def sweep(self) -> Iterator[Slot]:
+        """Each op that a folder might replace, from the top. What a change touches comes next."""
+        self._schedule(list(self._program.root.walk()))
         while self._pending:
-            if _is_used(value := self._pending.popitem()[0]):
-                yield value
+            if not (slot := self._pending.popitem()[0]).is_erased and self._is_used(slot):
+                yield slot
 
-    def _schedule(self, found: list[Any]) -> None:
-        for op in reversed(found):
-            if op.name in self._roots and len(op.results) == 1:
-                self._pending.pop(op.result, None)
-                self._pending[op.result] = None
+    def _schedule(self, found: list[Slot | Scope]) -> None:
+        for slot in reversed(found):
+            if isinstance(slot, Slot) and slot.name in self._roots:
+                self._pending.pop(slot, None)
+                self._pending[slot] = None
 
-    def replace(self, excerpt: Excerpt) -> str | None:
-        """Puts the patch in the place of the root. If MLIR refuses it there, nothing changes, and this says why."""
-        handles = excerpt.view.handles
-        old = handles[excerpt.root]
-        root = defining_op(old)
-        scratch = mlir.Module.parse(print_function(Function("patch", "", excerpt.patch)), self._module.context)
-        body = scratch.body.operations[0].regions[0].blocks[0]
-        *added, terminator = [view.operation for view in body.operations]
-        for argument, value in zip(body.arguments, excerpt.patch.arguments, strict=True):
-            argument.replace_all_uses_with(handles[value])
-        new = terminator.operands[0]
-        terminator.erase()
-        for op in added:
-            op.move_before(root)
-            _relocate(op, root.location)
-        uses = [(use.owner.operation, use.operand_number) for use in old.uses]
-        old.replace_all_uses_with(new)
-        try:
-            # Some verifiers mind where an index comes from.
-            for op in (*added, *(_users([user for user, _ in uses]) if excerpt.root.type == INDEX else ())):
-                op.verify()
-        except mlir.MLIRError as error:
-            for user, number in uses:
-                user.operands[number] = old
-            for op in reversed(added):
-                op.erase()
-            return str(error.error_diagnostics[0].message) if error.error_diagnostics else "it does not verify"
-        self._new.update(op.result for op in added if _is_shareable(op))
-        self._schedule([*added, *(user for user, _ in reversed(uses))])
-        self._erase_dead(root)
-        return None
+    def _is_used(self, slot: Slot) -> bool:
+        return any(map(self._program.use_count, slot.results))
 
-    def _erase_dead(self, first: Any) -> None:
-        """And whatever only it used, if that is modelled, and so known to have no effect."""
-        todo = {first.results[0]: first}
-        while todo:
-            op = todo.popitem()[1]
-            if any(map(_is_used, op.results)) or not (op is first or self._is_modelled(op)):
-                continue
-            parts = [op, *inner_ops(op)]
-            producers = (defining_op(operand) for part in parts for operand in part.operands)
-            todo |= {producer.results[0]: producer for producer in producers if producer}
-            for value in (part.results[0] for part in parts if len(part.results)):
-                todo.pop(value, None)
-                self._pending.pop(value, None)
-                self._new.discard(value)
-            op.erase()
+    def replace(self, excerpt: Excerpt) -> None:
+        """Puts the patch in the place of the root, whose location it takes."""
+        program, root = self._program, self._program.definers[excerpt.roots[0]]
+        patch = rewritten(excerpt.patch, {}, lambda op: [replace(op, location=root.location)])
+        touched: list[Slot | Scope] = [part for slot in program.insert(patch.ops, root) for part in slot.walk()]
+        for old, new in zip(excerpt.roots, patch.yields, strict=True):
+            program.redirect(old, new, users := program.users(old))
+            touched += users
+        self._schedule(touched)
+        self._erase_dead(program.erase(root))
 
-    def _is_modelled(self, op: Any) -> bool:
-        try:
-            self._new_view().op(op)
-        except UnsupportedError:
-            return False
-        return True
+    def _erase_dead(self, candidates: list[Slot]) -> None:
+        """An assertion stays, and so does an op that holds one."""
+        while candidates:
+            slot = candidates.pop()
+            if not (slot.is_erased or self._is_used(slot)) and slot.is_movable and all(s.results for s in slot.walk()):
+                candidates += self._program.erase(slot)
 
     def share_twins(self) -> None:
-        """Each patch brings its own sizes and reshapes. Those that its block has already are not kept twice."""
-        for parent in [self._module.operation, *(op for op in inner_ops(self._module.operation) if len(op.regions))]:
-            for block in _blocks(parent):
-                earlier: dict[Hashable, Any] = {}
-                for op in list(filter(_is_shareable, (view.operation for view in block.operations))):
-                    attribute = _SHARED[op.name] and op.attributes[_SHARED[op.name]]
-                    twin = earlier.setdefault((op.name, attribute, op.result.type, *op.operands), op.result)
-                    if twin != op.result and op.result in self._new:
-                        op.result.replace_all_uses_with(twin)
-                        self._new.discard(op.result)
-                        op.erase()
+        """Of two equal ops in a block, one of which a rewrite made or changed, the first stays."""
+        scopes = [scope for slot in self._program.root.walk() for scope in slot.inner if slot.is_touched]
+        for scope in reversed(scopes):
+            self._share(scope.slots())
+
+    def _share(self, slots: Iterable[Slot]) -> None:
+        earlier: dict[Hashable, Slot] = {}
+        for slot in (slot for slot in list(slots) if slot.results and not slot.is_erased and slot.is_movable):
+            twin = earlier.setdefault(_identity(slot.op), slot)
+            if twin is not slot and (twin.is_touched or slot.is_touched):
+                for old, new in zip(slot.results, twin.results, strict=True):
+                    self._program.redirect(old, new, self._program.users(old))
+                self._program.erase(slot)
 
 
-def _relocate(op: Any, location: Any) -> None:
-    for part in (op, *inner_ops(op)):
-        part.location = location
-        for block in _blocks(part):
-            for argument in block.arguments:
-                argument.set_location(location)
-
-
-def _users(direct: list[Any]) -> Iterator[Any]:
-    """And those behind `affine.apply`, which the affine dialect looks through."""
-    todo, seen = list(direct), set()
-    while todo:
-        yield (op := todo.pop())
-        if op.name == "affine.apply" and op.result not in seen:
-            seen.add(op.result)
-            todo += [use.owner.operation for use in op.result.uses]
+def _identity(op: Op) -> Hashable:
+    return canonical(Block((), (op,), op.results)), tuple(captured_values(op))

@@ -8,15 +8,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 
+from prover.dialects.arith.constants import Constant
 from prover.dialects.linalg.structured import LoopIndex, Structured
 from prover.dialects.scf.branches import If
 from prover.folders.dsl.nodes import Node, walk
 from prover.folders.dsl.symbols import Undecided
-from prover.folders.dsl.tensors import Value
+from prover.folders.match.application import Match, Replacement
 from prover.folders.match.concrete import ConcreteLowering
 from prover.ir import ops
+from prover.ir.description import Effect, effects
 from prover.ir.types import INDEX, TensorType
-from prover.rewriter.view import View
+from prover.rewriter.program import Program
 
 # Of one match, with the ops in its bodies. Fusing without end would make each proof slower than the last.
 MAX_MATCHED_OPS = 128
@@ -34,31 +36,38 @@ def _captured(found: Iterable[ops.Op], yields: ops.Operands = ()) -> list[ops.Va
 
 @dataclass(frozen=True)
 class Excerpt:
-    view: View
-    root: ops.Value
+    program: Program
+    # The results that are used of the op that is replaced.
+    roots: ops.Operands
     matched: list[ops.Op]
     # The new ops, over the values of the program that they use.
     patch: ops.Block
 
     @staticmethod
-    def matched_by(view: View, root: Node) -> "Excerpt":
+    def matched_by(program: Program, match: Match) -> "Excerpt":
         """It leaves the root as it is."""
-        assert root._origin
-        values = (node._origin for node in walk(root) if isinstance(node, Value) and type(node) is not Value)
-        matched = dict.fromkeys(op for value in (root._origin, *values) if value and (op := view.definition(value)))
+        roots = tuple(node._origin for node in match.results if node._origin and program.use_count(node._origin))
+        seen = (part for part in walk(match.root) if isinstance(part, Node) and (part._parts or part is match.root))
+        matched = dict.fromkeys(op for node in seen if node._origin and (op := program.definition(node._origin)))
         if sum(1 for _ in ops.Block((), tuple(matched), ()).walk()) > MAX_MATCHED_OPS:
             raise Undecided(f"the match has more than {MAX_MATCHED_OPS} ops, the limit")
-        return Excerpt(view, root._origin, list(matched), ops.Block((), (), (root._origin,)))
+        return Excerpt(program, roots, list(matched), ops.Block((), (), roots))
 
-    def replaced_by(self, replacement: Node) -> "Excerpt":
-        lowering = ConcreteLowering({})
+    def replaced_by(self, replacement: Replacement) -> "Excerpt":
+        lowering = ConcreteLowering()
         lowering.seal()
-        result = lowering.value(replacement)
-        new = ops.Block((), tuple(lowering.ops), (result,)).cone([0]).ops
-        used = tuple(_captured(new, (result,)))
-        if any(value not in self.view.handles for value in used) or self.root in used:
+        nodes = [new for old, new in replacement if old._origin in self.roots]
+        if any(node is None for node in nodes):
+            raise Undecided("the replacement leaves out a result that is used")
+        results = tuple(lowering.value(node) for node in nodes if node is not None)
+        new = ops.Block((), tuple(lowering.ops), results).cone(range(len(results))).ops
+        used = tuple(_captured(new, results))
+        visible = {*_captured(self.matched), *(result for op in self.matched for result in op.results)}
+        if not visible.difference(self.roots).issuperset(used):
             raise Undecided("the replacement uses a value that is not there before the op that it replaces")
-        return replace(self, patch=ops.Block(used, new, (result,)))
+        if any(effects(op) & ~Effect.MAY_BE_UNDEFINED for op in new):
+            raise Undecided("the replacement reads or writes memory, and its proof would not see what else does")
+        return replace(self, patch=ops.Block(used, new, results))
 
     def functions(self, with_sizes: bool) -> tuple[ops.Function, ops.Function]:
         """BEFORE and AFTER. Whatever they do not compute is an argument."""
@@ -71,8 +80,8 @@ class Excerpt:
         except CycleError:
             raise Undecided("these ops use each other's results in a cycle") from None
         arguments = tuple(_captured(ordered, patch.arguments))
-        after = ops.Block(arguments, (*ordered, *patch.ops), patch.yields).cone([0])
-        return ops.Function("f", "", ops.Block(arguments, ordered, (self.root,))), ops.Function("f", "", after)
+        after = ops.Block(arguments, (*ordered, *patch.ops), patch.yields).cone(range(len(self.roots)))
+        return ops.Function("f", "", ops.Block(arguments, ordered, self.roots)), ops.Function("f", "", after)
 
     def _context(self, with_sizes: bool) -> Iterator[ops.Op]:
         """The scalar constants, and if wanted the nearest ops that compute indices and dynamic shapes."""
@@ -85,9 +94,9 @@ class Excerpt:
                 continue
             is_tensor = isinstance(value.type, TensorType)
             is_size = None in value.type.shape if isinstance(value.type, TensorType) else value.type == INDEX
-            op = None if is_tensor else self.view.producer(value, "arith.constant")
-            if op is None and is_size and room:
-                op, room = self.view.definition(value), room - 1
+            op = self.program.definition(value)
+            if is_tensor or not isinstance(op, Constant):
+                op, room = (op, room - 1) if is_size and room else (None, room)
             seen.add(value)
             if op and not isinstance(op, LoopIndex | If) and not _uses_outer_loops(op):
                 seen.update(op.results)

@@ -3,8 +3,8 @@
 from collections.abc import Hashable
 
 from prover.dialects.canonical import canonical
-from prover.folders.audit.examples import checked
 from prover.folders.audit.reports import Instance
+from prover.folders.checking import checked
 from prover.folders.deadline import deadline
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options

@@ -104,8 +104,7 @@ def test_a_matched_op_cannot_be_changed_in_place(tmp_path):
         ("op.sizes[0] == x.dim(0)", "proved"),
         ("op.sizes[0] == op.strides[0]", "refuted"),
         ("op.sizes[0].is_dynamic and op.sizes[0].folded() == 5", "refuted"),
-        # In a real program too, so that no branch goes unexplored.
-        ("isinstance(op.sizes[0], DimOf)", "vacuous"),
+        ("isinstance(op.sizes[0], DimOf)", "unknown"),
     ],
 )
 def test_questions_about_ssa_values_fork(guard, verdict, tmp_path):
@@ -254,7 +253,7 @@ def test_a_helper_module_is_sent_as_it_is_now(tmp_path):
         ("x = 1", 1, "no folder"),
         ('@folder("op = cast(x)")\ndef f(y):\n    return y', 2, "`y` is unbound"),
         ('@folder("op = cast(x)")\ndef f(op):\n    return x', 4, "`x` is unbound"),
-        ('@folder("op = reshape(x)")\ndef f(x):\n    return x', 2, "the ops are"),
+        ('@folder("op = resize(x)")\ndef f(x):\n    return x', 2, "the ops are"),
         ("@folder\ndef f(x):\n    return x", 2, "needs a pattern"),
     ],
 )

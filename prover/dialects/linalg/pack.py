@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from prover.ir import codecs
 from prover.ir.choices import projections
@@ -45,6 +45,8 @@ class Tiling(Sized):
     tiles: Annotated[Mixed, Split("static_inner_tiles")]
     # Outer dim i of the packed tensor stands for dim outer_order[i] of the plain one.
     outer_order: Annotated[tuple[int, ...], Computed(_read_order, _write_order, ["outer_dims_perm"])]
+
+    never_drawn: ClassVar = "a pack or unpack tiles at least one dim"
 
     def _layout_rules(self, plain: Value, packed: Value, tiles: type[Tiles]) -> Iterator[Rule]:
         for outer, dim in enumerate(self.outer_order):

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import combinations
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
-from prover.dialects.linalg import indexing
+from prover.dialects.linalg import indexing, named
 from prover.ir import affine, codecs
 from prover.ir.choices import DeadEnd, projections
 from prover.ir.description import Attribute, Computed, Effect, NotModelledError, Region, Variadic, describes
@@ -99,6 +99,8 @@ class Structured(Sized):
     # The loops that `iterator_types` marks as reductions. By default, those that index no output.
     marked_reductions: Annotated[frozenset[int] | None, _Iterators(_marked_reductions, names=["iterator_types"])] = None
 
+    never_drawn: ClassVar = "the operands of a named linalg op have one element type, and its maps are the default ones"
+
     @property
     def reductions(self) -> frozenset[int]:
         if self.marked_reductions is not None:
@@ -125,19 +127,19 @@ class Structured(Sized):
             return "an indexing map that divides by other than a positive constant"
         return None
 
-    def _accesses(self) -> list[tuple[Axis, affine.Expr]]:
+    def accesses(self) -> list[tuple[Axis, affine.Expr]]:
         operands = zip(self.reads, self.maps, strict=True)
         return [(Axis(operand, dim), expr) for operand, map_ in operands for dim, expr in enumerate(map_)]
 
-    def _loop_axes(self) -> list[list[Axis]]:
+    def loop_axes(self) -> list[list[Axis]]:
         """For each loop, the dims that it indexes on its own."""
-        accesses = self._accesses()
+        accesses = self.accesses()
         return [[axis for axis, expr in accesses if expr == affine.Position(at)] for at in range(self.loop_count)]
 
     def size_rules(self) -> Iterator[Rule]:
-        loops = self._loop_axes()
-        yield from (Same(*axes) for axes in loops)
-        for axis, expr in self._accesses():
+        loops = self.loop_axes()
+        yield from ((Mirror if self.name in _WITHOUT_SEGMENTS else Same)(*axes) for axes in loops)
+        for axis, expr in self.accesses():
             if not isinstance(expr, affine.Position):
                 yield Reach(axis, expr, [axes[0] for axes in loops])
         for output, result in zip(self.outputs, self.results, strict=False):
@@ -145,24 +147,37 @@ class Structured(Sized):
 
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:
-        if drawer.name == "linalg.fill":
-            output = drawer.tensor("outputs")
-            first, count = drawer.scalar("inputs", element_type(output.type)), rank(output)
-            return drawer.op(cls, [output.type], *moving(first, output, ((), indexing.projection(range(count)))))
+        if drawer.name != GENERIC:
+            return cls._draw_named(drawer)
         first = drawer.tensor("inputs")
         element = element_type(first.type)
-        if drawer.name != GENERIC:
-            maps = _draw_moving_maps(drawer, rank(first))
-            output = drawer.tensor("outputs", element, len(maps[1]))
-            return drawer.op(cls, [output.type], *moving(first, output, maps))
         (*read, written), count = indexing.draw_maps(drawer, rank(first))
         inputs = (first, *(drawer.tensor("inputs", element, len(map_)) for map_ in read[1:]))
         output = drawer.tensor("outputs", element, len(written))
         body = drawer.body([element] * (len(inputs) + 1), element, count, reduces=len(written) < count)
         return drawer.op(cls, [output.type], inputs, (output,), (*read, written), count, body)
 
+    @classmethod
+    def _draw_named(cls, drawer: Drawer) -> Op:
+        name = drawer.name
+        if name not in named.NAMES:
+            raise DeadEnd
+        if name == "linalg.fill":
+            output = drawer.tensor("outputs")
+            inputs = [drawer.scalar("inputs", element_type(output.type))]
+            maps = named.named_maps(name, rank(output))
+        else:
+            fixed = named.named_maps(name, 0) if name in named.CONTRACTIONS else None
+            first = drawer.tensor("inputs", rank=len(fixed[0]) if fixed else None)
+            maps, element = fixed or _draw_maps_by_rank(drawer, rank(first)), element_type(first.type)
+            inputs = [first, *(drawer.tensor("inputs", element, len(map_)) for map_ in maps[1:-1])]
+            output = drawer.tensor("outputs", element, len(maps[-1]))
+        count = len(affine.positions(*(expr for map_ in maps for expr in map_)))
+        body = named.named_body(name, element_type(output.type))
+        return drawer.op(cls, [output.type], tuple(inputs), (output,), maps, count, body)
+
     def without_dims(self, edit: Narrowing) -> dict[str, Any]:
-        lost = {at for at, axes in enumerate(self._loop_axes()) if any(dim in edit.lost(v) for v, dim in axes)}
+        lost = {at for at, axes in enumerate(self.loop_axes()) if any(dim in edit.lost(v) for v, dim in axes)}
 
         def moved(loop: int) -> affine.Expr:
             return 0 if loop in lost else affine.Position(*renumbered([loop], lost))
@@ -195,7 +210,7 @@ class Structured(Sized):
         }
 
     def with_twin_dims(self, twinned: Callable[[Value], set[int]]) -> dict[str, Any]:
-        loops = {at for at, axes in enumerate(self._loop_axes()) if any(dim in twinned(v) for v, dim in axes)}
+        loops = {at for at, axes in enumerate(self.loop_axes()) if any(dim in twinned(v) for v, dim in axes)}
 
         def exprs(expr: affine.Expr, has_twin: bool) -> affine.Map:
             if isinstance(expr, affine.Position):
@@ -224,13 +239,14 @@ def moving(source: Value, output: Value, maps: tuple[affine.Map, affine.Map]) ->
     return (source,), (output,), maps, len(maps[1]), Block(arguments, (), arguments[:1])
 
 
-def _draw_moving_maps(drawer: Drawer, source_rank: int) -> tuple[affine.Map, affine.Map]:
+def _draw_maps_by_rank(drawer: Drawer, source_rank: int) -> tuple[affine.Map, ...]:
     """A transpose or a broadcast that does nothing is valid, but rare."""
-    if drawer.name == "linalg.transpose" and source_rank:
-        orders = projections(source_rank, source_rank)
+    if drawer.name == "linalg.transpose":
+        # One of rank 0 crashes MLIR.
+        orders = projections(source_rank, source_rank) if source_rank else []
         return indexing.transpose_maps(drawer.pick(orders, [6, *[0] * (len(orders) - 1)]))
     if drawer.name != "linalg.broadcast":
-        raise DeadEnd
+        return named.named_maps(drawer.name, source_rank)
     ranks = range(source_rank, drawer.max_rank + 1)
     count = drawer.pick(ranks, [6, *range(0, 2 * len(ranks) - 2, 2)])
     return indexing.broadcast_maps(count, drawer.pick(list(combinations(range(count), count - source_rank))))

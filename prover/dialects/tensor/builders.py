@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle, islice
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from prover.ir.description import Region, ResultSizes, describes
 from prover.ir.ops import Block, Mixed, Op, Operands, Value
@@ -47,12 +47,14 @@ class Splat(Sized):
 class FromElements(Sized):
     elements: Operands
 
+    never_drawn: ClassVar = "each size of a tensor.from_elements is 1, 2 or 3"
+
     def size_rules(self) -> Iterator[Rule]:
         yield Static(*axes(self.results[0]))
 
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:
-        shape = tuple(drawer.pick((1, 2)) for _ in range(drawer.pick(range(drawer.max_rank + 1))))
+        shape = tuple(drawer.pick((1, 2, 3), (0, 0, 2)) for _ in range(drawer.pick(range(drawer.max_rank + 1))))
         type_ = TensorType(shape, drawer.element())
         return drawer.op(cls, [type_], tuple(drawer.scalar("elements", type_.element) for _ in range(math.prod(shape))))
 

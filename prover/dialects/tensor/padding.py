@@ -1,7 +1,7 @@
 """Ops that surround a tensor with more elements."""
 
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from prover.ir import codecs
 from prover.ir.description import Attribute, Region, Split, describes
@@ -24,12 +24,13 @@ from prover.ir.sizes import (
 from prover.ir.types import INDEX, element_type
 
 
-@describes("tensor.pad", ignored=("nofold",))
+@describes("tensor.pad")
 class Pad(Sized):
     source: Value
     low: Annotated[Mixed, Split("static_low")]
     high: Annotated[Mixed, Split("static_high")]
     body: Annotated[Block, Region("tensor.yield")]
+    nofold: Annotated[bool, Attribute("nofold", codecs.UNIT, False)] = False
 
     def size_rules(self) -> Iterator[Rule]:
         yield from each_dim(Sum, self.results[0], self.source, "low", "high")
@@ -40,13 +41,15 @@ class Pad(Sized):
         source = drawer.tensor("source")
         low, high = drawer.entries(rank(source)), drawer.entries(rank(source))
         body = drawer.body([INDEX] * rank(source), element_type(source.type))
-        return drawer.op(cls, [source.type], source, low, high, body)
+        return drawer.op(cls, [source.type], source, low, high, body, drawer.pick((False, True), (0, 4)))
 
 
 @describes("tensor.concat")
 class Concat(Sized):
     dim: Annotated[int, Attribute("dim", codecs.INTEGER)]
     sources: Operands
+
+    never_drawn: ClassVar = "a tensor.concat has at most 3 operands"
 
     def size_rules(self) -> Iterator[Rule]:
         for dim in range(rank(self.results[0])):

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from prover.ir import codecs, sizes
-from prover.ir.choices import groupings
+from prover.ir.choices import DeadEnd, groupings
 from prover.ir.description import Attribute, Split, describes
 from prover.ir.ops import Groups, Mixed, Op, Value
 from prover.ir.sizes import Axis, CannotEditError, Drawer, Narrowing, Rule, Sized, axes, each_dim, rank
@@ -30,6 +30,13 @@ class Regrouping(Sized):
             yield from (sizes.Mirror(axis, 1) for axis in axes(expanded))
         if hasattr(self, "sizes"):
             yield from each_dim(sizes.Mirror, expanded, "sizes")
+
+    def why_unmodelled(self) -> str | None:
+        """MLIR accepts no such op, but a folder may build one."""
+        collapsed, expanded = map(rank, self._ends)
+        members = [dim for group in self.groups for dim in group]
+        splits = all(self.groups) and len(self.groups) == collapsed and members == [*range(expanded * (collapsed > 0))]
+        return None if splits else f"the groups of this {self.name} do not split its dims"
 
     def without_dims(self, edit: Narrowing) -> dict[str, Any]:
         groups = (sizes.renumbered(group, edit.lost(self._ends[1])) for group in self.groups)
@@ -71,6 +78,8 @@ class Reshape(Sized):
     source: Value
     shape: Value
 
+    never_drawn: ClassVar = "the shape of a tensor.reshape is a tensor of index"
+
     def size_rules(self) -> Iterator[Rule]:
         yield sizes.Mirror(Axis(self.shape, 0), rank(self.results[0]))
         yield sizes.SameCount(self.source, self.results[0])
@@ -103,7 +112,9 @@ class Dim(Sized):
 
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:
-        return drawer.op(cls, [INDEX], drawer.tensor("source"), drawer.scalar("index", INDEX))
+        if not rank(source := drawer.tensor("source")):
+            raise DeadEnd
+        return drawer.op(cls, [INDEX], source, drawer.scalar("index", INDEX))
 
     def without_dims(self, edit: Narrowing) -> dict[str, Any]:
         if (dim := edit.constant(self.index)) is None:

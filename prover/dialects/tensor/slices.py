@@ -66,6 +66,11 @@ class Slice(Sized):
                 return kept
         raise UnsupportedError(f"a {self.name} whose type does not follow its sizes", self.location)
 
+    def why_unmodelled(self) -> str | None:
+        """MLIR accepts no such op, but a folder may build one."""
+        counts = {rank(getattr(self, "dest", self.source)), *map(len, (self.offsets, self.sizes, self.strides))}
+        return None if len(counts) == 1 else f"this {self.name} lacks an offset, size and stride for each dim"
+
     def window_rules(self, whole: Value, part: Value) -> Iterator[Rule]:
         yield from each_dim(Inside, whole, "offsets", "sizes", "strides")
         kept = self.kept_dims(static_shape(part.type))

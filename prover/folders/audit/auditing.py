@@ -65,6 +65,8 @@ def _result(rule: Rule, deepening: Deepening) -> AuditResult:
         verdict, reason = failures[0].verdict, failures[0].reason
     elif tally.has_witness:
         verdict, reason = Verdict.PROVED, f"for all static and dynamic sizes, {coverage}{in_words(tally.assumptions)}"
+    elif tally.funnel[Verdict.PROVED] and deepening.samples:
+        verdict, reason = Verdict.UNKNOWN, f"the guard passes only beyond what is covered, {coverage}; give `max_rank`"
     elif tally.funnel:
         verdict, reason = Verdict.VACUOUS, "the guard passes only where no input was found on which BEFORE is defined"
     else:
@@ -89,7 +91,7 @@ def _result(rule: Rule, deepening: Deepening) -> AuditResult:
         seconds=tally.seconds,
         assumes=names(tally.assumptions) if verdict is Verdict.PROVED else (),
         _coverage=coverage,
-        _notes=tuple(sorted(tally.notes)),
+        _notes=tuple(sorted(tally.notes - {""})),
         _can_be_repaired=bool(rule._pattern) and any(found._is_fault for found in failures) and not tally.is_stopped,
         _programs=tuple(tally.programs.values()),
     )

@@ -21,7 +21,7 @@ from prover.workers.opening import Workers
 from prover.workers.pool import WorkerDiedError, WorkerError, WorkerTimeoutError
 
 # Each step up to these bounds is audited, in full or by a sample. Steps past them are only for cheap folders.
-_TARGET, _CEILING = Bounds(3, 3), Bounds(6, 4)
+_TARGET, _CEILING = Bounds(3, 3), Bounds(6, 3)
 # Up to here an undecided instance makes the verdict `unknown`. Further up it only limits what is covered.
 _MUST_DECIDE = Bounds(2, 2)
 # A unit of work takes about a millisecond.
@@ -111,7 +111,7 @@ class Deepening:
         is_required = _MUST_DECIDE.covers(bounds)
         scope = Scope(bounds, is_required, self._keeps_programs)
         # The producers that a folder asks for are drawn within the bounds too, so then the small structures change.
-        earlier = [] if self.tally.depth else [*self.covered, *(sample.bounds for sample in self.samples)]
+        earlier = [] if self.tally.asks_for_producers else [*self.covered, *(sample.bounds for sample in self.samples)]
         plan = self._job.plan(scope, earlier, 0 if is_hopeless else max(allowance, 0) // _LEAST_WORK_PER_STRUCTURE)
         part = self._audit(scope, plan, (max(allowance, work_per_sample), work_per_sample))
         part.work += plan.work
@@ -119,6 +119,8 @@ class Deepening:
         if plan.is_complete and part.structures == len(plan.prefixes) and not (doubt or is_hopeless):
             self.covered.append(bounds)
         else:
+            # A proof in a sample does not keep the covered bounds from being vacuous.
+            part.has_witness = False
             self.samples.append(Sample(bounds, part.structures, doubt))
         self.tally.add(part)
 

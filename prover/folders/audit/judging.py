@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Sequence
 
 from prover.algebra.terms import LimitError, Term
-from prover.folders.audit.examples import Example, checked, has_quick_proof, readable, verifies
+from prover.folders.audit.examples import Example
 from prover.folders.audit.models import Model
 from prover.folders.audit.path import Path
 from prover.folders.audit.proving import Attempt, Attempts, Claim
 from prover.folders.audit.reports import Instance, Program, Scope, Tally
+from prover.folders.checking import checked, has_quick_proof, readable, verifies
+from prover.folders.dsl.bodies import Call
 from prover.folders.dsl.definitions import Rule
-from prover.folders.dsl.nodes import Node, new_ops_verify, walk
-from prover.folders.dsl.symbols import Undecided
-from prover.folders.dsl.tensors import Value
-from prover.folders.match.application import Application, Match, apply_folder
+from prover.folders.dsl.nodes import new_ops_verify, walk
+from prover.folders.dsl.symbols import Undecided, every
+from prover.folders.match.application import Application, Match, Replacement, apply_folder
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options
 
@@ -23,10 +24,10 @@ _UNFAITHFUL = (
 )
 
 
-def validity(root: Node, replacement: Node) -> Term:
+def validity(replacement: Replacement) -> Term:
     """Under which the rewritten program verifies."""
-    keeps_type = root.type == replacement.type if isinstance(root, Value) and isinstance(replacement, Value) else True
-    return (new_ops_verify(replacement) & keeps_type)._term
+    fits = (~old.is_used if new is None else old.type == new.type for old, new in replacement)
+    return every([new_ops_verify(*(new for _, new in replacement if new is not None)), *fits])._term
 
 
 class Judge:
@@ -45,12 +46,16 @@ class Judge:
             self._look_for_missed_fold()
         elif application.crash:
             self._crashed(application)
-        elif not path.answer(validity(self._match.root, application.value)):
+        elif not path.answer(validity(application.value)) or self._misuses_types():
             self._invalid()
         else:
-            self._decide(Claim(path, self._match.root, application.value, self._attempts, self._options))
+            self._decide(Claim(path, application.value, self._attempts, self._options))
         if self._scope.keeps_programs:
             self._keep_programs()
+
+    def _misuses_types(self) -> bool:
+        """Size rules do not say which element types an op computes on, so MLIR is asked."""
+        return bool(self._path.arithmetic_types) and not verifies(self._example(self._path.model).after)
 
     def _keep_programs(self) -> None:
         fires = not (self._application.is_declined or self._application.crash)
@@ -59,7 +64,7 @@ class Judge:
             self._tally.programs[before] = Program(before, readable(example.after) if fires else None)
 
     def _example(self, model: Model, variant: int = 0) -> Example:
-        return Example(self._match, self._application.value, model, variant)
+        return Example(self._path, self._match, self._application.value, model, variant)
 
     def _faithful_example(self, model: Model, variant: int = 0) -> Example:
         example = self._example(model, variant)
@@ -117,7 +122,7 @@ class Judge:
         except Undecided:
             model = self._path.model
         example = self._faithful_example(self._path.model if model is None else model)
-        if not self._tally.has_witness or not verifies(example.after):
+        if not self._tally.has_witness or attempt.may_wrap or not verifies(example.after):
             found = checked(example.before, example.after, self._options)
             if found.verdict in (Verdict.REFUTED, Verdict.INVALID):
                 return self._tally.fail(found)
@@ -139,7 +144,9 @@ class Judge:
 
     def _refutation(self, attempt: Attempt) -> Instance | None:
         """`check` replays it, on a program that MLIR has read."""
-        operand_count = max(len(node._operands) for node in walk(self._match.root))
+        operand_count = max(
+            (len(part.arguments) for part in walk(self._match.root) if isinstance(part, Call)), default=1
+        )
         for conditions in attempt.suspects[:_MAX_SUSPECTS]:
             tried = set()
             for model in self._suspected_models(conditions):
@@ -165,9 +172,9 @@ class Judge:
         if replacement is None:
             return None
         try:
-            for model in self._models([validity(self._match.root, replacement)]):
+            for model in self._models([validity(replacement)]):
                 example = self._example(model)
-                if has_quick_proof(example.before, example.after, self._options):
+                if verifies(example.after) and has_quick_proof(example.before, example.after, self._options):
                     self._tally.missed += 1
                     before, after = readable(example.before), readable(example.after)
                     reason = "the guard says no, and the replacement is sound"

@@ -10,26 +10,25 @@ from typing import Literal, TypeVar
 from prover.algebra import logic
 from prover.algebra.terms import Poly, Term, make
 from prover.folders.audit.models import Model, ModelFinder, evaluate
-from prover.folders.dsl.indices import DimOf
+from prover.folders.dsl.indices import DimOf, Index
 from prover.folders.dsl.nodes import Node, walk
-from prover.folders.dsl.shapes import element_code
-from prover.folders.dsl.symbols import Run, Runaway, Undecided, term_of
-from prover.folders.dsl.tensors import Value
+from prover.folders.dsl.symbols import Condition, Run, Runaway, Truth, Undecided, term_of
+from prover.folders.dsl.types import COMMON_TYPES, OPEN_CODES, Type, element_code
 from prover.ir.choices import Choices, DeadEnd
-from prover.ir.types import INDEX, ScalarType
+from prover.ir.types import INDEX
 
 T = TypeVar("T")
 MAX_QUESTIONS = 200
 
 # A `plain` flag holds in the simplest program, and a `rare` one does not.
-Role = Literal["size", "count", "offset", "element", "static", "plain", "rare"]
+Role = Literal["size", "count", "offset", "element", "tag", "static", "plain", "rare"]
 _BOUNDS = {
     "size": (0, INDEX.highest),
     "count": (INDEX.lowest, INDEX.highest),
     "offset": (INDEX.lowest, INDEX.highest),
-    "element": (1, INDEX.highest),
+    "element": OPEN_CODES,
+    "tag": (INDEX.lowest, INDEX.highest),
 }
-_FLOAT = ScalarType("f32", "float", 32)
 
 
 class Path(Run):
@@ -43,6 +42,13 @@ class Path(Run):
         self._roles: dict[Term, Role] = {}
         self._distinct: list[tuple[Node, Node]] = []
         self._questions = 0
+        self.opaque_bodies = 0
+        # The codes of the element types that an op computes on.
+        self.arithmetic_types: dict[int, None] = {}
+        # The dims that a free index may be. The tag of each is the complement of its place here.
+        self.dims: list[DimOf] = []
+        # The folder asks what defines a free value, and how deep it got if it asked past the limit.
+        self.asks_for_producers, self.depth = False, 0
 
     def flag(self, role: Role) -> Term:
         symbol = make("var", data=f"{role}{len(self._roles)}", bounds=_BOUNDS.get(role))
@@ -60,6 +66,8 @@ class Path(Run):
 
     def assume(self, condition: Term) -> None:
         """Ends the path if the condition cannot hold."""
+        if self.is_declined or condition is logic.TRUE:
+            return
         self.model = self.fork(condition, lambda: [model for model in [self._model_of(condition)] if model is not None])
         self._learn(condition)
 
@@ -82,19 +90,58 @@ class Path(Run):
         other = self._model_of(logic.negate(question) if evaluate(question, self.model) else question)
         return [self.model] if other is None else [self.model, other]
 
+    def choose(self, topic: Hashable, options: Sequence[T]) -> T:
+        return options[0] if self.is_declined or len(options) == 1 else self.fork(topic, lambda: options)
+
+    def note_arithmetic(self, element: Type) -> None:
+        self.arithmetic_types[element._code.offset] = None
+        self.notes.add(f"arithmetic on open element types is on {', '.join(map(str, COMMON_TYPES))}")
+
+    def settle(self, code: Poly) -> int:
+        def options() -> list[int]:
+            codes = [
+                each for each in map(element_code, COMMON_TYPES) if self._model_of(logic.equal(code, each)) is not None
+            ]
+            return codes or [evaluate(code, self.model)]
+
+        picked = evaluate(code, self.model) if self.is_declined else self.fork(("type", code), options)
+        self.assume(logic.equal(code, picked))
+        self.note_arithmetic(Type(Poly.of(picked)))
+        return picked
+
+    def same_index(self, a: Index, b: Index) -> Truth:
+        """A condition and not a fork, so that one question can compare all the entries of two slices."""
+        free, other = (a, b) if a._is_free else (b, a)
+        if free._is_free and other._is_free:
+            have_one_tag = Condition(logic.equal(self._tag(free), self._tag(other)))
+            return have_one_tag & (Condition(free._constant) == Condition(other._constant))
+        if not free._is_free or not isinstance(other, DimOf):
+            return self.identical(a, b)
+        source = other.source._resolved
+        if source._is_new or any(part is free for part in walk(source)):
+            return False
+        keys = [(id(dim.source._resolved), dim.position) for dim in self.dims]
+        if (key := (id(source), other.position)) not in keys:
+            self.dims.append(other)
+        is_it = logic.equal(self._tag(free), ~[*keys, key].index(key))
+        return Condition(logic.all_of(is_it, logic.negate(free._constant), source._is_shared))
+
+    def _tag(self, index: Index) -> Poly:
+        index._tag = self.number("tag") if index._tag is None else index._tag
+        return index._tag
+
     def identical(self, a: Node, b: Node) -> bool:
         free, other = (a, b) if a._is_free else (b, a)
-        is_matched = not other._is_new or (isinstance(other, DimOf) and not other.source._is_new)
-        if not free._is_free and type(a) is type(b) and not (a._is_new or b._is_new):
-            self.stop(Undecided("whether two matched ops are one op is not explored; name it once in the pattern"))
+        is_matched, ops = not other._is_new, (a._operation, b._operation)
+        if not (a._is_new or b._is_new or None in ops) and ops[0] is not ops[1] and ops[0].name == ops[1].name:
+            advice = "name it once in the pattern, or compare the values before asking what defines them"
+            self.stop(Undecided(f"whether two matched ops are one op is not explored; {advice}"))
         are_distinct = any({id(x._resolved), id(y._resolved)} == {id(a), id(b)} for x, y in self._distinct)
         if not (free._is_free and is_matched) or are_distinct or any(node is free for node in walk(other)):
             return False
         # Whatever is used under a second name has a second use.
-        used = (free, other.source if isinstance(other, DimOf) else other)
-        link = logic.all_of(
-            term_of(free._can_be(other)), *(node._is_shared for node in used if isinstance(node, Value))
-        )
+        shared = (node._is_shared for node in (free, other) if not isinstance(node, Index))
+        link = logic.all_of(term_of(free._can_be(other)), *shared)
 
         def options() -> list[Model | None]:
             return [None, *(model for model in [self._model_of(link)] if model is not None)]
@@ -162,10 +209,11 @@ class Path(Run):
             return [symbol for symbol, role in self._roles.items() if role in roles]
 
         # The stand-in for an opaque body computes on integers.
-        codes = (32, 16, 8, 64) if of("plain") else (element_code(_FLOAT),)
+        codes = (32, 16, 8, 64) if self.opaque_bodies else tuple(map(element_code, COMMON_TYPES))
         for allowed in dict.fromkeys((codes, codes[:1])):
             yield from (logic.any_of(*(logic.equal(Poly.of(e), code) for code in allowed)) for e in of("element"))
         yield from (logic.at_least(Poly.of(size), 1) for size in of("size", "count"))
+        yield from (logic.equal(Poly.of(tag), at) for at, tag in enumerate(of("tag")))
         yield from (*of("plain"), *map(logic.negate, of("rare")))
         yield from (flag if static else logic.negate(flag) for flag in of("static"))
         yield from (logic.at_least(Poly.of(size), 2) for size in of("size", "count") if static)

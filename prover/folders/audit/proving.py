@@ -11,9 +11,10 @@ from prover.dialects.canonical import canonical
 from prover.folders.audit.path import Path
 from prover.folders.audit.symbolic import OpaqueCall, SymbolicLowering
 from prover.folders.audit.work import Effort, spend
-from prover.folders.dsl.nodes import Node
-from prover.ir.assumptions import Assumption
+from prover.folders.match.application import Replacement
+from prover.ir.assumptions import Assumption, IndexOverflow
 from prover.refinement.obligations import Problem
+from prover.refinement.overflow import cannot_overflow
 from prover.refinement.prove.fastmath import readings
 from prover.refinement.prove.proof import Prover
 from prover.refinement.smt.solver import Solver
@@ -31,6 +32,8 @@ class Attempt:
     # If just one obligation is open: what holds exactly where it fails.
     failure: list[Term] | None = None
     assumptions: frozenset[Assumption] = frozenset()
+    # The replacement has `index` arithmetic that wraps, and that may overflow.
+    may_wrap: bool = False
 
     @property
     def is_proved(self) -> bool:
@@ -44,13 +47,15 @@ Depth = Literal["algebra", "quick", "thorough"]
 class Claim:
     """That the replacement refines the root, on one path. `attempts` is shared between paths."""
 
-    def __init__(self, path: Path, root: Node, replacement: Node, attempts: Attempts, options: Options) -> None:
-        lowering = SymbolicLowering(path)
-        lowering.settle_outputs(root, replacement)
+    def __init__(self, path: Path, replacement: Replacement, attempts: Attempts, options: Options) -> None:
+        used = [
+            (old, new) for old, new in replacement if new is not None and path.known(old._is_used) is not logic.FALSE
+        ]
+        lowering = SymbolicLowering(path, [node for pair in used for node in pair])
         self._path, self._attempts, self._solver = path, attempts, Solver(options.timeout)
         self._legality = options.legality
-        self._before = lowering.before(root)
-        self._after = lowering.after(self._before, replacement)
+        self._before = lowering.before([old for old, _ in used])
+        self._after = lowering.after(self._before, list(used))
         self._key = (canonical(self._before.body), canonical(self._after.body))
 
     def quick_attempt(self, nonempty: bool = False) -> Attempt:
@@ -72,10 +77,21 @@ class Claim:
     def _first_proof(self, given: Facts, nonempty: bool, depth: Depth) -> Attempt:
         failed = []
         for problem in self._problems(given, nonempty):
-            failed.append(_by_algebra(problem) if depth == "algebra" else self._discharge(problem, depth == "thorough"))
-            if failed[-1].is_proved:
-                return failed[-1]
+            attempt = _by_algebra(problem) if depth == "algebra" else self._discharge(problem, depth == "thorough")
+            if attempt.is_proved and Assumption.NO_INDEX_OVERFLOW in attempt.assumptions:
+                attempt = self._with_overflow_settled(attempt, problem, depth)
+            if attempt.is_proved:
+                return attempt
+            failed.append(attempt)
         return failed[0]
+
+    def _with_overflow_settled(self, attempt: Attempt, problem: Problem, depth: Depth) -> Attempt:
+        spend(Effort.PROOF)
+        if cannot_overflow(problem, self._solver):
+            return replace(attempt, assumptions=attempt.assumptions - {Assumption.NO_INDEX_OVERFLOW})
+        if self._legality.index_overflow is IndexOverflow.EXACT:
+            return self._discharge(problem.with_overflow(), depth == "thorough")
+        return replace(attempt, may_wrap=not all(risk.is_affine for risk in problem.risks_after))
 
     def _problems(self, given: Facts, nonempty: bool) -> Iterator[Problem]:
         # Reading as BEFORE puts a body's conditions into each element. Those of an opaque body would only hide that
@@ -101,7 +117,7 @@ class Claim:
             _stated(problem.facts),
             suspects,
             failure,
-            problem.reading.assumptions,
+            problem.assumptions,
         )
 
 
@@ -111,7 +127,7 @@ def _by_algebra(problem: Problem) -> Attempt:
         for obligation in problem.obligations()
         if not obligation.facts.impossible and obligation.facts.simplify(obligation.goal) is not logic.TRUE
     )
-    return Attempt(next(left, None), _stated(problem.facts), [], None, problem.reading.assumptions)
+    return Attempt(next(left, None), _stated(problem.facts), [], None, problem.assumptions)
 
 
 def _stated(facts: Facts) -> list[Term]:

@@ -2,12 +2,14 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from prover.folders.dsl.definitions import Rule
 from prover.folders.dsl.patterns import Pattern
+from prover.folders.dsl.signatures import described, signature_of
+from prover.ir.types import ScalarType
 
 _MAX_CLAUSES = 4
 _MAX_STEPS = 200_000
@@ -47,13 +49,23 @@ def predicates(rule: Rule) -> list[Predicate]:
         if part.name in rule._parameters:
             reached[id(part)] = (part.name, part)
     for name, part in list(reached.values()):
-        if len(part.operands) == 1 and part.kind in ("collapse_shape", "expand_shape", "cast", "extract_slice", "dim"):
-            reached.setdefault(id(part.operands[0]), (f"{name}.source", part.operands[0]))
-    tensors = [(name, part) for name, part in reached.values() if "dim" not in part.root_kinds]
-    reshapes = [name for name, part in tensors if set(part.root_kinds) <= {"collapse_shape", "expand_shape"}]
+        if "source" in part.operands and len(part.operands) == 1:
+            (source,) = part.operands["source"].patterns
+            reached.setdefault(id(source), (f"{name}.source", source))
+    tensors = [(name, part) for name, part in reached.values() if all(map(_may_be_shaped, part.roots))]
+    reshapes = [name for name, part in tensors if all("groups" in _fields(root) for root in part.roots)]
     found = [_comparison(f"{a}.groups", f"{b}.groups") for a, b in itertools.combinations(reshapes, 2)]
     found += [_comparison(f"{a}.type", f"{b}.type") for (a, _), (b, _) in itertools.combinations(tensors, 2)]
     return [*found, *(predicate for name, part in tensors for predicate in _about(name, part))]
+
+
+def _fields(part: Pattern) -> Collection[str]:
+    return described(part.op).parts if part.op else ()
+
+
+def _may_be_shaped(part: Pattern) -> bool:
+    signature = signature_of(part.op) if part.op else None
+    return signature is None or not isinstance(signature.results[0], ScalarType)
 
 
 def _comparison(left: str, right: str) -> Predicate:
@@ -69,15 +81,15 @@ def _about(name: str, part: Pattern) -> Iterator[Predicate]:
     yield _comparison(f"{name}.rank", "0")
     yield _condition(f"{name}.shape.has(0)")
     yield _condition(f"{name}.shape.has(1)")
-    if part.kind in ("collapse_shape", "expand_shape"):
-        group = f"{name}.shape[g]" if part.kind == "expand_shape" else f"{name}.source.shape[g]"
+    if "groups" in (fields := _fields(part)):
+        group = f"{name}.shape[g]" if "sizes" in fields else f"{name}.source.shape[g]"
         yield _condition(f"every({group}.dynamic_count <= 1 for g in {name}.groups)")
         yield _condition(f"every({group}.is_static | ~{group}.has(0) for g in {name}.groups)")
-    elif part.kind in ("extract_slice", "insert_slice"):
+    elif "offsets" in fields:
         yield _condition(f"every(stride == 1 for stride in {name}.strides)")
         yield _condition(f"every(offset == 0 for offset in {name}.offsets)")
         yield _comparison(f"len({name}.dropped)", "0")
-    elif part.kind in ("generic", "elementwise"):
+    elif "body" in fields:
         yield from (_condition(f"{name}.body.{trait}") for trait in ("is_speculatable", "uses_index", "reads_output"))
 
 

@@ -32,8 +32,8 @@ def sort_instances(shipped: bytes, scope: Scope, prefixes: Sequence[Prefix], opt
         application = apply_folder(rule, match, path)
         if application.is_declined:
             return
-        is_valid = not application.crash and path.answer(validity(match.root, application.value))
-        claim = Claim(path, match.root, application.value, attempts, options) if is_valid else None
+        is_valid = not application.crash and path.answer(validity(application.value))
+        claim = Claim(path, application.value, attempts, options) if is_valid else None
         general = claim and claim.attempt(())
         cell = tuple(invoke(rule, partial(_truth, question, match), path).value for question in questions)
         if claim and general and (general.is_proved or _is_sound_here(claim, general, path)):

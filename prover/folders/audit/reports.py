@@ -181,7 +181,8 @@ class Tally:
     # The file and number of each line of the user's functions that ran, and of those lines that were reached.
     lines: set[tuple[str, int]] = field(default_factory=set)
     reached: set[tuple[str, int]] = field(default_factory=set)
-    # The longest chain of producers that was drawn because the folder asked for it.
+    # The folder asks what defines a free value, and how many producers were drawn where it would have gone on.
+    asks_for_producers: bool = False
     depth: int = 0
     notes: set[str] = field(default_factory=set)
     # By the text of BEFORE.
@@ -237,6 +238,7 @@ class Tally:
         self.lines |= other.lines
         self.reached |= other.reached
         self.depth = max(self.depth, other.depth)
+        self.asks_for_producers |= other.asks_for_producers
         self.notes |= other.notes
         self.programs |= other.programs
         self.assumptions |= other.assumptions

@@ -3,23 +3,29 @@
 A static size is one of the values that a dynamic size may have, so one proof of this program serves many programs.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from prover.algebra import logic
 from prover.algebra.functions import apply
 from prover.algebra.terms import ZERO, Poly, Term
+from prover.dialects.arith.constants import Constant
 from prover.dialects.tensor.builders import FromElements, Splat
 from prover.dialects.tensor.reshapes import Reshape
+from prover.folders.audit.opaque import OpaqueBody
 from prover.folders.audit.path import Path
+from prover.folders.dsl.bodies import Call, Computed
+from prover.folders.dsl.constants import Literal
 from prover.folders.dsl.indices import Index
-from prover.folders.dsl.linalg import Call, Generic, OpaqueBody
+from prover.folders.dsl.linalg import Loops
 from prover.folders.dsl.nodes import Node, walk
-from prover.folders.dsl.shapes import Type, coded_element
+from prover.folders.dsl.operations import Operation
 from prover.folders.dsl.symbols import Undecided
-from prover.folders.dsl.tensors import Cast, Constant, Slice, Value
+from prover.folders.dsl.types import Type, coded_element
 from prover.folders.match.lowering import Lowering
 from prover.ir import ops
-from prover.ir.types import INDEX, ScalarType, TensorType, element_type
+from prover.ir.sizes import Static
+from prover.ir.types import INDEX, ScalarType, Shape, TensorType, element_type
 from prover.semantics.frame import Frame, meaning
 from prover.semantics.values import Element, Symbolic, value_range
 
@@ -30,6 +36,7 @@ _ANY_ELEMENT = ScalarType("element", "foreign", 64)
 @dataclass(frozen=True, eq=False)
 class _Symbol(ops.Op):
     value: Poly
+    is_poison: Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +56,14 @@ class OpaqueCall(ops.Op):
     operands: tuple[ops.Value | None, ...]
     conditions: tuple[Term, ...]
 
+    @property
+    def is_total(self) -> bool:
+        return self.is_speculatable is logic.TRUE
+
 
 @meaning.register
 def _symbol(op: _Symbol, frame: Frame) -> list[Symbolic]:
-    return [Element(frame.facts.normal(op.value))]
+    return [Element(frame.facts.normal(op.value), frame.facts.decide(op.is_poison))]
 
 
 @meaning.register
@@ -64,7 +75,7 @@ def _sized(op: _Sized, frame: Frame) -> list[Symbolic]:
 
 @meaning.register
 def _opaque_call(op: OpaqueCall, frame: Frame) -> list[Symbolic]:
-    """Three unknown functions of the operands: the value, whether it is undetermined, and whether it is defined."""
+    """Unknown functions of the operands: each result, whether it is poison, and whether the body is defined."""
     arguments = []
     for operand, condition in zip(op.operands, op.conditions, strict=True):
         element, counts = Element(ZERO) if operand is None else frame.scalar(operand), frame.facts.decide(condition)
@@ -74,76 +85,108 @@ def _opaque_call(op: OpaqueCall, frame: Frame) -> list[Symbolic]:
         return logic.at_least(apply(f"body{op.number}_{what}", arguments, None, (0, 1)), 1)
 
     frame.require(logic.any_of(op.is_speculatable, holds("defined")), "the body is defined")
-    value = apply(f"body{op.number}", arguments, None, value_range(element_type(op.results[0].type)))
-    return [Element(value, holds("undetermined"))]
+    ranges = (value_range(element_type(result.type)) for result in op.results)
+    return [
+        Element(apply(f"body{op.number}_result{at}", arguments, None, bounds), holds(f"poison{at}"))
+        for at, bounds in enumerate(ranges)
+    ]
 
 
 class SymbolicLowering(Lowering):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, roots: Sequence[Node]) -> None:
+        """It settles on the path whatever the program's structure depends on."""
         super().__init__()
         self._path = path
-        self._contents: dict[int, ops.Value] = {}
+        self._splats: dict[int, ops.Value] = {}
+        parts = list(walk(*roots))
+        given = (part.body for part in parts if isinstance(part, Call) and not isinstance(part.body, OpaqueBody))
+        types = (type_ for body in given if body._block.ops for type_ in body._types)
+        # The element types that something computes on.
+        self._arithmetic_types = dict.fromkeys([*path.arithmetic_types, *(type_._code.offset for type_ in types)])
+        for operation in (part for part in parts if isinstance(part, Loops)):
+            self._settle_reads(operation)
 
-    def settle_outputs(self, *roots: Node) -> None:
-        """An element that no iteration writes keeps its value only if the body reads it, so that must be known."""
-        for op in (node for root in roots for node in walk(root) if isinstance(node, Generic)):
-            if sorted(op.maps[-1]) == list(range(op.loop_count)):
-                continue
-            own, calls = op._arguments[-1], [node for node in walk(op._yielded, True) if isinstance(node, Call)]
-            calls += [op._yielded] if isinstance(op._yielded, Call) else []
-            for call in calls:
-                if any(own is given for given in call._inputs) or (call._output is own and call is not op._yielded):
-                    raise Undecided("a reduction whose output is an input of a body, which may ignore it")
-            if isinstance(op._yielded, Call):
-                self._path.answer(op._yielded._body._traits[2])
+    def _settle_reads(self, operation: Loops) -> None:
+        """Whether the iterations that write one element race depends on whether the body reads it at all."""
+        region, maps = operation._fields["body"], operation.maps
+        for position in range(len(operation.inputs), len(maps)):
+            calls = (part for part in walk(region, only_new=True) if isinstance(part, Call))
+            for call in calls if not maps[position].is_permutation(operation.loop_count) else ():
+                for at, given in enumerate(call.arguments):
+                    if given is region.arguments[position]:
+                        self._path.answer(call.body._uses(at))
 
     def element_type(self, element: Type) -> ScalarType:
-        return _ANY_ELEMENT if element._code.constant is None else coded_element(element._code.constant)
+        if element._code.constant is not None:
+            return coded_element(element._code.constant)
+        codes = (code for code in self._arithmetic_types if self._path.answer(logic.equal(element._code, code)))
+        return next(map(coded_element, codes), _ANY_ELEMENT)
 
-    def tensor_type(self, node: Value) -> TensorType:
-        return TensorType((None,) * node.rank, self.element_type(node.element))
+    def shape(self, node: Node) -> Shape:
+        """Dynamic, unless the op can have no dynamic result."""
+        operation = node._operation
+        is_static = (
+            operation is not None
+            and not isinstance(operation, Literal)
+            and any(isinstance(rule, Static) for rule in operation._rules)
+        )
+        sizes = tuple(dim._size.constant if is_static else None for dim in node.shape)
+        if is_static and None in sizes:
+            raise Undecided(f"a {operation.name} whose sizes the pattern leaves open")
+        return sizes
 
-    def static_value(self, index: Index) -> None:
-        return None
+    def entries(self, indices: Sequence[Index], skeleton: ops.Mixed) -> ops.Mixed:
+        literals = dict(enumerate(skeleton))
+        return tuple(
+            own if isinstance(own := literals.get(at), int) else self.value(index) for at, index in enumerate(indices)
+        )
 
-    def window(self, node: Slice) -> tuple[ops.Mixed, ...]:
-        # The slice verifies, so each dropped size is a static 1.
-        offsets, sizes, strides = super().window(node)
-        return offsets, tuple(1 if dim in node.dropped else size for dim, size in enumerate(sizes)), strides
+    def _sized(self, node: Node, value: ops.Value, claims: tuple[Term, ...]) -> ops.Value:
+        sizes = tuple(dim._size for dim in node.shape)
+        return self.emit(_Sized, "a type", value.type, value, claims, sizes) if claims else value
 
-    def leaf(self, node: Value | Index) -> ops.Value:
+    def leaf(self, node: Node) -> ops.Value:
         if isinstance(node, Index):
-            return self.emit(_Symbol, "an index", INDEX, node._value)
-        type_, sizes = self.tensor_type(node), tuple(dim._size for dim in node.shape)
-        if isinstance(node, Constant):
-            entries = tuple(self.emit(_Symbol, "an index", INDEX, size) for size in sizes)
-            if self._path.known(node._splat) is logic.TRUE:
-                if id(node._like) not in self._contents:
-                    self._contents[id(node._like)] = self.argument(type_.element)
-                return self.emit(Splat, "a splat", type_, self._contents[id(node._like)], entries)
-            if node._is_new:
-                shape = self.emit(FromElements, "a shape", TensorType((node.rank,), INDEX), entries)
-                return self.emit(Reshape, "a constant", type_, self.value(node._like), shape)
-        return self.emit(_Sized, "an argument", type_, self.argument(type_), (logic.TRUE,) * node.rank, sizes)
+            return self.emit(_Symbol, "an index", INDEX, node._value, node._is_poison)
+        return self._sized(node, self.argument(self.type_of(node)), (logic.TRUE,) * node.rank)
 
-    def cast(self, node: Cast, source: ops.Value) -> ops.Value:
-        conditions, sizes = tuple(dim._static for dim in node.shape), tuple(dim._size for dim in node.shape)
-        return self.emit(_Sized, "tensor.cast", self.tensor_type(node), source, conditions, sizes)
+    def emit_op(self, op: ops.Op, operation: Operation) -> Sequence[ops.Value]:
+        results = zip(operation._results, super().emit_op(op, operation), strict=True)
+        return [self._sized(node, value, node._claims) for node, value in results]
 
-    def call(self, node: Call) -> ops.Value:
-        body = node._body
+    def literal(self, operation: Literal) -> ops.Value:
+        node, like = operation._results[0], operation._like
+        type_ = self.type_of(node)
+        if like._elements:
+            return self.emit(Constant, "arith.constant", type_, like._elements)
+        if isinstance(node, Index) and like is operation:
+            return self.leaf(node)
+        sizes = tuple(self.emit(_Symbol, "an index", INDEX, dim._size, logic.FALSE) for dim in node.shape)
+        if self._path.known(operation._splat) is logic.TRUE:
+            if id(like) not in self._splats:
+                self._splats[id(like)] = self.argument(element_type(type_))
+            element = self._splats[id(like)]
+            return element if node._family is None else self.emit(Splat, "a splat", type_, element, sizes)
+        if like is operation:
+            return self.leaf(node)
+        shape = self.emit(FromElements, "a shape", TensorType((node.rank,), INDEX), sizes)
+        return self.emit(Reshape, "a constant", type_, self.value(like._results[0]), shape)
+
+    def call(self, call: Call) -> Sequence[ops.Value]:
+        body, known = call.body, self._path.known
         if not isinstance(body, OpaqueBody):
-            assert body._block
-            if any(element._type._code.constant is None for element in node._inputs):
-                raise Undecided("a given body on elements whose type the pattern leaves open")
-            return self.inlined(node, body._block)
-        is_speculatable, uses_index, reads_output = map(self._path.known, body._traits)
-        index = node._index or (None,) * (body._loop_count or 0)
-        gated = [
-            *((e, logic.TRUE) for e in node._inputs),
-            (node._output, reads_output),
-            *((i, uses_index) for i in index),
+            return self.inlined(call, body._block)
+        index = call.index or (None,) * (body._loop_count or 0)
+        nodes, gates = [*call.arguments, *index], tuple(map(known, (*body.gates(), *[body._indexed] * len(index))))
+        operands = tuple(
+            None if node is None or gate is logic.FALSE else self.value(node)
+            for node, gate in zip(nodes, gates, strict=True)
+        )
+        results = tuple(ops.Value(self.element_type(type_)) for type_ in body._result_types)
+        self._body.append(OpaqueCall("the body", "", results, body.number, known(body._total), operands, gates))
+        return [
+            results[found.first]
+            if isinstance(found, Computed)
+            else self.value(nodes[found] if isinstance(found, int) else found)
+            for found in body.yields()
         ]
-        operands = tuple(None if given is None or gate is logic.FALSE else self.value(given) for given, gate in gated)
-        type_, gates = self.element_type(node._type), tuple(gate for _, gate in gated)
-        return self.emit(OpaqueCall, "the body", type_, body._number, is_speculatable, operands, gates)

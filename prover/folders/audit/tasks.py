@@ -59,7 +59,11 @@ def plan(shipped: bytes, scope: Scope, earlier: Sequence[Bounds] = (), most: int
     def structure(choices: Choices) -> Prefix | None:
         next(draws)
         generator = Generator(Path(choices, finder), scope.bounds)
-        generator.match(pattern)
+        try:
+            generator.match(pattern)
+        except UnsupportedError:
+            # The audit of this structure meets it again, and reports it.
+            return choices.taken
         return None if any(bounds.covers(generator.extent) for bounds in earlier) else choices.taken
 
     def by_chance() -> Prefix | None:
@@ -123,8 +127,12 @@ def _audit_folder(rule: Rule, scope: Scope, prefixes: Sequence[Prefix], tally: T
     def run(choices: Choices) -> None:
         path, match = instance(rule, scope, choices, finder)
         path.lines, path.reached = tally.lines, tally.reached
+        path.notes |= tally.notes
+        tally.notes = path.notes
         with deadline(options.timeout):
             judge = Judge(rule, scope, path, match, tally, attempts, options)
+        tally.asks_for_producers |= path.asks_for_producers
+        tally.depth = max(tally.depth, path.depth)
         judge.judge()
 
     for prefix in itertools.takewhile(lambda _: not tally.is_stopped, prefixes):

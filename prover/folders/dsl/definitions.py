@@ -5,11 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from prover.dialects.arith.constants import Constant
+from prover.dialects.linalg.structured import GENERIC, Structured
+from prover.dialects.tensor.builders import Empty
+from prover.dialects.tensor.reshapes import Cast, Regrouping
+from prover.dialects.tensor.slices import Slice
 from prover.folders.bounds import Bounds
-from prover.folders.dsl.patterns import LINALG, Pattern, RuleError, parse_pattern
+from prover.folders.dsl.patterns import Form, Pattern, RuleError, parse_pattern
+from prover.folders.dsl.signatures import described
 from prover.refinement.results import Verdict
 
-_RESHAPE_RANK, _OTHER_RANK = 4, 2
+_RESHAPES, _SLICES_AND_LOOPS, _OTHERS = Bounds(4, 2), Bounds(2, 2), Bounds(1, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,28 +49,54 @@ class Rule:
         return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
 
     @property
+    def _parts(self) -> list[Pattern]:
+        return [part for part in self._pattern.walk() if part.op] if self._pattern else []
+
+    @property
     def _counts_inputs(self) -> bool:
-        return any(part.has_other_inputs for part in self._pattern.walk()) if self._pattern else False
+        return any(map(counts_inputs, self._parts))
 
     @property
     def _floor(self) -> Bounds:
         """What an audit covers whatever it costs."""
-        kinds = {part.kind for part in self._pattern.walk()} if self._pattern else set()
-        rank = _RESHAPE_RANK if kinds.isdisjoint((*LINALG, "extract_slice", "insert_slice")) else _OTHER_RANK
+        least = min((_floor(part) for part in self._parts), default=_RESHAPES)
+        inputs = least.inputs if self._counts_inputs else _RESHAPES.inputs
         return Bounds(
-            rank if self._max_rank is None else self._max_rank, 2 if self._max_inputs is None else self._max_inputs
+            least.rank if self._max_rank is None else self._max_rank,
+            inputs if self._max_inputs is None else self._max_inputs,
         )
 
     @property
     def _fixes(self) -> str:
-        """The structure that neither the pattern's text nor the rank shows."""
-        parts = list(self._pattern.walk()) if self._pattern else []
-        fixed = []
-        if any(part.kind in LINALG for part in parts):
-            fixed.append("linalg ops have one result, tensor operands, and projected permutations as maps")
-        if any(part.kind == "dim" for part in parts):
-            fixed.append("the position of a dim is a constant in range")
-        return "; ".join(fixed)
+        """The structure that neither the pattern's text nor the bounds show."""
+        return "; ".join(dict.fromkeys(filter(None, map(fixed_structure, self._parts))))
+
+
+def counts_inputs(part: Pattern) -> bool:
+    """Whether the number of the op's operands is left to the bounds."""
+    return (part.op, part.form) == (GENERIC, Form.ANY) or any(each.has_others for each in part.operands.values())
+
+
+def _floor(part: Pattern) -> Bounds:
+    op_class = described(part.op).op_class
+    if issubclass(op_class, Slice) or (op_class is Structured and part.form is not Form.ANY):
+        return _SLICES_AND_LOOPS
+    is_cheap = issubclass(op_class, Regrouping | Cast | Empty | Constant) or part.form is Form.CONSTANT_POSITION
+    return _RESHAPES if is_cheap else _OTHERS
+
+
+def fixed_structure(part: Pattern) -> str:
+    if part.form is Form.CONSTANT_POSITION:
+        return "the position of a dim is a constant in range"
+    if part.form is not Form.ANY:
+        return "linalg ops have one result, tensor operands, and projected permutations as maps"
+    if part.op == GENERIC:
+        return (
+            "the maps of a linalg.generic are projected permutations, but for one subscript that repeats a loop, "
+            "is 0 or adds two loops; each of its results after the first counts as an input, and "
+            "its outputs have one map or are each written once"
+        )
+    return getattr(described(part.op).op_class, "never_drawn", "")
 
 
 def folder(
@@ -99,7 +131,7 @@ def folder(
     return decorate
 
 
-def lemma(*, expected: str = "proved", max_rank: int = _RESHAPE_RANK) -> Callable[[Callable[..., Any]], Rule]:
+def lemma(*, expected: str = "proved", max_rank: int = _RESHAPES.rank) -> Callable[[Callable[..., Any]], Rule]:
     """Makes a lemma of a function. It takes a `Pick`, states its premises with `require`, and returns its claim."""
 
     def decorate(function: Callable[..., Any]) -> Rule:

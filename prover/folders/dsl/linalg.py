@@ -1,169 +1,170 @@
-"""`linalg.generic` as a folder sees and builds it, with a body that is opaque or given."""
+"""Structured ops as a folder sees and builds them: loops over indexing maps, around a body."""
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
-from prover.algebra import logic
-from prover.algebra.terms import Term
-from prover.dialects import shape_rules
-from prover.dialects.linalg.structured import LoopIndex as LoopIndexOp
-from prover.folders.dsl.indices import Index, IndexLike, LoopIndex, as_index
-from prover.folders.dsl.nodes import Node
-from prover.folders.dsl.shapes import Type, known_type
-from prover.folders.dsl.symbols import Condition, Symbolic, Truth, every
-from prover.folders.dsl.tensors import Value, as_value
-from prover.ir import ops
-from prover.ir.types import element_type
-
-Maps = tuple[tuple[int, ...], ...]
-
-
-class Element(Node):
-    """A scalar inside a body."""
-
-    def __init__(self, type_: Type) -> None:
-        self._type = type_
-
-
-class Body(Symbolic):
-    """What a linalg op computes in one iteration. Call it to use it inside a new body.
-
-    `Body(text)` gives one: the text is a `func.func` from the elements of the inputs to that of the result.
-    """
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-
-    def __reduce__(self) -> tuple[type["Body"], tuple[str]]:
-        return Body, (self._text,)
-
-    @cached_property
-    def _block(self) -> ops.Block | None:
-        """Its arguments are the inputs and the output. None if the body is opaque."""
-        from prover.ir.source import Chunk
-        from prover.mlir.reader import read_functions
-
-        contents = [found.content for found in read_functions(Chunk("<body>", self._text)).values()]
-        if len(contents) == 1 and isinstance(contents[0], Exception):
-            raise contents[0]
-        if len(contents) != 1 or not isinstance(contents[0], ops.Function) or len(contents[0].body.yields) != 1:
-            raise ValueError("a body is one `func.func` with one result")
-        body = contents[0].body
-        return ops.Block((*body.arguments, ops.Value(body.yields[0].type)), body.ops, body.yields)
-
-    @cached_property
-    def _types(self) -> list[Type]:
-        """Of the inputs, then of the output."""
-        assert self._block
-        return [known_type(element_type(argument.type)) for argument in self._block.arguments]
-
-    @cached_property
-    def _traits(self) -> tuple[Term, ...]:
-        assert self._block
-        live = self._block.cone([0], with_partial_ops=True)
-        uses_index = any(isinstance(op, LoopIndexOp) for op in live.walk())
-        return tuple(map(logic.truth, (live.is_total, uses_index, live.arguments[-1] in live.used_values)))
-
-    @property
-    def is_speculatable(self) -> Condition:
-        """Defined for all operands: it does not divide integers, for one."""
-        return Condition(self._traits[0])
-
-    @property
-    def uses_index(self) -> Condition:
-        return Condition(self._traits[1])
-
-    @property
-    def reads_output(self) -> Condition:
-        return Condition(self._traits[2])
-
-    # How many loops the op has that this is the body of.
-    _loop_count: int | None = None
-
-    def __call__(
-        self, inputs: Iterable[Element], output: Element | None = None, index: Iterable[IndexLike] | None = None
-    ) -> Element:
-        """`output` and `index` may be left out where the body does not use them."""
-        inputs, index = tuple(inputs), None if index is None else tuple(map(as_index, index))
-        if not all(isinstance(element, Element) for element in (*inputs, *([] if output is None else [output]))):
-            raise TypeError("a body takes the elements that the new body is given, not tensors")
-        if len(inputs) != len(self._types) - 1:
-            raise TypeError(f"the body takes {len(self._types) - 1} inputs, not {len(inputs)}")
-        if output is None and self.reads_output:
-            raise ValueError("the body reads its output, and none is given")
-        if (index is None or len(index) != self._loop_count) and self.uses_index:
-            raise ValueError(f"the body uses the loop indices, and needs {self._loop_count} of them")
-        return Call(self, inputs, output, index if index is not None and len(index) == self._loop_count else ())
-
-
-class MatchedBody(Body):
-    def __init__(self, block: ops.Block, loop_count: int) -> None:
-        self._block, self._loop_count = block, loop_count
-
-
-class OpaqueBody(Body):
-    """Any body at all: an unknown value, an unknown condition for being defined."""
-
-    def __init__(self, number: int, types: list[Type], traits: tuple[Term, ...], loop_count: int) -> None:
-        self._block, self._number, self._types, self._traits, self._loop_count = None, number, types, traits, loop_count
-
-
-class CopyBody(Body):
-    def __init__(self) -> None:
-        self._traits = (logic.TRUE, logic.FALSE, logic.FALSE)
-
-    def __call__(
-        self, inputs: Iterable[Element], output: Element | None = None, index: Iterable[IndexLike] | None = None
-    ) -> Element:
-        (element,) = inputs
-        return element
-
-
-class Call(Element):
-    def __init__(self, body: Body, inputs: Sequence[Element], output: Element | None, index: Sequence[Index]) -> None:
-        super().__init__(body._types[-1])
-        self._body, self._inputs, self._output, self._index = body, inputs, output, index
-        self._operands = (*inputs, *([] if output is None else [output]), *index)
-
-    def _verifies(self) -> Truth:
-        fits = [element._type == type_ for element, type_ in zip(self._inputs, self._body._types, strict=False)]
-        if self._output is not None:
-            fits.append(~self._body.reads_output | (self._output._type == self._type))
-        return every(fits)
-
+from prover.dialects.linalg import named
+from prover.dialects.linalg.structured import GENERIC, Structured
+from prover.folders.dsl.bodies import BlockBody, Body, Region
+from prover.folders.dsl.building import as_node, placeholder
+from prover.folders.dsl.indices import Index
+from prover.folders.dsl.nodes import Element, Node
+from prover.folders.dsl.operations import Operation
+from prover.folders.dsl.rows import Map, Row
+from prover.folders.dsl.signatures import stand_in
+from prover.folders.dsl.symbols import current_run
+from prover.folders.dsl.types import TENSOR, Type
+from prover.folders.dsl.values import Value, as_value
+from prover.ir import affine, ops
+from prover.ir.codecs import INTEGERS
+from prover.ir.description import generic_form
 
 BodyBuilder = Callable[[list[Element], Element, list[Index]], Element]
+Maps = Iterable[Iterable[Any]]
 
 
-class Generic(Value):
-    """A `linalg.generic` with one result. A map lists the loop that indexes each dim; the output's map is last."""
+def unwritten_loops(op: Structured) -> frozenset[int]:
+    """Those in which two iterations may write one element. As reductions they leave the op defined most often."""
+    outputs = op.maps[len(op.inputs) :]
+    return frozenset(at for at in range(op.loop_count) if any(affine.Position(at) not in map_ for map_ in outputs))
 
-    body: Body
 
-    def __init__(self, inputs: Sequence[Value], output: Value, maps: Maps, build: BodyBuilder) -> None:
-        super().__init__(output.shape, output.element)
-        self.inputs, self.output, self.operands, self.maps = tuple(inputs), output, (*inputs, output), maps
-        self.loop_count = 1 + max((loop for map_ in maps for loop in map_), default=-1)
-        self._arguments = [Element(operand.element) for operand in self.operands]
-        self._loops: list[Index] = [LoopIndex(loop) for loop in range(self.loop_count)]
-        self._yielded = build(self._arguments[:-1], self._arguments[-1], list(self._loops))
-        if not isinstance(self._yielded, Element):
-            raise TypeError(f"a body must return an element, not a {type(self._yielded).__name__}")
-        self._operands = (*self.operands, self._yielded)
+class Loops(Operation):
+    _skeleton: Structured
 
-    def position_of(self, operand: Value) -> int:
+    @cached_property
+    def _markings(self) -> list[frozenset[int]]:
+        """The sets of loops that may be the reductions. An audit narrows them down as the folder asks."""
+        return [self._skeleton.reductions]
+
+    def _narrowed(self, key: Callable[[frozenset[int]], Any]) -> Any:
+        answer = current_run().choose("iterator types", list(dict.fromkeys(map(key, self._markings))))
+        self._markings = [marking for marking in self._markings if key(marking) == answer]
+        self._skeleton = replace(self._skeleton, marked_reductions=self._markings[0])
+        return answer
+
+    def _is_simple(self) -> bool:
+        """As the short name `generic` has it."""
+        op = self._skeleton
+        are_tensors = all(operand._family == TENSOR for operand in self.operands)
+        is_plain = len(op.outputs) == 1 and are_tensors and all(map_.is_projection for map_ in self.maps)
+        return is_plain and self._narrowed(unwritten_loops(op).__eq__)
+
+    @property
+    def reductions(self) -> Row[int]:
+        return Row(sorted(self._narrowed(lambda marking: marking)))
+
+    @property
+    def is_parallel(self) -> bool:
+        """No loop is a reduction."""
+        return not self._narrowed(bool)
+
+    @property
+    def operands(self) -> Row[Node]:
+        return Row((*self._fields["inputs"], *self._fields["outputs"]))
+
+    @property
+    def output(self) -> Node:
+        if len(outputs := self._fields["outputs"]) != 1:
+            raise AttributeError(f"this {self.name} has {len(outputs)} outputs; use `outputs`")
+        return as_node(outputs[0])
+
+    @property
+    def maps(self) -> Row[Map]:
+        """Those of the inputs, then those of the outputs."""
+        return Row(map(Map._of, self._skeleton.maps))
+
+    def _listed(self, name: str) -> Row[int]:
+        if name not in (properties := generic_form(self._skeleton).properties):
+            raise AttributeError(name)
+        return Row(
+            sorted(INTEGERS.parse(properties[name])) if name == "dimensions" else INTEGERS.parse(properties[name])
+        )
+
+    @property
+    def permutation(self) -> Row[int]:
+        return self._listed("permutation")
+
+    @property
+    def dimensions(self) -> Row[int]:
+        return self._listed("dimensions")
+
+    def position_of(self, operand: Node) -> int:
         """Where an operand that the pattern names stands among `operands` and `maps`."""
         return [id(own) for own in self.operands].index(id(operand))
 
-    def _verifies(self) -> Truth:
-        fits = shape_rules.generic([operand.shape._for_rules for operand in self.operands], self.maps)
-        return every([self._yielded._type == self.element, shape_rules.holds(fits)])
+    def clone(self, inputs: Iterable[Node] | None = None, outputs: Iterable[Node] | None = None) -> Node:  # type: ignore[override]
+        operands = [own if given is None else given for own, given in ((self.inputs, inputs), (self.outputs, outputs))]
+        return _structured(self.name, *operands, self.maps, self.body, self._markings[0], self._skeleton)
 
 
-def generic(inputs: Iterable[Value], output: Value, maps: Iterable[Iterable[int]], body: BodyBuilder) -> Value:
-    """Builds a `linalg.generic`. `body(inputs, output, index)` gives the element that one iteration yields."""
-    loops = tuple(tuple(map(operator.index, map_)) for map_ in maps)
-    if any(loop < 0 for map_ in loops for loop in map_):
-        raise ValueError("loops count from 0")
-    return Generic([as_value(value) for value in inputs], as_value(output), loops, body)
+Operation._kinds.append((lambda op: isinstance(op, Structured), Loops))
+
+
+def skeleton_of(name: str, inputs: Sequence[Node], outputs: Sequence[Node], maps: Sequence[affine.Map]) -> Structured:
+    ins, outs, results = (tuple(map(placeholder, nodes)) for nodes in (inputs, outputs, outputs))
+    loop_count = 1 + max(affine.positions(*(expr for map_ in maps for expr in map_)), default=-1)
+    body = ops.Block(tuple(ops.Value(stand_in(0)) for _ in (*ins, *outs)), (), ())
+    skeleton = Structured(name, "", results, ins, outs, tuple(maps), loop_count, body)
+    return replace(skeleton, marked_reductions=unwritten_loops(skeleton))
+
+
+def _structured(
+    name: str,
+    inputs: Iterable[Node],
+    outputs: Iterable[Node],
+    maps: Maps,
+    body: Callable[..., Any],
+    reductions: Iterable[int] | None = None,
+    like: Structured | None = None,
+) -> Value:
+    ins, outs = tuple(map(as_node, inputs)), tuple(map(as_value, outputs))
+    if not outs:
+        raise ValueError("a linalg op needs an output")
+    skeleton = skeleton_of(name, ins, outs, [Map(map_)._exprs for map_ in maps])
+    if reductions is not None:
+        skeleton = replace(skeleton, marked_reductions=frozenset(map(operator.index, reductions)))
+    region = Region(
+        [node.element for node in (*ins, *outs)],
+        skeleton.loop_count,
+        lambda arguments, index: body(arguments[: len(ins)], arguments[len(ins) :], index),
+        body if isinstance(body, Body) else None,
+    )
+    operation = Loops(
+        replace(skeleton, properties=like.properties if like else {}), {"inputs": ins, "outputs": outs, "body": region}
+    )
+    fits = (value.element == output.element for value, output in zip(region.yielded, outs, strict=False))
+    operation._demands = [len(region.yielded) == len(outs), *fits]
+    operation._define(results := [Value(output.shape, output.element) for output in outs])
+    return results[0]
+
+
+def generic(inputs: Iterable[Value], output: Value, maps: Maps, body: BodyBuilder) -> Value:
+    """Builds a `linalg.generic` with one result. `body(inputs, output, index)` gives the element to yield."""
+    return _structured(GENERIC, inputs, [output], maps, lambda ins, outs, index: body(ins, outs[0], index))
+
+
+def fixed_body(name: str, element: Type) -> Body:
+    """That of a named op. One that only moves its input does so whatever the type."""
+    if name not in named.MOVING:
+        return BlockBody(named.named_body(name, element._settled()), 1, 0)
+    body = BlockBody(named.named_body(name, stand_in(0)), 1, 0)
+    body._types, body._result_types = [element, element], [element]
+    return body
+
+
+def build_structured(name: str, /, *given: Any, **more: Any) -> Value:
+    """`generic(inputs, outputs, maps, body, reductions)`, or a named op of its operands and then its attribute."""
+    if name == GENERIC:
+        return _structured(name, *given, **more)
+    if name not in named.NAMES:
+        raise TypeError(f"{name} cannot be built by name; use `clone` on a matched one")
+    *inputs, output = (operand for operand in given if isinstance(operand, Node))
+    dims = [operator.index(dim) for part in (*given, *more.values()) if not isinstance(part, Node) for dim in part]
+    if name == "linalg.transpose" and sorted(dims) != list(range(len(dims))):
+        raise ValueError(f"{dims} is no permutation")
+    maps = map(Map._of, named.named_maps(name, output.rank, dims))
+    return _structured(name, inputs, [output], maps, fixed_body(name, output.element))

@@ -1,13 +1,11 @@
-"""Types as a folder sees them."""
+"""The dims of types, as a folder sees them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import overload
 
 from prover.algebra import logic
 from prover.algebra.terms import ZERO, Poly, Term, product
-from prover.dialects import shape_rules
 from prover.folders.dsl.symbols import Condition, Number, Symbolic, every, poly_of, some
-from prover.ir.types import ScalarType
 
 
 class StaticOrDynamic(Symbolic):
@@ -58,10 +56,6 @@ class Dim(StaticOrDynamic):
         raise TypeError("a Dim is neither true nor false; compare it with 0")
 
     __hash__ = Symbolic.__hash__
-
-    @property
-    def _for_rules(self) -> shape_rules.Dim:
-        return shape_rules.Dim(self.is_static, Number(self._size))
 
 
 DimLike = Dim | Number | int | None
@@ -127,51 +121,3 @@ class Shape(Symbolic):
         return ~(self == other)
 
     __hash__ = Symbolic.__hash__
-
-    @property
-    def _for_rules(self) -> list[shape_rules.Dim]:
-        return [dim._for_rules for dim in self]
-
-
-class Type(Symbolic):
-    """An element type, or with a shape a tensor type. Types can only be compared."""
-
-    __slots__ = ("_code", "_shape")
-
-    def __init__(self, code: Poly, shape: Shape | None = None) -> None:
-        self._code, self._shape = code, shape
-
-    def __eq__(self, other: "Type") -> Condition:  # type: ignore[override]
-        if not isinstance(other, Type):
-            raise TypeError("a type can only be compared with another value's type")
-        same_element = Condition(logic.equal(self._code, other._code))
-        if self._shape is None or other._shape is None:
-            return same_element & (self._shape is other._shape)
-        return same_element & (self._shape == other._shape)
-
-    def __ne__(self, other: "Type") -> Condition:  # type: ignore[override]
-        return ~(self == other)
-
-    __hash__ = Symbolic.__hash__
-
-
-# An element type is a number, so that it can be a symbol: `iN` is N, and all others follow in the order met.
-_FIRST_OTHER_CODE = 10_000
-_others: list[ScalarType] = [ScalarType("f32", "float", 32)]
-
-
-def element_code(type_: ScalarType) -> int:
-    if type_.name == f"i{type_.width}":
-        return type_.width
-    if type_ not in _others:
-        _others.append(type_)
-    return _FIRST_OTHER_CODE + _others.index(type_)
-
-
-def coded_element(code: int) -> ScalarType:
-    is_other = 0 <= code - _FIRST_OTHER_CODE < len(_others)
-    return _others[code - _FIRST_OTHER_CODE] if is_other else ScalarType(f"i{code}", "integer", code)
-
-
-def known_type(type_: ScalarType) -> Type:
-    return Type(Poly.of(element_code(type_)))

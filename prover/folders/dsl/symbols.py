@@ -3,17 +3,16 @@
 A folder sees these classes whether it is audited or applied, so it cannot tell a symbol from a known value.
 """
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from prover.algebra import logic
 from prover.algebra.division import quotient
 from prover.algebra.facts import Facts
 from prover.algebra.terms import Poly, Term
 
-if TYPE_CHECKING:
-    from prover.folders.dsl.nodes import Node
+T = TypeVar("T")
 
 
 class Stop(BaseException):
@@ -42,6 +41,8 @@ class Run:
         # The file and number of each line of the user's functions that ran, and of those that a guard let it reach.
         self.lines: set[tuple[str, int]] = set()
         self.reached: set[tuple[str, int]] = set()
+        # What an audit fixes because of what the folder asks.
+        self.notes: set[str] = set()
 
     def stop(self, cause: BaseException) -> NoReturn:
         self.stopped_by = self.stopped_by or cause
@@ -54,7 +55,19 @@ class Run:
     def answer(self, question: Term) -> bool:
         self.stop(Undecided("it uses a value from another of its runs"))
 
-    def identical(self, a: "Node", b: "Node") -> bool:
+    def choose(self, topic: Hashable, options: Sequence[T]) -> T:
+        """On a program there is one option. An audit tries each."""
+        return options[0]
+
+    def settle(self, code: Poly) -> int:
+        """The code of one element type that the symbol may be."""
+        self.stop(Undecided("it uses a type from another of its runs"))
+
+    def identical(self, a: Any, b: Any) -> bool:
+        """Of two values that are not known to be one, or to be two."""
+        return False
+
+    def same_index(self, a: Any, b: Any) -> "Truth":
         return False
 
 
@@ -65,9 +78,10 @@ def current_run() -> Run:
     return CURRENT_RUN.get(None) or Run()
 
 
-def refuse(operation: str) -> NoReturn:
-    advice = "compare it with `==` or `<` instead, so that both answers are explored"
-    current_run().stop(Undecided(f"{operation} would fix what the audit must leave open; {advice}"))
+def refuse(operation: str, advice: str = "compare it with `==` or `<` instead") -> NoReturn:
+    current_run().stop(
+        Undecided(f"{operation} would fix what the audit must leave open; {advice}, so that both answers are explored")
+    )
 
 
 class Symbolic:
@@ -80,6 +94,9 @@ class Symbolic:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
+
+    def __str__(self) -> str:
+        return repr(self) if CURRENT_RUN.get(None) is None else refuse(f"making text of a {type(self).__name__}")
 
 
 class Condition(Symbolic):

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from types import CodeType, FrameType
 from typing import Any
 
+from prover.folders.dsl.building import as_node
 from prover.folders.dsl.definitions import Rule
-from prover.folders.dsl.indices import DimOf, Index, as_index
+from prover.folders.dsl.indices import DimOf
 from prover.folders.dsl.nodes import Node, walk
 from prover.folders.dsl.patterns import RuleError
 from prover.folders.dsl.symbols import CURRENT_RUN, Declined, Run, Runaway, Stop, Undecided, every, require, some
-from prover.folders.dsl.tensors import as_value
+from prover.folders.dsl.values import Value, as_value
 from prover.ir.choices import DeadEnd
 
 MAX_LINES = 100_000
@@ -26,6 +27,15 @@ GUARD_SCOPE = {"require": require, "every": every, "some": some}
 class Match:
     root: Node
     bindings: dict[str, Node]
+
+    @property
+    def results(self) -> list[Node]:
+        """Of the op that is replaced."""
+        return [self.root] if self.root._operation is None else list(self.root._operation._results)
+
+
+# Each result, and what takes its place. That is None for one that must have no use.
+Replacement = list[tuple[Node, Node | None]]
 
 
 @dataclass(frozen=True)
@@ -44,23 +54,35 @@ class Application:
 
 
 def apply_folder(rule: Rule, match: Match, run: Run) -> Application:
-    def call() -> Node | None:
+    def call() -> Replacement | None:
         arguments = {name: match.bindings[name] for name in rule._parameters}
         if rule._added_guard:
             exec(rule._added_guard, GUARD_SCOPE | arguments)
         result = rule._function(**arguments)
-        return None if result is None or result is match.root else _checked_replacement(result, match.root)
+        return None if result is None or result is match.root else _checked_replacement(result, match.results)
 
     return invoke(rule, call, run)
 
 
-def _checked_replacement(result: Any, root: Node) -> Node:
-    replacement = as_index(result) if isinstance(root, Index) else as_value(result)
-    for node in (replacement, *(node for node in walk(replacement, only_new=True) if node._is_new)):
-        uses_root = node._resolved is root or any(operand._resolved is root for operand in node._operands)
-        if uses_root and not (isinstance(node, DimOf) and node.is_static):
-            raise ValueError("the replacement uses the result of the op that it replaces")
-    return replacement
+def _checked_replacement(result: Any, roots: list[Node]) -> Replacement:
+    if len(roots) > 1 and isinstance(result, Value) and result._is_new:
+        result = result.results
+    given = result if isinstance(result, list | tuple) else [result]
+    if len(given) != len(roots):
+        raise TypeError(f"the op has {len(roots)} results, and the folder gives {len(given)}")
+    new = [
+        value if value is None else as_value(value) if isinstance(root, Value) else as_node(value)
+        for root, value in zip(roots, given, strict=True)
+    ]
+    nodes, old = [node for node in new if node is not None], set(map(id, roots))
+    # A static dim needs only the type of its source.
+    users = (part for part in walk(*nodes, only_new=True) if part._is_new)
+    uses = (part for part in users if any(id(used._resolved) in old for used in part._parts))
+    if any(id(node._resolved) in old for node in nodes) or any(
+        not (isinstance(use, DimOf) and use.is_static) for use in uses
+    ):
+        raise ValueError("the replacement uses the result of the op that it replaces")
+    return list(zip(roots, new, strict=True))
 
 
 def invoke(rule: Rule, call: Callable[[], Any], run: Run) -> Application:

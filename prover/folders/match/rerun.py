@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from prover.folders.audit.examples import readable
 from prover.folders.audit.lemmas import RecordedPick, apply_lemma
+from prover.folders.checking import readable
 from prover.folders.dsl.definitions import Rule
 from prover.folders.dsl.patterns import RuleError
 from prover.folders.dsl.symbols import Run, Undecided
@@ -31,7 +31,7 @@ def rerun_folder(rule: Rule, before: str) -> str | Crash | None:
         if application.crash:
             return application.crash
         if not application.is_declined:
-            lowering = ConcreteLowering({})
+            lowering = ConcreteLowering()
             lowering.seal()
             return readable(lowering.after(function, application.value), function.name)
     return None
