@@ -22,7 +22,7 @@ from typing import Annotated, Any, TypeVar, dataclass_transform
 
 from prover.ir.codecs import INTEGERS, Codec, dense_array
 from prover.ir.ops import Attributes, Block, Mixed, Op, Opaque, Operands, Value
-from prover.ir.types import INDEX, MemRefType, static_shape
+from prover.ir.types import INDEX, MemRefType, static_shape, why_unmodelled
 
 _DYNAMIC = INDEX.lowest
 _SEGMENTS, _SEGMENT_SIZES = "operandSegmentSizes", dense_array("i32")
@@ -235,7 +235,10 @@ class Description:
             return replace(form, reason=f"this form of {form.name} is not modelled")
         head = (form.name, form.location, form.results)
         op = self.op_class(*head, properties=form.properties, attributes=form.attributes, **contents)
-        return replace(form, reason=reason) if (reason := op.why_unmodelled()) else op
+        if not (reason := op.why_unmodelled()):
+            return op
+        of_types = (why_unmodelled(value.type) for value in (*form.operands, *form.results))
+        return replace(form, reason=next(filter(None, of_types), reason))
 
     def _contents(self, form: Opaque) -> dict[str, Any]:
         rest, regions = iter(form.operands), iter(form.regions)

@@ -5,6 +5,8 @@ import re
 _IDENTITY_LAYOUTS = (
     "'--one-shot-bufferize=bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map'"
 )
+# By default the bounds of a mask are cut to 32 bits.
+_TO_LLVM = "'--convert-vector-to-llvm=vector-contract-lowering=outerproduct force-32bit-vector-indices=0'"
 
 
 def with_vector_passes(lowering: list[str], program: str) -> list[str]:
@@ -19,5 +21,5 @@ def with_vector_passes(lowering: list[str], program: str) -> list[str]:
     return [
         " ".join([*first, lowering[0]]),
         f"--lower-vector-multi-reduction --convert-vector-to-scf=full-unroll {lowering[1]}",
-        f"--convert-vector-to-llvm=vector-contract-lowering=outerproduct {lowering[2]}",
+        f"{_TO_LLVM} {lowering[2]}",
     ]
