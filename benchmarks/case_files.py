@@ -2,19 +2,19 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 
-_TENSOR_TIERS = ("reshape", "fusion", "reduction")
+TENSOR_TIERS = ("reshape", "fusion", "reduction")
 
 # BEFORE and AFTER.
 Texts = tuple[str, str]
 
 
-def read_cases(files: Iterable[Path]) -> dict[str, Texts]:
-    """By id, the cases that are about tensors."""
+def read_cases(files: Iterable[Path], tiers: Container[str] = TENSOR_TIERS) -> dict[str, Texts]:
+    """By id, the cases of those tiers."""
     cases = (json.loads(line) for file in files for line in file.read_text().splitlines())
-    return {case["id"]: (case["before"], case["after"]) for case in cases if case["tier"] in _TENSOR_TIERS}
+    return {case["id"]: (case["before"], case["after"]) for case in cases if case["tier"] in tiers}
 
 
 def as_chunks(pairs: Iterable[Texts]) -> Texts:

@@ -27,6 +27,8 @@ _SIBLINGS = [
         "nsw nuw",
         "nnan ninf",
         "cast_signed cast_unsigned",
+        "maskedload expandload",
+        "maskedstore compressstore",
     )
 ]
 _FLAGS = [

@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from case_files import Texts, as_chunks, conclude, read_cases, spelled
+from case_files import TENSOR_TIERS, Texts, as_chunks, conclude, read_cases, spelled
 from generated import generated_pairs
 
 import prover
@@ -21,6 +21,7 @@ _SECONDS_TO_MUTATE = 600
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path)
+    parser.add_argument("--tier", nargs="+", default=TENSOR_TIERS, help="the tiers of the cases to take")
     parser.add_argument("--generated", type=int, default=600, help="how many programs to generate")
     parser.add_argument("--per-pair", type=int, default=8, help="the most mutants of one pair")
     parser.add_argument("--mutants", type=int, default=5000, help="target for the number of mutants that verify")
@@ -51,7 +52,7 @@ def _mutants(pairs: list[Texts], options: argparse.Namespace) -> list[tuple[Text
 
 def main() -> int:
     options = _options()
-    pairs = [*read_cases(options.files).values(), *generated_pairs(options.generated, options.seed)]
+    pairs = [*read_cases(options.files, options.tier).values(), *generated_pairs(options.generated, options.seed)]
     mutants = _mutants(pairs, options)
     differing, others = Counter[str](), Counter[str]()
     for result in _check([texts for texts, _ in mutants], options):
