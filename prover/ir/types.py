@@ -125,6 +125,7 @@ def with_shape(type_: Type, shape: Iterable[int | None]) -> Type:
 
 
 _SHAPED = re.compile(r"(tensor|vector|memref)<((?:(?:\d+|\?)x)*)([^*[].*)>", re.DOTALL)
+_SCALABLE = re.compile(r"vector<(\d+x)*\[")
 
 
 def _number(text: str) -> int | None:
@@ -134,7 +135,7 @@ def _number(text: str) -> int | None:
 @lru_cache(maxsize=4096)
 def parse_type(text: str) -> Type:
     """As MLIR prints it. Unranked and scalable types are foreign scalars, which `why_unmodelled` knows by name."""
-    if not (found := _SHAPED.fullmatch(text)):
+    if not (found := _SHAPED.fullmatch(text)) or _SCALABLE.match(text):
         return scalar_type(text)
     shape = tuple(map(_number, found[2].split("x")[:-1]))
     name, *rest = syntax.split(found[3])
