@@ -308,7 +308,53 @@ def _read_in_a_body():
     )
 
 
+def _double_buffering():
+    def swapping(type_, update):
+        loop = f"%r:2 = scf.for %i = %c0 to %n step %c1 iter_args(%p = %a, %q = %b) -> ({type_}, {type_}) {{"
+        return on_memory(
+            f"(%a: {type_}, %b: {type_}, %n: index) -> {type_}",
+            loop,
+            update + f" : {type_}, {type_}",
+            "}",
+            "return %r#0",
+        )
+
+    before = swapping("tensor<4xi32>", "%new = tensor.insert %k9 into %p[%i] : tensor<4xi32>\nscf.yield %q, %new")
+    after = swapping("memref<4xi32>", "memref.store %k9, %p[%i] : memref<4xi32>\nscf.yield %q, %p")
+    return edited(before, after, "%k9, %p", "%k9, %q", "")
+
+
+def _arena():
+    def multiplied(shift):
+        square = "memref<2x2xi32>"
+        views = (
+            f"%{name} = memref.view %arena[%c{at}][] : memref<64xi8> to {square}"
+            for name, at in (("x", 0), ("y", shift))
+        )
+        ops = [f"memref.copy %{old}, %{new} : {square} to {square}" for old, new in ("ax", "by", "yb")]
+        ops.insert(2, f"linalg.matmul ins(%x, %x : {square}, {square}) outs(%y : {square})")
+        return on_memory(f"(%a: {square}, %b: {square})", "%arena = memref.alloc() : memref<64xi8>", *views, *ops)
+
+    return Case(multiplied(32), multiplied(16), multiplied(12), "reads an element that iteration")
+
+
+def _strides_of_a_tensor():
+    before = on_memory(f"(%t: {T}, %i: index) -> i32", f"%r = tensor.extract %t[%i] : {T}", "return %r")
+    after = on_memory(
+        f"(%t: {T}, %i: index) -> i32",
+        f"%m = bufferization.to_buffer %t : {T} to {ANY}",
+        f"%b, %o, %n, %s = memref.extract_strided_metadata %m : {ANY} -> memref<i32>, index, index, index",
+        f"%v = memref.reinterpret_cast %b to offset: [%o], sizes: [%n], strides: [%s] : memref<i32> to {ANY}",
+        f"%r = memref.load %v[%i] : {ANY}",
+        "return %r",
+    )
+    return edited(before, after, "strides: [%s]", "strides: [%n]", "")
+
+
 CASES = {
+    "a write to the wrong one of two buffers that a loop swaps": _double_buffering(),
+    "buffers that overlap in an arena": _arena(),
+    "a size of to_buffer taken for its stride": _strides_of_a_tensor(),
     "a wrong stride": _stride(),
     "a wrong stride in expanded metadata": _expanded_metadata(),
     "a collapse of a view that is not contiguous": _collapse(),

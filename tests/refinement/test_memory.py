@@ -17,6 +17,11 @@ def test_a_race_is_refuted_even_where_the_iterations_in_order_give_the_right_res
     assert "which iteration [0] reads" in assert_verdict("refuted", in_order, case.wrong).reason
 
 
+def test_a_loop_that_always_races_shows_nothing():
+    racing = on_memory(f"(%m: {ROW})", "scf.forall (%i) in (2) {", f"memref.store %k1, %m[%c0] : {ROW}", "}")
+    assert_verdict("vacuous", racing, racing)
+
+
 @pytest.mark.parametrize(
     ("signature", "op", "assumes"),
     [
@@ -84,8 +89,6 @@ _GET = "%g = memref.get_global @g : memref<i32>"
             on_memory(f"(%m: {ROW})", f"%a = memref.assume_alignment %m, 64 : {ROW}"),
             "addresses",
         ),
-        (None, on_memory(f"(%m: {ROW})", '"some.op"() : () -> ()'), "some.op"),
-        (None, on_memory("()", "%m = memref.alloc() : memref<i32>", '"some.op"(%m) : (memref<i32>) -> ()'), "some.op"),
         (
             *(on_memory("()", _GET, outside=f'memref.global "private" @g : memref<i32> = dense<{n}>') for n in (1, 2)),
             "@g",

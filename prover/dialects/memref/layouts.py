@@ -55,8 +55,12 @@ def is_modelled(type_: Type) -> bool:
     """A map that only permutes the dims keeps the elements apart, and MLIR lets no op ask for its strides."""
     if not isinstance(type_, MemRefType) or not isinstance(type_.layout, str) or is_strided(type_):
         return True
-    results = affine.parse_map(type_.layout).results
-    return len(results) == len(type_.shape) and set(results) == set(map(affine.Position, range(len(results))))
+    map_, dims = affine.parse_map(type_.layout), range(len(type_.shape))
+    return (
+        not map_.symbol_count
+        and len(map_.results) == len(dims)
+        and set(map_.results) == set(map(affine.Position, dims))
+    )
 
 
 def is_row_major(type_: Type) -> bool:

@@ -24,6 +24,8 @@ class WriteWindow(Window):
     """The tensor of rank 1, with `source` written through a strided view. Undefined if that view overlaps itself."""
 
     source: Value
+    # The view has a layout that is given to the program, and is known not to overlap itself.
+    is_apart: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,8 @@ class RaceFree(ForEach):
     message: str
     # Whether two writes are a race, too.
     counts_writes: bool = True
+    # If not, the body is defined all the same, but not modelled. Then BEFORE has to show it as well as AFTER.
+    is_promised: bool = True
 
 
 @dataclass(frozen=True, eq=False)

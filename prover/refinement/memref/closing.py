@@ -17,7 +17,7 @@ from prover.dialects.memref.boundary import (
 )
 from prover.dialects.memref.buffers import GetGlobal
 from prover.dialects.memref.building import FormulaBuilder, tensor_of
-from prover.dialects.memref.formulas import size_of
+from prover.dialects.memref.formulas import all_of, at_most, size_of
 from prover.dialects.memref.layouts import is_row_major, static_layout
 from prover.dialects.memref.observations import Observation, Threaded
 from prover.dialects.memref.threaded import AssumeNoAlias, Wish
@@ -97,6 +97,7 @@ def _parameter(number: int, sides: Sequence[_Side], is_read_only: bool) -> _Para
     contents = TensorType((None,), [*elements, element_type(new.type)][0]) if is_whole else tensor_of(new.type)
     handed_over = (op.source for op in sides[0].body.walk() if isinstance(op, ToTensor) and op.is_writable)
     is_given_up = old in handed_over and old not in sides[0].aliases.written if is_memref(old) else not is_read_only
+    is_given_up &= new not in sides[1].aliases.freed_in(sides[1].body)
     is_written = any(value in side.aliases.written for side, value in pairs)
     return _Parameter(
         declared, (old, new), Lease(number, is_freeable=is_memref(old)), contents, is_whole, is_written, is_given_up
@@ -223,7 +224,8 @@ class _Closing:
                 self._observe_final_contents(parameter)
         entry = FormulaBuilder(function.location)
         entry.name = _ENTRY
-        entry.require(1, "it passes a layout", further)
+        chosen = self._layouts.of_conversions
+        entry.require(all_of(*(at_most(0, number) for number in chosen)), "no offset or stride is negative", further)
         if self._needs_no_alias():
             entry.internal(AssumeNoAlias, [])
         body = Block((*self._arguments, *further), (*entry.ops, *out.ops), tuple(value for _, value in self._observed))

@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from prover.dialects.memref.buffers import GetGlobal
 from prover.dialects.memref.layouts import is_modelled
 from prover.dialects.memref.views import AssumeAlignment
-from prover.ir.description import Effect, effects
 from prover.ir.graph import defined_values
 from prover.ir.ops import Function, Op, UnsupportedError
-from prover.semantics.memref.aliases import is_memref
 
 
 def require_comparable(before: Function, after: Function) -> None:
@@ -16,7 +14,6 @@ def require_comparable(before: Function, after: Function) -> None:
         for value in defined_values(function.body):
             if not is_modelled(value.type):
                 raise UnsupportedError(f"the layout of {value.type} is not modelled", function.location)
-        _require_no_unknown_effects(function)
     _require_same_globals(before, after)
     promised = {}
     for op, argument, alignment in _alignments(before):
@@ -27,17 +24,6 @@ def require_comparable(before: Function, after: Function) -> None:
             raise UnsupportedError(
                 f"addresses are not modelled, so AFTER's {op.name} must be one of BEFORE's, on an argument", op.location
             )
-
-
-def _require_no_unknown_effects(function: Function) -> None:
-    """An unknown op may reach the caller's buffers without being given them."""
-    ops = list(function.body.walk())
-    if any(map(is_memref, function.body.arguments)) or any(
-        isinstance(op, GetGlobal) and not op.is_constant for op in ops
-    ):
-        for op in reversed(ops):
-            if not op.blocks and effects(op) & Effect.UNKNOWN:
-                raise UnsupportedError(f"{op.name} is not modelled, and may touch the caller's memory", op.location)
 
 
 def _require_same_globals(before: Function, after: Function) -> None:

@@ -36,7 +36,11 @@ class Aliases:
 
     def __init__(self, body: Block) -> None:
         self._roots: dict[Value, frozenset[Value]] = {}
-        self._visit(body)
+        # A loop may hand a buffer on to another of its arguments, and from there to the next.
+        earlier = None
+        while earlier != self._roots:
+            earlier = dict(self._roots)
+            self._visit(body)
         ops = list(body.walk())
         self.written = self.written_in(body)
         # The roots whose elements are reached by position, and not only through the dims that they were made with.
@@ -65,7 +69,8 @@ class Aliases:
             for inner in op.blocks:
                 self._visit(inner)
             if isinstance(op, For):
-                self._join(op.results, op.inits, op.body.yields)
+                self._join(op.body.arguments[1:], op.body.yields)
+                self._join(op.results, op.body.arguments[1:])
             elif op.name in BRANCHES:
                 self._join(op.results, *(inner.yields for inner in op.blocks))
             elif isinstance(op, ViewOp):
@@ -78,7 +83,7 @@ class Aliases:
     def _join(self, values: Iterable[Value], *sources: Iterable[Value]) -> None:
         for value, *its_sources in zip(values, *sources, strict=True):
             if is_memref(value):
-                self._roots[value] = self.roots(its_sources)
+                self._roots[value] = self._roots.get(value, frozenset()) | self.roots(its_sources)
 
     def roots(self, values: Iterable[Value]) -> frozenset[Value]:
         return frozenset(root for value in values for root in self._roots.get(value, [value]))

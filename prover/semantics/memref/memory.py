@@ -1,7 +1,7 @@
 """The state of memory at one point of a block, and the ops that read or change it without a region."""
 
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import singledispatch
 from itertools import combinations, count
 
@@ -13,9 +13,11 @@ from prover.dialects.memref.formulas import (
     all_of,
     any_of,
     at_most,
+    either,
     equal,
     from_affine,
     in_range,
+    is_empty,
     larger,
     quotient,
     size_of,
@@ -27,6 +29,7 @@ from prover.dialects.memref.layouts import byte_size, completed_layout, is_row_m
 from prover.dialects.memref.threaded import Access, ForEach, Hold, RaceFree, Wish
 from prover.dialects.tensor.builders import Generate
 from prover.dialects.tensor.slices import Extract, Insert
+from prover.dialects.vector.transfers import Transfer
 from prover.ir import affine
 from prover.ir.graph import rewritten
 from prover.ir.ops import Op, UnsupportedError, Value
@@ -45,6 +48,8 @@ class Memory:
         self.is_alive: dict[Buffer, Number] = dict(outer.is_alive) if outer else {}
         # The buffers whose accesses a race check is about.
         self.watched: frozenset[Buffer] = outer.watched if outer else frozenset()
+        # Those that a loop has taken over, so that they may now be any of its results.
+        self.handed_on: frozenset[Buffer] = outer.handed_on if outer else frozenset()
         # These are shared by all blocks of a function.
         self.literals: dict[Value, int] = outer.literals if outer else {}
         self.last_writes: dict[Buffer, str] = outer.last_writes if outer else {}
@@ -67,11 +72,23 @@ class Memory:
         assert isinstance(contents.type, TensorType)
         if is_flat and not is_strided(root.type):
             raise UnsupportedError(f"the positions of the elements of {root.type} are not modelled", self.out.location)
-        buffer = Buffer(root, next(self.counter), contents.type, lease, is_flat, is_on_stack)
+        buffer = Buffer(self.aliases.roots([root]), next(self.counter), contents.type, lease, is_flat, is_on_stack)
         self.contents[buffer], self.is_alive[buffer] = contents, 1
         return buffer
 
+    def tracked(self, view: View) -> Buffer:
+        if view.buffer in self.handed_on:
+            what = "another use of a buffer that a loop hands on from one iteration to the next is not modelled"
+            raise UnsupportedError(what, self.out.location)
+        return view.buffer
+
+    def owner(self, view: View) -> int | None:
+        if len(self.tracked(view).roots) > 1 and view.buffer.lease.owner is not None:
+            raise UnsupportedError("which argument a loop hands on is not modelled", self.out.location)
+        return view.buffer.lease.owner
+
     def require_usable(self, view: View, is_write: bool) -> None:
+        self.tracked(view)
         self.require_same_element(view)
         self.out.require(equal(self.is_alive[view.buffer], 1), "the buffer has not been freed")
         self.out.require(int(view.buffer.lease.is_writable or not is_write), "the buffer is not read-only")
@@ -97,6 +114,10 @@ class Memory:
         located = self.element_index(view, index, is_write=False)
         self.out.ops.append(Extract(self.out.name, self.out.location, (result,), self.contents[view.buffer], located))
         return result
+
+
+# It adds the ops of one block, and gives what that yields.
+Arm = Callable[[Memory], Sequence[Value]]
 
 
 @singledispatch
@@ -147,7 +168,7 @@ def _extent(root: Value, sizes: Sequence[Number], given: Sequence[Number]) -> Nu
         return times(*sizes)
     offset, *strides = completed_layout(root.type, sizes, given)
     reaches = (larger(times(total(size, -1), stride), 0) for size, stride in zip(sizes, strides, strict=True))
-    return larger(total(offset, 1, *reaches), 0)
+    return either(is_empty(sizes), 0, larger(total(offset, 1, *reaches), 0))
 
 
 @step.register
@@ -186,7 +207,7 @@ def _bind(op: boundary.Bind, memory: Memory) -> None:
     if op.layout:
         _wish_for_valid_layout(view, op.layout, out)
     if is_flat:
-        memory.contents[view.buffer] = steps.write(view, contents, tensor, out)
+        memory.contents[view.buffer] = steps.write(view, contents, tensor, out, is_apart=True)
 
 
 @step.register
@@ -205,7 +226,9 @@ def _bind_buffer(op: boundary.BindBuffer, memory: Memory) -> None:
 
 @step.register
 def _dealloc(op: buffers.Dealloc, memory: Memory) -> None:
-    buffer = memory.view(op.source).buffer
+    buffer = memory.tracked(memory.view(op.source))
+    if len(buffer.roots) > 1 and not buffer.lease.is_freeable:
+        raise UnsupportedError("whether the buffer that a loop hands on may be freed is not modelled", op.location)
     memory.out.require(equal(memory.is_alive[buffer], 1), "the buffer has not been freed")
     memory.out.require(int(buffer.lease.is_freeable), "the buffer is one that may be freed")
     memory.is_alive[buffer], memory.last_writes[buffer] = 0, op.location
@@ -256,8 +279,14 @@ def _check_accesses(op: OnBuffers, operands: list[View], tensors: dict[Value, Va
         # AFTER must not race even if it touches every element. BEFORE may do so only if it is known to touch them.
         for number, view in enumerate(operands):
             if view.buffer in memory.watched and not memory.is_before:
-                whole = tuple(map(affine.Position, range(len(view.sizes))))
-                _for_each(ForEach, view.sizes, [(view, whole, number in op.written)], out)
+                rank, inner = len(view.sizes), op.inner
+                # A transfer touches no more than its window.
+                extent, start = (inner.window.shape, inner.indices) if isinstance(inner, Transfer) else (view.sizes, ())
+                box = [
+                    affine.Binary("+", affine.Position(d), affine.Position(rank + d) if start else 0)
+                    for d in range(rank)
+                ]
+                _for_each(ForEach, extent, [(view, tuple(box), number in op.written)], out, symbols=start)
         return
     sizes = [size_of(tensors.get(tensor, tensor), dim) for tensor, dim in footprint.bounds]
     accesses = {number: (operands[number], map_, number in op.written) for number, map_ in footprint.maps.items()}
@@ -265,14 +294,14 @@ def _check_accesses(op: OnBuffers, operands: list[View], tensors: dict[Value, Va
         _for_each(ForEach, sizes, watched, out)
     for written, other in sharing:
         is_in_place = accesses[written][:2] == accesses[other][:2] and footprint.is_one_to_one(written)
-        if other in op.written or (footprint.reductions and memory.is_before and not is_in_place):
-            what = (
-                f"{op.name} is not modelled where it reduces into, or has two outputs in, a buffer that it also reads"
-            )
-            raise UnsupportedError(what, op.location)
+        if other in op.written:
+            raise UnsupportedError(f"{op.name} is not modelled with two outputs in one buffer", op.location)
         if not is_in_place:
-            message = "no iteration reads an element that another one writes"
-            _for_each(RaceFree, sizes, [accesses[written], accesses[other]], out, message, False)
+            message, both = (
+                "no iteration reads an element that another one writes",
+                [accesses[written], accesses[other]],
+            )
+            _for_each(RaceFree, sizes, both, out, message, False, not footprint.reductions)
 
 
 def _for_each(
@@ -281,10 +310,11 @@ def _for_each(
     accesses: Sequence[tuple[View, affine.Map, bool]],
     out: FormulaBuilder,
     *rest: object,
+    symbols: Sequence[Value] = (),
 ) -> None:
     point, body = [Value(INDEX) for _ in sizes], FormulaBuilder(out.location)
     for view, map_, is_write in accesses:
-        index = steps.locate(view, [from_affine(expr, point) for expr in map_])
+        index = steps.locate(view, [from_affine(expr, [*point, *symbols]) for expr in map_])
         body.internal(Access, [], view.buffer.number, body.mixed(index), is_write)
     out.internal(op_class, [], out.mixed(sizes), body.block(point, ()), *rest)
 
@@ -293,12 +323,12 @@ def _for_each(
 def _positions(op: boundary.Positions, memory: Memory) -> None:
     view, body = memory.view(op.source), FormulaBuilder(op.location)
     point = [Value(INDEX) for _ in view.sizes]
-    position = body.index(0 if view.buffer.lease.owner is None else view.position(point))
+    position = body.index(0 if memory.owner(view) is None else view.position(point))
     sizes = memory.out.mixed(view.sizes)
     memory.out.ops.append(Generate(op.name, op.location, op.results, sizes, body.block(point, [position])))
 
 
 @step.register
 def _same_buffer(op: boundary.SameBuffer, memory: Memory) -> None:
-    first, second = memory.view(op.first).buffer, memory.view(op.second).buffer
+    first, second = memory.tracked(memory.view(op.first)), memory.tracked(memory.view(op.second))
     memory.out.define(op.results[0], int(first is second and first.lease.is_writable))

@@ -50,10 +50,10 @@ def read(view: View, contents: Value, out: FormulaBuilder) -> Value:
     return contents
 
 
-def write(view: View, source: Value, contents: Value, out: FormulaBuilder) -> Value:
+def write(view: View, source: Value, contents: Value, out: FormulaBuilder, is_apart: bool = False) -> Value:
     """The buffer's new tensor."""
     if view.buffer.is_flat:
-        return out.internal(WriteWindow, [contents.type], contents, *_window(view, out), source)[0]
+        return out.internal(WriteWindow, [contents.type], contents, *_window(view, out), source, is_apart)[0]
     slices = [(at, step) for at, step in enumerate(view.steps) if isinstance(step, Slice)]
     if any(not isinstance(by, int) or not by for _, step in slices[:-1] for by in step.strides):
         what = f"{out.name} is not modelled on a part of a reshaped view whose stride may be 0"

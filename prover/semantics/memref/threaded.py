@@ -1,7 +1,7 @@
 """Strided windows on a flat buffer, and races."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise, permutations, product
 
@@ -14,8 +14,9 @@ from prover.algebra.rewrite import close_fold
 from prover.algebra.terms import ONE, ZERO, Node, Poly, Term, fresh, fresh_condition
 from prover.dialects.memref import threaded
 from prover.ir.assumptions import Assumption
+from prover.ir.ops import UnsupportedError
 from prover.ir.types import element_type
-from prover.semantics.frame import Condition, Frame, Requirement, Wish, meaning
+from prover.semantics.frame import Condition, Frame, Requirement, Wish, meaning, quantifier_free
 from prover.semantics.memref.formulas import Evaluation
 from prover.semantics.values import POISON, Element, Index, Symbolic, Tensor, branch, merge, value_range
 
@@ -104,6 +105,15 @@ def write_window(op: threaded.WriteWindow, frame: Frame) -> list[Symbolic]:
 
         return branch(window.has_elements, facts, written, lambda: buffer.at(index, facts))
 
+    def by_guess(index: Index, facts: Facts) -> Element:
+        """A position is often a sum of multiples of these very strides. No other element lies there."""
+        rest, own = index[0] - facts.normal(window.offset), [ZERO] * rank
+        strides = [facts.normal(stride) for stride in window.strides]
+        for dim in sorted((d for d in range(rank) if strides[d].terms), key=lambda d: -len(strides[d].lead[0])):
+            own[dim], rest = rest.divide(strides[dim])
+        is_hit = logic.all_of(logic.equal(window.position(own), index[0]), logic.in_box(own, window.sizes))
+        return branch(is_hit, facts, lambda inside: source.at(own, inside), lambda: by_search(index, facts))
+
     def by_search(index: Index, facts: Facts) -> Element:
         sizes, loops = [facts.normal(size) for size in window.sizes], [fresh("k", NATURAL) for _ in range(rank)]
         if (
@@ -128,9 +138,9 @@ def write_window(op: threaded.WriteWindow, frame: Frame) -> list[Symbolic]:
         inner.require(logic.implies(meet, _same(first, second)), "no element is written twice")
         return []
 
-    if order is None:
+    if order is None and not op.is_apart:
         frame.require_everywhere([*window.sizes, *window.sizes], apart)
-    return [Tensor(buffer.shape, by_search if order is None else by_digits)]
+    return [Tensor(buffer.shape, by_guess if order is None else by_digits)]
 
 
 def _same(first: Index, second: Index) -> Term:
@@ -169,8 +179,10 @@ def for_each(op: threaded.ForEach, frame: Frame) -> list[Symbolic]:
     return []
 
 
-def _accesses(requirements: Sequence[Requirement], premise: Term) -> Iterator[tuple[threaded.Access, Index, Term]]:
-    """Each with the condition under which it happens. An inner loop is entered at any one of its iterations."""
+def _accesses(
+    requirements: Sequence[Requirement], premise: Term, any_iteration: Callable[[], Poly]
+) -> Iterator[tuple[threaded.Access, Index, Term]]:
+    """Each with the condition under which it happens. An inner loop is entered at one iteration."""
     for found in requirements:
         reached = logic.all_of(premise, found.guard)
         if isinstance(found, _Access):
@@ -179,30 +191,47 @@ def _accesses(requirements: Sequence[Requirement], premise: Term) -> Iterator[tu
         elif isinstance(found, Condition):
             premise = logic.all_of(premise, logic.implies(found.guard, found.holds))
         else:
-            point = [fresh("j", NATURAL) for _ in found.sizes]
+            point = [any_iteration() for _ in found.sizes]
             inside = logic.in_box(point, found.sizes)
             if not (known := found.facts.assume(inside)).impossible:
-                yield from _accesses(
-                    found.visit([known.normal(at) for at in point], known), logic.all_of(reached, inside)
-                )
+                inner = found.visit([known.normal(at) for at in point], known)
+                yield from _accesses(inner, logic.all_of(reached, inside), any_iteration)
 
 
 @meaning.register
 def race_free(op: threaded.RaceFree, frame: Frame) -> list[Symbolic]:
-    sizes = frame.sizes(op.sizes)
+    sizes, is_assumed = frame.sizes(op.sizes), frame.reading.is_before and op.is_promised
+
+    def any_iteration() -> Poly:
+        """A claim about a new variable is shown for all of its values. As an assumption it would say nothing."""
+        return ZERO if is_assumed else fresh("j", NATURAL)
 
     def two_iterations(inner: Frame, points: Index) -> list[Element]:
         both, runs = (points[: len(sizes)], points[len(sizes) :]), []
         for point in both:
             alone = Frame(inner.reading, inner.facts, inner)
             alone.run(op.body, list(map(Element, point)))
-            runs.append(list(_accesses(alone.requirements, TRUE)))
+            runs.append(list(_accesses(alone.requirements, TRUE, any_iteration)))
         for (write, at, happens), (other, other_at, also_happens) in product(*runs):
             if write.is_write and write.buffer == other.buffer and (op.counts_writes or not other.is_write):
                 meet = logic.all_of(happens, also_happens, _same(at, other_at))
                 inner.require(logic.implies(meet, _same(*both)), op.message)
         return []
 
+    def apart(points: Index) -> Term:
+        known = frame.facts.assume(inside := logic.in_box(points, [*sizes, *sizes]))
+        if not known.impossible:
+            two_iterations(inner := Frame(frame.reading, known, frame), [known.normal(at) for at in points])
+        return TRUE if known.impossible else logic.implies(inside, quantifier_free(inner.requirements))
+
+    if frame.reading.is_before and not op.is_promised:
+        if not frame.reading.shows(apart([any_iteration() for _ in range(2 * len(sizes))]), frame.facts):
+            what = f"{op.name} is not modelled where it may reduce into memory that it also reads"
+            raise UnsupportedError(what, op.location)
+        return []
+    if is_assumed:
+        # The corners of the box that follows pair an iteration only with itself.
+        frame.require(apart([*[ZERO] * len(sizes), *(size - 1 for size in sizes)]), op.message)
     frame.require_everywhere([*sizes, *sizes], two_iterations)
     return []
 

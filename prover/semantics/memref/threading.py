@@ -1,6 +1,6 @@
 """Rewrites a function so that each buffer is a tensor, which its branches give and its loops carry."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -29,13 +29,12 @@ from prover.ir.ops import Block, Op, Operands, UnsupportedError, Value
 from prover.ir.types import BOOL, INDEX, element_type
 from prover.semantics.memref import steps
 from prover.semantics.memref.aliases import BRANCHES, Aliases, is_memref, touches_memory
-from prover.semantics.memref.memory import Memory, step
+from prover.semantics.memref.loops import thread_loop
+from prover.semantics.memref.memory import Arm, Memory, step
 from prover.semantics.memref.views import Buffer, Choice, View, buffers_of, with_numbers
 
 # Each op on a memref that may be one of several views is written out for each of them.
 _MAX_VIEWS = 64
-# It adds the ops of one block, and gives what that yields.
-Arm = Callable[[Memory], Sequence[Value]]
 
 
 def without_memory(body: Block, is_before: bool) -> Block:
@@ -65,7 +64,7 @@ def _thread(op: Op, memory: Memory) -> None:
     elif op.name in BRANCHES:
         _branch(op, [partial(_run, block) for block in op.blocks], memory)
     elif isinstance(op, For):
-        _loop(op, partial(_run, op.body), op.body, memory)
+        thread_loop(op, partial(_run, op.body), op.body, memory)
     elif isinstance(op, Forall | Parallel):
         _parallel(op, memory)
     elif isinstance(op, Select):
@@ -115,7 +114,7 @@ def _if(op: Op, condition: Value, results: Operands) -> If:
 
 def _observe(op: FinalContents | Owner, memory: Memory) -> None:
     view, (result,) = memory.view(op.source), op.results
-    buffer, owner = view.buffer, view.buffer.lease.owner
+    buffer, owner = memory.tracked(view), memory.owner(view) if isinstance(op, Owner) else None
 
     def present(inner: Memory) -> list[Value]:
         if isinstance(op, Owner):
@@ -195,6 +194,7 @@ def _branch(op: Op, arms: Sequence[Arm], memory: Memory) -> None:
                 memref = Choice(join.number([int(at == number) for at in range(len(arms))], True), other, memref)
         _choose(result, memref, memory)
         buffers |= dict.fromkeys(buffers_of(memref))
+    memory.handed_on = memory.handed_on.union(*(arm.handed_on for arm in join.arms))
     for buffer in buffers:
         if any(arm.contents.get(buffer) is not memory.contents.get(buffer) for arm in join.arms):
             memory.contents[buffer] = join.contents(buffer)
@@ -205,40 +205,11 @@ def _branch(op: Op, arms: Sequence[Arm], memory: Memory) -> None:
     memory.out.ops.append(replace(mapped(op, lambda value: value, lambda _: next(blocks)), results=tuple(join.results)))
 
 
-def _loop(op: For, run: Arm, scope: Block, memory: Memory) -> None:
-    """`run` adds the ops of the body. They write no buffer that `scope` does not."""
-    body, aliases = memory.inner(), memory.aliases
-    written_roots, freed_roots = aliases.written_in(scope), aliases.freed_in(scope)
-    written = [buffer for buffer in memory.contents if buffer.root in written_roots]
-    freed = [buffer for buffer in written if buffer.root in freed_roots]
-    plain = [at for at, init in enumerate(op.inits) if not is_memref(init)]
-    memrefs = [at for at, init in enumerate(op.inits) if is_memref(init)]
-    for at in memrefs:
-        body.memrefs[op.body.arguments[at + 1]] = memory.memrefs[op.results[at]] = memory.memrefs[op.inits[at]]
-
-    def state(of: Memory) -> list[Value]:
-        return [*(of.contents[buffer] for buffer in written), *(of.out.index(of.is_alive[buffer]) for buffer in freed)]
-
-    def fresh_state(of: Memory) -> list[Value]:
-        of.contents |= {buffer: Value(buffer.type) for buffer in written}
-        of.is_alive |= {buffer: Value(INDEX) for buffer in freed}
-        return state(of)
-
-    arguments = [op.body.arguments[0], *(op.body.arguments[at + 1] for at in plain), *fresh_state(body)]
-    yields = run(body)
-    if any(body.memrefs[yields[at]] != memory.memrefs[op.inits[at]] for at in memrefs):
-        raise UnsupportedError("a loop that hands another memref on to each iteration is not modelled", op.location)
-    assert all(body.contents[buffer] is old for buffer, old in memory.contents.items() if buffer not in written)
-    carried = [*(yields[at] for at in plain), *state(body)]
-    inits = (*(op.inits[at] for at in plain), *state(memory))
-    results = (*(op.results[at] for at in plain), *fresh_state(memory))
-    memory.out.ops.append(replace(op, results=results, inits=inits, body=body.out.block(arguments, carried)))
-
-
 def _parallel(op: Forall | Parallel, memory: Memory) -> None:
     """Without a race, the iterations may as well run in order, and each sees memory as it was before the loop."""
-    written = frozenset(buffer for buffer in memory.contents if buffer.root in memory.aliases.written_in(op.body))
-    if any(buffer.root in memory.aliases.freed_in(op.body) for buffer in written):
+    written_roots, freed_roots = memory.aliases.written_in(op.body), memory.aliases.freed_in(op.body)
+    written = frozenset(buffer for buffer in memory.contents if buffer.roots & written_roots)
+    if any(buffer.roots & freed_roots for buffer in written):
         raise UnsupportedError(f"freeing an outer buffer in an {op.name} is not modelled", op.location)
     out, alone = memory.out, memory.inner()
     if written:
@@ -259,7 +230,7 @@ def _parallel(op: Forall | Parallel, memory: Memory) -> None:
         variable, *bounds = ranges[depth]
         lower, upper, by = map(inner.out.index, bounds)
         loop = For("scf.for", op.location, (), lower, upper, by, (), Block((variable,), (), ()))
-        _loop(loop, partial(nest, depth + 1), iteration, inner)
+        thread_loop(loop, partial(nest, depth + 1), iteration, inner)
         return ()
 
     # Within another race check, only the accesses matter.

@@ -33,7 +33,8 @@ Numbers = tuple[Number, ...]
 
 @dataclass(frozen=True, eq=False)
 class Buffer:
-    root: Value
+    # Those of the buffers that it may be. There are several only for one that a loop hands on.
+    roots: frozenset[Value]
     number: int
     type: TensorType
     lease: Lease
