@@ -24,7 +24,7 @@ def with_blame(outcome: Outcome, pair: Pair, failure: Failure, legality: Legalit
         runs = None if failure.undefined else runs_of(pair.before, pair.after, failure, legality)
         if runs and (found := divergence(runs, failure.result)):
             blame = _blame(found)
-            place = producers(pair.after)[found.found].location
+            place = producers(runs.after.function)[found.found].location
     is_model = is_deep(pair.before) or is_deep(pair.after)
     is_news = is_model or place != outcome.result.location
     result = replace(outcome.result, diverges_at=place)

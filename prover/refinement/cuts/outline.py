@@ -16,6 +16,7 @@ from prover.algebra.intervals import signed_range
 from prover.algebra.terms import Poly, make, product
 from prover.ir.ops import Block, Function, Op, Value
 from prover.ir.types import ScalarType, element_type
+from prover.refinement.cuts.dataflow import Dataflow
 from prover.refinement.cuts.kinds import is_tensor, nested
 from prover.refinement.cuts.twins import Twin, Twins
 from prover.refinement.obligations import Problem
@@ -71,13 +72,8 @@ def reshaped(tensor: Symbolic, shape: Index, facts: Facts) -> Symbolic:
 class Outline:
     def __init__(self, twins: Twins, reading: Reading, models_overflow: bool) -> None:
         self.twins, self.models_overflow = twins, models_overflow
-        # What the ops that use a value see, and for a cut what its own op gives.
-        self.seen: dict[Value, Symbolic] = {}
-        self.raw: dict[Value, Symbolic] = {}
-        # The cuts that the lemma at hand looks through.
-        self.opened: frozenset[Value] = frozenset()
-        # True where BEFORE is defined, once the obligations of the problem are proved.
-        self.facts = Facts()
+        # Of each side, as it is at the end.
+        self._frames: dict[Function, Frame] = {}
         self._unknowns: dict[Value, Tensor] = {}
         originals = {twin.original for twin in twins.cuts.values()}
         # By each value that is cut, on either side, the value of BEFORE that its unknown stands for.
@@ -86,6 +82,23 @@ class Outline:
         before, after = (self._outlined(side.function) for side in (twins.before, twins.after))
         self.problem = Problem(before, after, reading, models_overflow=models_overflow)
 
+    @property
+    def facts(self) -> Facts:
+        """True where BEFORE is defined, once the obligations of the problem are proved."""
+        return self._frames[self.twins.after.function].facts
+
+    def seen(self, value: Value) -> Symbolic:
+        """What the ops that use it get."""
+        side = self.twins.before if value in self.twins.before.position else self.twins.after
+        return self._frames[side.function][value]
+
+    def recomputed(self, side: Dataflow, values: Sequence[Value], root: Value) -> Symbolic:
+        """`root`, where these values, which are in order, are worked out by their ops even if they are cut."""
+        ops = dict.fromkeys(side.producer[value] for value in values)
+        kept = (replace(op, results=tuple(own if own in values else replace(own) for own in op.results)) for op in ops)
+        outer = self._frames[side.function]
+        return Frame(outer.reading, self.facts, outer).run(Block((), tuple(kept), (root,)))[0]
+
     def number(self, original: Value) -> int:
         """That of the argument or the unknown, in terms."""
         return self.twins.before.position[original]
@@ -93,11 +106,9 @@ class Outline:
     def _outlined(self, function: Function) -> Function:
         body = function.body
         ops = [step for op in body.ops for step in self._steps(op)]
-        values = (*body.arguments, *(result for op in body.ops for result in op.results))
 
         def record(frame: Frame) -> list[Symbolic]:
-            self.seen.update((value, frame[value]) for value in values)
-            self.facts = frame.facts
+            self._frames[function] = frame
             return []
 
         ops.append(_Step("func.return", function.location, (), record))
@@ -120,7 +131,7 @@ class Outline:
 
         def effect(frame: Frame) -> Sequence[Symbolic]:
             if is_plain or not op.results:
-                return [self.seen[result] for result in original.results]
+                return [self.seen(result) for result in original.results]
             return Frame(frame.reading, frame.facts, frame).run(Block((), (op,), op.results))
 
         return _Step(op.name, op.location, op.results, effect)
@@ -129,13 +140,11 @@ class Outline:
         original = self.cuts[value]
 
         def effect(frame: Frame) -> list[Symbolic]:
-            self.raw[value] = own = frame[raw]
+            own = frame[raw]
             if value is original:
                 self._unknowns[value] = _unknown(self.number(value), own.shape, element_type(value.type))
-            closed: Symbolic = self._unknowns[original]
-            if value in self.twins.guessed:
-                closed = _in_the_shape_of(own, closed, self.twins.cuts[value], frame)
-            return [Tensor(closed.shape, lambda at, facts: (own if value in self.opened else closed).at(at, facts))]
+            twin, unknown = self.twins.guessed.get(value), self._unknowns[original]
+            return [_in_the_shape_of(own, unknown, twin, frame) if twin else unknown]
 
         return effect
 

@@ -31,7 +31,7 @@ class Part:
         return list(dict.fromkeys(map(self.flow.producer.__getitem__, self.inner)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Region:
     # The cuts that it looks through.
     opened: frozenset[Value]
@@ -91,7 +91,7 @@ class Regions:
         mentioned: list[Node] = []
 
         def outside(value: Value) -> Hashable:
-            content = outline.seen[value]
+            content = outline.seen(value)
             if isinstance(content, Element):
                 nodes: tuple[Node, ...] = (content.value, content.poison, content.any_nan, content.nan_is_signed)
             else:
@@ -123,12 +123,15 @@ class Regions:
         originals = [outline.cuts.get(leaf) or self._twins.first[leaf] for leaf in leaves]
         shapes = tuple(map(outside, originals))
         known = self._known_tensors | _tensors_read(mentioned)
+        # A cut that is looked through is no leaf, but what is known of it may have helped.
+        inner = (outline.cuts[value] for part in parts for value in part.inner if value in outline.cuts)
+        helpers = tuple(original for original in inner if outline.number(original) in known)
         names = tuple(
             original if outline.number(original) in known else (originals.index(original), original in outline.cuts)
             for original in originals
         )
         twin = self._twins.guessed[region.after.root]
-        return tuple(entries), roots, names, shapes, twin.order, twin.has_same_shape
+        return tuple(entries), roots, names, helpers, shapes, twin.order, twin.has_same_shape
 
 
 @dataclass(frozen=True)

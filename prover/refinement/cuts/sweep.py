@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from prover.algebra.terms import LimitError
 from prover.dialects.cf import Assert
 from prover.ir.assumptions import Assumption, IndexOverflow, Legality
-from prover.ir.graph import captured_values, cloned
-from prover.ir.ops import Function, Value
+from prover.ir.graph import captured_values, cloned, defined_values
+from prover.ir.ops import Function, Op, Value
 from prover.refinement.cuts.dataflow import Dataflow
 from prover.refinement.cuts.kinds import Forms, computes
 from prover.refinement.cuts.lemmas import Gap, Lemmas
@@ -31,7 +31,9 @@ def refine_in_regions(
     before: Function, after: Function, legality: Legality, solver: Solver, cores: int
 ) -> tuple[Finding, Search | None]:
     """As `refine`. There is no search where a run has shown that BEFORE is defined."""
-    sweep = _Sweep(before, after, legality, solver, cores)
+    # Values are told apart by identity, so the two sides must share none.
+    is_shared = not set(defined_values(before.body)).isdisjoint(defined_values(after.body))
+    sweep = _Sweep(before, _copy(after) if is_shared else after, legality, solver, cores)
     found = sweep.finding()
     if isinstance(found, Open) and sum(map(computes, before.body.ops)) <= _MAX_OPS_TO_PROVE_WHOLE:
         with suppress(LimitError):
@@ -49,19 +51,20 @@ class _Attempt:
 
 
 class _Sweep:
-    def __init__(self, before: Function, after: Function, legality: Legality, solver: Solver, jobs: int) -> None:
+    def __init__(self, before: Function, after: Function, legality: Legality, solver: Solver, cores: int) -> None:
         self._before, self._after, self._forms = Dataflow(before), Dataflow(after), Forms()
-        self._legality, self._solver, self._jobs = legality, solver, jobs
+        self._legality, self._solver, self._cores = legality, solver, cores
         self.trials = Trials(self._before, self._after, legality, self._forms, solver)
-        self._first: _Attempt | None = None
+        # With all cuts, so that what it leaves open is as small as can be.
+        self._finest: Lemmas | None = None
 
     def finding(self) -> Finding:
         try:
             return self._finding()
         except LimitError as error:
-            if self._first is None or not self._first.gaps:
+            if self._finest is None or not (self._finest.regions_left or self._finest.conditions_left):
                 raise
-            return self._open(self._first, f"; {error}")
+            return _open(self._finest, f"; {error}")
 
     def _finding(self) -> Finding:
         trials = self.trials
@@ -74,14 +77,14 @@ class _Sweep:
         banned: set[Value] = set()
         twins = Twins(self._before, self._after, self._forms, trials.first, banned)
         # With 64 bits comes the bound on sizes, without which those that go through `i64` are hard to follow.
-        self._first = attempt = self._attempt(twins, models_overflow=True)
+        attempt = self._attempt(twins, models_overflow=True, is_finest=True)
         if attempt.gaps:
             trials.search(attempt.lemmas.outline, attempt.gaps)
         if trials.failure:
             return trials.failure
         if attempt.gaps and self._may_assume_no_overflow(attempt):
             attempt = min(attempt, self._attempt(twins, models_overflow=False), key=lambda each: len(each.gaps))
-        self._first = attempt
+        self._finest = finest = attempt.lemmas
         for _ in range(_ROUNDS_WITH_FEWER_CUTS):
             outline = attempt.lemmas.outline
             if (blamed := {value for gap in attempt.gaps for value in self._blamed(gap, outline)}) <= banned:
@@ -90,16 +93,17 @@ class _Sweep:
             twins = Twins(self._before, self._after, self._forms, trials.first, banned)
             attempt = self._attempt(twins, outline.models_overflow)
         if attempt.gaps:
-            attempt = _Attempt(self._first.lemmas, self._first.lemmas.gaps(thorough=True, stops_early=False))
-        return self._open(attempt, "") if attempt.gaps else self._proof(attempt.lemmas)
+            attempt = _Attempt(finest, finest.gaps(thorough=True, stops_early=False))
+        return _open(attempt.lemmas) if attempt.gaps else self._proof(attempt.lemmas)
 
-    def _attempt(self, twins: Twins, models_overflow: bool) -> _Attempt:
+    def _attempt(self, twins: Twins, models_overflow: bool, is_finest: bool = False) -> _Attempt:
         """The whole proof keeps to one way of reading BEFORE. Where none will do, these are the gaps of the last."""
         ways = list(readings(self._before.function, self._after.function, self._legality))
         for reading in ways:
             progress.report("sizes")
             outline = Outline(twins, with_loops(reading, self._after.function, self._solver), models_overflow)
-            lemmas = Lemmas(outline, self._solver, self._jobs)
+            lemmas = Lemmas(outline, self._solver, self._cores)
+            self._finest = lemmas if is_finest else self._finest
             attempt = _Attempt(lemmas, lemmas.gaps(thorough=False, stops_early=reading is not ways[-1]))
             if not attempt.gaps:
                 break
@@ -123,25 +127,30 @@ class _Sweep:
         has_assertions = any(isinstance(op, Assert) for op in self._before.function.body.walk())
         return Proof(lemmas.assumptions() | ({Assumption.ASSERTS_HOLD} if has_assertions else set()))
 
-    def _open(self, attempt: _Attempt, remark: str) -> Open:
-        gap, ops = attempt.gaps[0], self._after.function.body.ops
-        places = {each.obligation.location for each in attempt.gaps}
-        regions = [attempt.lemmas.narrowest[value] for value in attempt.lemmas.left]
-        doubted = {op for region in regions for op in region.after.ops} | {op for op in ops if op.location in places}
-        reason = f"neither proved nor refuted that {gap.obligation.claim}"
-        if gap.region:
-            spans = [_span([op.location for op in part.ops]) for part in (gap.region.before, gap.region.after)]
-            reason += f", in the region of {spans[0]} and {spans[1]}"
-        others = f" and {len(attempt.gaps) - 1} more such places" * (len(attempt.gaps) > 1)
-        share = f"{len(ops) - len(doubted)} of the {len(ops)} ops of AFTER are proved, given this{others}"
-        return Open(f"{reason}; {share}{remark}", gap.obligation.location)
+
+def _open(lemmas: Lemmas, remark: str = "") -> Open:
+    """Names the first thing that is left to prove, and says how much is not."""
+    regions, conditions, ops = lemmas.regions_left, lemmas.conditions_left, lemmas.outline.twins.after.function.body.ops
+    places = {condition.location for condition in conditions}
+    doubted = {op for region in regions for op in region.after.ops} | {op for op in ops if op.location in places}
+    if conditions:
+        what, location = f"that {conditions[0].claim}", conditions[0].location
+    else:
+        before, after = regions[0].before, regions[0].after
+        what = f"that {_span(after.ops)} computes what {_span(before.ops)} does"
+        location = after.flow.producer[after.root].location
+    others = len(regions) + len(conditions) - 1
+    more = f", nor {others} more such claim{'s' * (others > 1)}" * bool(others)
+    share = f"the other {len(ops) - len(doubted)} of the {len(ops)} ops of AFTER are proved"
+    return Open(f"neither proved nor refuted {what}{more}; {share}{remark}", location)
 
 
-def _span(locations: list[str]) -> str:
-    """`before.mlir:12-40`"""
-    places = [location.rsplit(":", 2) for location in locations]
-    lines = sorted(int(place[1]) for place in places if len(place) == 3 and place[1].isdigit())
-    return f"{places[-1][0]}:{lines[0]}-{lines[-1]}" if lines else "no op"
+def _span(ops: list[Op]) -> str:
+    """`before.mlir:12-40`. Constants and empty tensors, which stand far from their uses, do not count."""
+    telling = [op for op in ops if computes(op)] or ops[-1:]
+    places = [op.location.rsplit(":", 2) for op in (*telling, *ops[-1:])]
+    lines = sorted({int(place[1]) for place in places if len(place) == 3 and place[1].isdigit()})
+    return f"{places[-1][0]}:{'-'.join(map(str, sorted({lines[0], lines[-1]})))}" if lines else "BEFORE"
 
 
 def _copy(function: Function) -> Function:

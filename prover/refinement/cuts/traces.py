@@ -18,10 +18,10 @@ from prover.interpreter.values import Concrete, InconclusiveError, Tensor, TooLa
 from prover.ir.assumptions import Legality
 from prover.ir.ops import Function, Op, Value
 from prover.ir.types import TensorType, element_type
-from prover.refinement.cuts.kinds import Forms, is_tensor
+from prover.refinement.cuts.kinds import Forms, is_tensor, least_work
 from prover.refinement.search.inputs import Datum, Input
 
-_MAX_INPUT_ELEMENTS = 1 << 28
+_MAX_INPUT_ELEMENTS, _MAX_BYTES = 1 << 27, 2 << 30
 _BRIEF = {"steps_left": 20_000, "max_work": 10_000_000, "max_elements": 1 << 20}
 
 
@@ -66,12 +66,23 @@ class _Shelf:
     def __init__(self) -> None:
         self.results: dict[Hashable, Sequence[Concrete]] = {}
         self._tensors: dict[Hashable, list[Dense]] = {}
+        self._memory: set[int] = set()
+        self._bytes = 0
 
     def keep(self, lanes: Lanes) -> Dense:
         alike = self._tensors.setdefault((lanes.bits.shape, fingerprint(lanes)), [])
         if not (equal := [tensor for tensor in alike if are_equal(tensor.lanes, lanes)]):
             alike += (equal := [Dense(lanes)])
+            self._count(equal[0].lanes.bits)
         return equal[0]
+
+    def _count(self, array: Array) -> None:
+        """A transpose or a broadcast shares the memory of its source."""
+        owner = array.base if isinstance(array.base, numpy.ndarray) else array
+        self._bytes += owner.nbytes * (id(owner) not in self._memory)
+        self._memory.add(id(owner))
+        if self._bytes > _MAX_BYTES:
+            raise TooLargeError("the tensors are too large to keep")
 
 
 @dataclass(kw_only=True)
@@ -158,8 +169,9 @@ def run_both(
     settings: dict[str, Any] = shared | {"approximation": skew and (-1) ** skew} | (_BRIEF if is_brief else {})
     before, after = (Trace(function=side, is_before=not at, **settings) for at, side in enumerate(functions))
     try:
-        if sum(math.prod(datum.shape) for datum in input_) > _MAX_INPUT_ELEMENTS:
-            raise TooLargeError("the input is too large to write out")
+        count = sum(math.prod(datum.shape) for datum in input_)
+        if count > _MAX_INPUT_ELEMENTS or least_work(before.function) > before.max_work:
+            raise TooLargeError("the model is too large to run")
         arguments = [
             before.shelf.keep(given.lanes) if isinstance(given, Dense) else given for given in map(_dense, input_)
         ]

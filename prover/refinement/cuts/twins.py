@@ -4,6 +4,7 @@ A pair by structure needs no proof. A pair by contents is only a guess, which a 
 """
 
 import itertools
+import math
 from collections.abc import Container, Hashable, Iterator
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ import numpy
 
 from prover.interpreter.arrays.lanes import Lanes, has_floats
 from prover.ir.ops import Op, Value
+from prover.ir.types import element_type, static_shape
 from prover.refinement.cuts.dataflow import Dataflow
 from prover.refinement.cuts.kinds import Forms
 from prover.refinement.cuts.lineage import Lineage
@@ -48,13 +50,13 @@ class Twins:
         for op in before.function.body.ops:
             original = self._originals.setdefault(self._signature(op), op)
             self.first.update(zip(op.results, original.results, strict=True))
-        self._pair_up(_Contents(before, after, runs) if runs else None, banned)
+        self._pair_up(_Guesses(before, after, runs), banned)
 
     def _signature(self, op: Op) -> Hashable:
         form = self.forms[op]
         return (form.kind, *map(self.first.__getitem__, form.operands)) if form.is_pure else op
 
-    def _pair_up(self, contents: "_Contents | None", banned: Container[Value]) -> None:
+    def _pair_up(self, guesses: "_Guesses", banned: Container[Value]) -> None:
         # Computed since the last cut. What only moves the elements of cuts around is not worth a lemma.
         pending: set[Value] = set()
         results = zip(self.after.function.body.yields, self.before.function.body.yields, strict=True)
@@ -72,7 +74,7 @@ class Twins:
                 if original:
                     twin: Twin | None = Twin(self.first[value])
                 else:
-                    twin = returned.get(value) or (contents.twin(value) if contents else None)
+                    twin = returned.get(value) or guesses.twin(value)
                 if twin is None or (value in banned and value not in returned):
                     pending.add(value)
                     continue
@@ -83,21 +85,23 @@ class Twins:
                     self.first[value] = twin.original if is_same else value
 
 
-class _Contents:
-    def __init__(self, before: Dataflow, after: Dataflow, runs: Runs) -> None:
+class _Guesses:
+    def __init__(self, before: Dataflow, after: Dataflow, runs: Runs | None) -> None:
         self._before, self._after, self._runs = before, after, runs
         self._by_fingerprint: dict[Hashable, list[tuple[Value, Lanes]]] = {}
         self._by_count: dict[Hashable, list[tuple[Value, Lanes]]] = {}
-        for value in before.producer:
-            if value in before.cuttable and (lanes := runs.before.lanes(value)) and lanes.bits.size:
+        self._by_lineage: dict[Lineage, list[Value]] = {}
+        for value in filter(before.cuttable.__contains__, before.producer):
+            self._by_lineage.setdefault(before.lineage[value], []).append(value)
+            if runs and (lanes := runs.before.lanes(value)) and lanes.bits.size:
                 self._by_fingerprint.setdefault(fingerprint(lanes), []).append((value, lanes))
                 self._by_count.setdefault((lanes.type, lanes.bits.size), []).append((value, lanes))
 
     def twin(self, value: Value) -> Twin | None:
-        lanes = self._runs.after.lanes(value)
+        lanes = self._runs.after.lanes(value) if self._runs else None
         # Equal elements say little about where they came from.
         if lanes is None or not lanes.bits.size or (lanes.bits.size > 1 and not numpy.ptp(cleared(lanes))):
-            return None
+            return self._made_alike(value)
         # Values are often equal by chance, as where a tiny number is added. The twin is the one that is made alike.
         lineage = self._after.lineage[value]
         alike = self._by_fingerprint.get(fingerprint(lanes), [])
@@ -106,9 +110,16 @@ class _Contents:
         twins = (twin for _, group in groups for twin in _equal_twins(lanes, list(group)))
         return next(itertools.chain(twins, self._close_twins(lanes, lineage)), None)
 
+    def _made_alike(self, value: Value) -> Twin | None:
+        """Without a run, as of a model that is too large for one, only lineage and types are left to go by."""
+        alike, ours = self._by_lineage.get(self._after.lineage[value], []), _static_part(value)
+        same = (Twin(original) for original in alike if original.type == value.type)
+        reshaped = (Twin(original, None, False) for original in alike if _static_part(original) == ours)
+        return next(itertools.chain(same, reshaped), None)
+
     def _close_twins(self, lanes: Lanes, lineage: Lineage) -> Iterator[Twin]:
         """A sum in another order rounds in another way, and so does all that follows it."""
-        if not has_floats(lanes.type) or not self._runs.before.may_regroup:
+        if not has_floats(lanes.type) or not (self._runs and self._runs.before.may_regroup):
             return
         places = numpy.linspace(0, lanes.bits.size - 1, _ELEMENTS_TO_COMPARE_FIRST).astype(int)
         ours = lanes.floats.flat[places].astype(float)
@@ -117,6 +128,11 @@ class _Contents:
         for original, theirs in sorted(alike, key=lambda entry: lineage.distance(self._before.lineage[entry[0]])):
             if tolerance < numpy.inf and abs(theirs.floats.flat[places] - ours).max() <= tolerance:
                 yield Twin(original, None, theirs.bits.shape == lanes.bits.shape)
+
+
+def _static_part(value: Value) -> Hashable:
+    shape = static_shape(value.type)
+    return element_type(value.type), None in shape, math.prod(size for size in shape if size is not None)
 
 
 def _equal_twins(lanes: Lanes, candidates: list[tuple[Value, Lanes]]) -> Iterator[Twin]:
