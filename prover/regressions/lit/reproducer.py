@@ -10,7 +10,7 @@ from prover.dialects.arith.literals import nested, print_literal
 from prover.dialects.memref.observations import Threaded, observation
 from prover.dialects.vector.gathers import Indexed
 from prover.dialects.vector.shapes import vector_shape
-from prover.dialects.vector.transfers import Transfer
+from prover.dialects.vector.transfers import Transfer, why_not_adjacent
 from prover.interpreter.values import AnyNaN, Concrete, Scalar, element_of, shape_of, show_shape
 from prover.ir import modules, ops
 from prover.ir.graph import lowerable, rewritten
@@ -160,6 +160,8 @@ def _require_runnable(function: ops.Function) -> None:
     for op in function.body.walk():
         if isinstance(op, Transfer | Indexed) and (width := element_type(op.base.type).width) & (width - 1 | 7):
             raise NotRunnableError(f"the runner packs a vector of {element_type(op.base.type)}, but not a buffer")
+        if isinstance(op, Indexed) and why_not_adjacent(op, op.base):
+            raise NotRunnableError(f"MLIR does not lower a {op.name} on {op.base.type}")
 
 
 def _string(text: str) -> str:
