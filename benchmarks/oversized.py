@@ -19,7 +19,7 @@ def _calls(depth: int) -> str:
 
 # The limit, and a program that has a given amount of what is limited.
 PROGRAMS: dict[str, tuple[int, Callable[[int], str]]] = {
-    "bytes": (limits.MAX_FILE_BYTES, lambda size: f"{_identity('i1')}\n//".ljust(size, "x")),
+    "bytes": (limits.MAX_TEXT_BYTES, lambda size: f"{_identity('i1')}\n//".ljust(size, "x")),
     "rank": (limits.MAX_RANK, lambda rank: _identity(f"tensor<{'?x' * rank}f32>")),
     "brackets": (
         limits.MAX_BRACKET_DEPTH,

@@ -1,8 +1,11 @@
 """The limits on input, far above what compilers print. Past them, input is refused before any work is spent on it."""
 
 import re
+from collections.abc import Callable, Iterator
 
-MAX_FILE_BYTES = 64 << 20
+# Weights are in hex, or as they are in bytecode. Without them, a text has the second limit.
+MAX_FILE_BYTES = 1 << 30
+MAX_TEXT_BYTES = 64 << 20
 MAX_BRACKET_DEPTH = 1000
 MAX_REGION_DEPTH = 100
 MAX_RANK = 64
@@ -13,7 +16,30 @@ MAX_CONSTANT_ELEMENTS = 1 << 16
 MAX_OPS = 20_000
 MAX_CALL_DEPTH = 64
 
+_BLOB_START = re.compile(r'"0x[0-9A-Fa-f]{1024}')
 _BRACKET = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|//.*|->|>=|<=|([][(){}<>])')
+
+
+def blobs(text: str) -> Iterator[tuple[int, int]]:
+    """Where the long strings of hex digits are, without their quotes and the `0x`."""
+    end = 0
+    while found := _BLOB_START.search(text, end):
+        start, end = found.start() + len('"0x'), text.find('"', found.end())
+        if end < 0:
+            return
+        if text[start:end].isascii() and text[start:end].encode().isalnum():
+            yield start, end
+
+
+def around_blobs(text: str, change: Callable[[str], str]) -> str:
+    """Hides the weights from `change`, which would take long over them."""
+    spans = list(blobs(text))
+    kept = (text[end:start] for (_, end), (start, _) in zip([(0, 0), *spans], [*spans, (len(text), 0)], strict=True))
+    old = "\0".join(kept)
+    if (new := change(old)) == old:
+        return text
+    first, *rest = new.split("\0") if spans else [new]
+    return first + "".join(text[start:end] + part for (start, end), part in zip(spans, rest, strict=True))
 
 
 def line_nested_too_deeply(text: str) -> int | None:

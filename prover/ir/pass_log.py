@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from prover.ir.limits import MAX_FILE_BYTES
+from prover.ir.limits import MAX_TEXT_BYTES
 from prover.ir.source import Chunk, ReadError
 
 HEADER = re.compile(r"^// -----// IR Dump (Before|After) (.*) //----- //\n", re.MULTILINE)
@@ -77,14 +77,14 @@ def _between_dumps(rest: Chunk) -> Iterator[Dump | ReadError]:
 def _inlined(dump: Chunk) -> Chunk:
     """Each dump numbers its aliases anew, so the same text need not mean the same until they are written out."""
     aliases: dict[str, str] = {}
-    lines, room = [], MAX_FILE_BYTES
+    lines, room = [], MAX_TEXT_BYTES
 
     def written_out(use: re.Match[str]) -> str:
         nonlocal room
         room -= len(aliases.get(use[0], ""))
         if room < 0:
             raise ReadError(
-                f"this dump's aliases expand past the limit of {MAX_FILE_BYTES >> 20} MiB", dump.place(1, 1)
+                f"this dump's aliases expand past the limit of {MAX_TEXT_BYTES >> 20} MiB", dump.place(1, 1)
             )
         return aliases.get(use[0], use[0])
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from prover.ir.limits import MAX_FILE_BYTES
+from prover.ir.limits import MAX_FILE_BYTES, MAX_TEXT_BYTES, blobs
 
 BYTECODE_MAGIC = b"ML\xefR"
 _CHUNK_MARKER = re.compile(r"^[ \t]*// -----[ \t]*$\n?", re.MULTILINE)
@@ -43,20 +43,26 @@ def read_limited(stream: BinaryIO) -> bytes:
 
 def split_chunks(file: str, content: str | bytes) -> list[Chunk]:
     if len(content) > MAX_FILE_BYTES:
-        advice = "split it, or make its large constants arguments"
+        advice = "print it with --mlir-elide-resource-strings-if-larger=1024, or make its weights arguments"
         raise ReadError(f"this file is past the limit of {MAX_FILE_BYTES >> 20} MiB; {advice}", file)
     if isinstance(content, bytes):
         if content.startswith(BYTECODE_MAGIC):
             return [Chunk(file, content)]
         content = content.decode(errors="surrogateescape")
-        content = _NOT_UTF_8.sub(lambda byte: f"\\{ord(byte[0]) & 0xFF:02X}", content)
+        if not content.isascii():
+            content = _NOT_UTF_8.sub(lambda byte: f"\\{ord(byte[0]) & 0xFF:02X}", content)
     content = content.removeprefix("\ufeff")
+    if len(content) > MAX_TEXT_BYTES < len(content) - sum(end - start for start, end in blobs(content)):
+        raise ReadError(
+            f"even without its weights, this file is past the limit of {MAX_TEXT_BYTES >> 20} MiB; split it", file
+        )
     if "\0" in content:
         raise ReadError("this is not UTF-8 text, for it holds NUL bytes; save the file as UTF-8", file)
     if not content.strip():
         raise ReadError("the file is empty", file)
     chunks, first_line = [], 1
-    for text in _CHUNK_MARKER.split(re.sub(r"\r\n?", "\n", content)):
+    content = content.replace("\r\n", "\n").replace("\r", "\n")
+    for text in _CHUNK_MARKER.split(content) if "// -----" in content else [content]:
         chunks.append(Chunk(file, text, first_line))
         first_line += text.count("\n") + 1
     return chunks

@@ -10,7 +10,7 @@ from iree.compiler.version import VERSION
 from prover.ir import limits
 from prover.ir.ops import UnsupportedError
 from prover.ir.source import Chunk, ReadError
-from prover.mlir import older_bufferization, older_vectors
+from prover.mlir import older_bufferization, older_linalg, older_vectors
 
 BUNDLED = f"the MLIR of IREE {VERSION.partition('rc')[0]}"
 _PARSES_PER_CONTEXT = 2000
@@ -91,14 +91,7 @@ class Parser:
         self._parses += 1
         content = chunk.content
         if isinstance(content, str):
-            if line := limits.line_nested_too_deeply(content):
-                what = f"brackets are nested past the limit of {limits.MAX_BRACKET_DEPTH}"
-                raise UnsupportedError(what, chunk.place(line, 1))
-            if found := _RANK_0_TRANSPOSE.search(content):
-                what = f"a rank-0 linalg.transpose crashes {BUNDLED}; use its operand instead"
-                raise UnsupportedError(what, chunk.place(content.count("\n", 0, found.start()) + 1, 1))
-            for pattern, replacement in _RESPELLINGS:
-                content = pattern.sub(replacement, content)
+            content = limits.around_blobs(content, lambda text: _prepared(text, chunk))
         # A context keeps each blob for good, and renames a resource whose name it has seen before.
         is_plain = isinstance(content, str) and "dense_resource" not in content and "{-#" not in content
         context = self._context if is_plain else _new_context()
@@ -110,6 +103,19 @@ class Parser:
                 at = position(diagnostics[0].location) if diagnostics and may_skip_scripts else None
                 if isinstance(content, bytes) or not at or content == (content := _without_script(content, at[0])):
                     raise _explain(chunk, diagnostics) from None
+
+
+def _prepared(text: str, chunk: Chunk) -> str:
+    if line := limits.line_nested_too_deeply(text):
+        raise UnsupportedError(
+            f"brackets are nested past the limit of {limits.MAX_BRACKET_DEPTH}", chunk.place(line, 1)
+        )
+    if found := _RANK_0_TRANSPOSE.search(text):
+        what = f"a rank-0 linalg.transpose crashes {BUNDLED}; use its operand instead"
+        raise UnsupportedError(what, chunk.place(text.count("\n", 0, found.start()) + 1, 1))
+    for pattern, replacement in _RESPELLINGS:
+        text = pattern.sub(replacement, text)
+    return older_linalg.respelled(text)
 
 
 def _new_context() -> Any:

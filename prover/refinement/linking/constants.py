@@ -1,21 +1,26 @@
 """Finds the values of resources, large constants and immutable globals. One that has none becomes an input."""
 
+import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from prover.dialects.arith.constants import Constant
+from prover.dialects.arith.literals import parse_elements
 from prover.dialects.registry import description_of
 from prover.dialects.weights import Blob, Weight
-from prover.ir import modules, syntax
+from prover.ir import limits, modules, syntax
+from prover.ir.description import generic_form
 from prover.ir.graph import mapped, rewritten
 from prover.ir.ops import Block, Op, Opaque, Value
-from prover.ir.types import MemRefType, TensorType, element_type
+from prover.ir.types import MemRefType, TensorType, Type, element_type, static_shape
 from prover.mlir.lifting import MISREAD
 from prover.mlir.symbols import GLOBAL_LOADS, RESOURCE, Symbols
 
 ELIDED = "dense_resource<__elided__>"
 # A resource of more elements is a weight.
 MAX_LISTED_ELEMENTS = 1024
+_MAX_SPARSE_ELEMENTS = 1 << 24
 _HEX = 'dense<"0x'
 _PARAMETER = re.compile(rf"#(?:flow|stream)\.parameter\.named<((?:{syntax.STRING}::)?{syntax.STRING})> : .*")
 _GLOBALS = {"util.global": "initial_value", "ml_program.global": "value"}
@@ -42,12 +47,14 @@ class Constants:
     def resolved(self, block: Block) -> Block:
         values: dict[Value, Value] = {}
         pruned = self._without_constants(block, values)
-        return rewritten(pruned, values) if values else block
+        return rewritten(pruned, values) if values else pruned
 
     def _without_constants(self, block: Block, values: dict[Value, Value]) -> Block:
         ops = []
         for op in block.ops:
-            if not isinstance(op, Opaque):
+            if op.name == "memref.get_global":
+                ops.append(self._with_contents(op))
+            elif not isinstance(op, Opaque):
                 kept = op.blocks and mapped(op, lambda value: value, lambda b: self._without_constants(b, values))
                 ops.append(kept or op)
             elif value := self._value(op):
@@ -55,6 +62,19 @@ class Constants:
             else:
                 ops.append(op)
         return replace(block, ops=tuple(ops))
+
+    def _with_contents(self, op: Op) -> Op:
+        """In place of the name of the resource that its `memref.global` starts from."""
+        form = generic_form(op)
+        found = self._symbols.get(modules.symbols_named(replace(op, attributes={}))[0])
+        text = found.properties.get("initial_value", "") if found else ""
+        if not found or MISREAD in form.implied or not (resource := RESOURCE.match(text)):
+            return op
+        data, type_ = self._symbols.resources.get(resource[1]), op.results[0].type
+        if data and math.prod(size or 0 for size in static_shape(type_)) <= limits.MAX_CONSTANT_ELEMENTS:
+            text = f'{_HEX}{data.hex()}">{text[resource.end() :]}'
+        implied = {**found.properties, "initial_value": self._symbols.resources.by_content(text)}
+        return _lifted(replace(form, implied=implied, reason=""))
 
     def _value(self, op: Opaque) -> Value | None:
         if MISREAD in op.implied or len(op.results) != 1 or op.operands:
@@ -94,11 +114,13 @@ class Constants:
             data = self._symbols.resources.get(resource[1])
             return self._hoist(External, op, resource[0], True) if data is None else self._weight(data, op)
         form = Opaque("arith.constant", op.location, (replace(op.results[0]),), properties={"value": text})
-        description = description_of(form.name)
-        if description and isinstance(constant := description.lifted(form), Constant):
+        if isinstance(constant := _lifted(form), Constant):
             return self._hoist(Constant, op, constant.elements)
         if text.startswith(_HEX) and text.endswith(end := f'"> : {type_}'):
             return self._weight(bytes.fromhex(text[len(_HEX) : -len(end)]), op)
+        if text.startswith("sparse<") and text.endswith(end := f"> : {type_}"):
+            with suppress(ValueError):
+                return self._weight(_densified(text[len("sparse<") : -len(end)], type_), op)
         return None
 
     def _weight(self, data: bytes, op: Op) -> Value | None:
@@ -112,3 +134,30 @@ class Constants:
     def _hoist(self, op_class: type[Op], op: Op, *contents: object) -> Value:
         self.hoisted.append(op_class("arith.constant", op.location, (replace(op.results[0]),), *contents))
         return self.hoisted[-1].results[0]
+
+
+def _lifted(form: Opaque) -> Op:
+    description = description_of(form.name)
+    assert description
+    return description.lifted(form)
+
+
+def _densified(text: str, type_: Type) -> bytes:
+    """Of `indices, values`; all other elements are 0. Raises `ValueError`, also for an index that is listed twice."""
+    shape, element = [size or 0 for size in static_shape(type_)], element_type(type_)
+    if not 0 < math.prod(shape) <= _MAX_SPARSE_ELEMENTS or not shape or element.name == "f8E8M0FNU":
+        raise ValueError
+    step = (element.width + 7) // 8
+    data = bytearray(math.prod(shape) * step)
+    indices, values = syntax.split(text) or ("[]", "")
+    # One number stands for an index with that number in each dim.
+    numbers = [int(number) for number in re.findall(r"-?\d+", indices)] * (1 if "[" in indices else len(shape))
+    points = list(zip(*[iter(numbers)] * len(shape), strict=True))
+    listed = TensorType((len(points),), element)
+    elements = parse_elements(f"dense<{values}> : {listed}", listed)
+    if len(set(points)) != len(points):
+        raise ValueError
+    for number, point in enumerate(points):
+        start = sum(at * math.prod(shape[dim + 1 :]) for dim, at in enumerate(point)) * step
+        data[start : start + step] = (elements[number % len(elements)] % (1 << element.width)).to_bytes(step, "little")
+    return bytes(data)

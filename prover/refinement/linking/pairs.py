@@ -4,8 +4,10 @@ import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from prover.dialects.affine_if import AffineIf
 from prover.dialects.arith.constants import Constant
 from prover.dialects.linalg.softmax import Softmax
+from prover.dialects.tensor.allocation import AllocTensor
 from prover.ir.graph import defined_values, rewritten
 from prover.ir.ops import Function, Op, UnsupportedError, Value
 from prover.ir.types import TensorType, element_type
@@ -15,6 +17,7 @@ from prover.mlir.reader import Definition
 from prover.refinement.linking.externals import with_externals_as_arguments
 from prover.refinement.linking.hal import without_hal
 from prover.refinement.linking.inlining import inlined
+from prover.refinement.linking.small_floats import without_small_floats
 from prover.refinement.linking.unknown_ops import separated
 from prover.refinement.linking.weights import with_weights_related
 from prover.refinement.tasks import UnknownOps
@@ -33,7 +36,7 @@ class Linked:
 
 def linked(before: Definition, after: Definition, is_input: bool) -> Linked:
     """Raises `UnsupportedError`. If BEFORE `is_input`, the compiler that made AFTER read this very text."""
-    old, new = (inlined(side.function(), side.symbols) for side in (before, after))
+    old, new = (without_small_floats(inlined(side.function(), side.symbols)) for side in (before, after))
     old, new = with_weights_related(*without_hal(old, new))
     old, new, ambiguity = with_externals_as_arguments(old, new, is_input)
     unknown, ruled_out_by = None, restriction(before.promises) or ambiguity
@@ -48,7 +51,7 @@ def linked(before: Definition, after: Definition, is_input: bool) -> Linked:
 
 def _plain(before: Function, after: Function) -> tuple[Function, Function]:
     old, new = _without_encodings(before), _without_encodings(after)
-    return modelled(_without_softmax(old, new)), modelled(_without_softmax(new, old))
+    return modelled(_in_plainer_ops(old, new)), modelled(_in_plainer_ops(new, old))
 
 
 def _encoded(function: Function) -> dict[Value, TensorType]:
@@ -69,22 +72,25 @@ def _without_encodings(function: Function) -> Function:
     return replace(function, body=rewritten(function.body, values)) if values else function
 
 
-def _without_softmax(function: Function, other: Function) -> Function:
-    """Each is decomposed as the other side has done it, if it has."""
-    if not any(isinstance(op, Softmax) for op in function.body.walk()):
+def _in_plainer_ops(function: Function, other: Function) -> Function:
+    """A softmax is decomposed as the other side has done it, if it has."""
+    if not any(isinstance(op, Softmax | AffineIf | AllocTensor) for op in function.body.walk()):
         return function
     names, values = {op.name for op in other.body.walk()}, dict[Value, Value]()
     constants = {
         (element_type(op.results[0].type), op.elements[0]) for op in other.body.walk() if isinstance(op, Constant)
     }
 
-    def decomposed(op: Op) -> Sequence[Op]:
-        if not isinstance(op, Softmax):
+    def plainer(op: Op) -> Sequence[Op]:
+        if isinstance(op, Softmax):
+            ways, element = op.ways_to_find_the_maximum, element_type(op.source.type)
+            taken = [(name, start) for name, start in ways if name in names and (element, start) in constants]
+            block = op.decomposed(*(ways if op.name in names else taken or ways)[0])
+        elif isinstance(op, AffineIf | AllocTensor):
+            block = op.as_lowerable_ops()
+        else:
             return [op]
-        ways, element = op.ways_to_find_the_maximum, element_type(op.source.type)
-        taken = [(name, start) for name, start in ways if name in names and (element, start) in constants]
-        block = op.decomposed(*(ways if op.name in names else taken or ways)[0])
-        values[op.results[0]] = block.yields[0]
+        values.update(zip(op.results, block.yields, strict=True))
         return block.ops
 
-    return replace(function, body=rewritten(function.body, values, decomposed))
+    return replace(function, body=rewritten(function.body, values, plainer))
