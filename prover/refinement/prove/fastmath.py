@@ -11,6 +11,7 @@ from typing import get_args
 
 from prover.dialects.arith import kinds as arith_kinds
 from prover.dialects.arith.elementwise import Elementwise
+from prover.dialects.vector.reductions import Accumulating
 from prover.ir import ops
 from prover.ir.assumptions import Legality
 from prover.ir.types import element_type
@@ -22,6 +23,10 @@ Flags = frozenset[str]
 def _flagged_ops(function: ops.Function) -> set[tuple[str, Flags]]:
     elementwise = (op for op in function.body.walk() if isinstance(op, Elementwise))
     return {(op.kind, op.flags & arith_kinds.RELAXING_FLAGS) for op in elementwise}
+
+
+def _has_flags(step: ops.Block) -> bool:
+    return any(isinstance(op, Elementwise) and op.flags for op in step.ops)
 
 
 def _open_ties(function: ops.Function) -> Counter[str]:
@@ -48,8 +53,7 @@ def readings(before: ops.Function, after: ops.Function, legality: Legality) -> I
     yield Reading(True, legality, chosen)
     if chosen:
         yield Reading(True, legality, chosen, takes_identities=True)
-    # The ops of `vector` that reduce leave their order open by themselves.
-    if chosen or any(op.name.startswith("vector.") and _gives_floats(op) for op in before.body.walk()):
+    if chosen or any(isinstance(op, Accumulating) and _has_flags(op.nest.step) for op in before.body.walk()):
         yield Reading(True, legality, chosen, takes_identities=True, leaves_choices_open=True)
     if _open_ties(before) - _open_ties(after):
         yield from (Reading(True, legality, chosen, zero_tie=tie) for tie in get_args(ZeroTie))
