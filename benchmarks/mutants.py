@@ -25,6 +25,7 @@ _SIBLINGS = [
         "add sub mul",
         "true false",
         "nsw nuw",
+        "alloc alloca",
         "nnan ninf",
         "cast_signed cast_unsigned",
         "maskedload expandload",
@@ -91,7 +92,15 @@ def _flags(text: str) -> Iterator[Edit]:
         yield *found.span(), ""
 
 
-_KINDS: list[Callable[[str], Iterator[Edit]]] = [_numbers, _operands, _order, _maps, _words, _flags]
+def _effects(text: str) -> Iterator[Edit]:
+    """An op on memory goes, or changes places with the next line."""
+    ops = r"memref\.(?:store|copy|load|dealloc)|bufferization\.to_tensor|linalg\.\w+ ins\(.*memref"
+    for found in re.finditer(rf"^(?=(.*(?:{ops}).*\n)(.*\n))", text, re.MULTILINE):
+        yield *found.span(1), ""
+        yield found.start(1), found.end(2), found[2] + found[1]
+
+
+_KINDS: list[Callable[[str], Iterator[Edit]]] = [_numbers, _operands, _order, _maps, _words, _flags, _effects]
 
 
 def mutants(text: str, generator: random.Random) -> Iterator[str]:
