@@ -54,6 +54,14 @@ def test_a_tensor_argument_that_becomes_a_memref_may_be_overwritten_but_not_free
     assert_verdict("invalid", before, on_memory("(%t: memref<4xi32>) -> memref<4xi32>", "return %t"))
 
 
+def test_a_result_that_becomes_a_memref_may_lose_its_static_sizes():
+    head, narrow = f"(%t: {T}, %u: {T}) -> tensor<2xi32>", f"%r = tensor.cast %t : {T} to tensor<2xi32>"
+    before = on_memory(head, narrow, "return %r")
+    right, wrong = (on_memory(f"(%t: {ROW}, %u: {ROW}) -> {ROW}", f"return {name}") for name in ("%t", "%u"))
+    assert_verdict("proved", before, right)
+    assert_verdict("refuted", before, wrong)
+
+
 def test_a_write_to_a_read_only_buffer_is_undefined():
     convert = f"%m = bufferization.to_buffer %t read_only : {T} to {ROW}"
     after = on_memory(f"(%t: {T})", convert, f"linalg.fill ins(%k0 : i32) outs(%m : {ROW})")

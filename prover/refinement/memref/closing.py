@@ -23,7 +23,7 @@ from prover.dialects.memref.observations import Observation, Threaded
 from prover.dialects.memref.threaded import AssumeNoAlias, Wish
 from prover.ir.graph import rewritten
 from prover.ir.ops import Block, Function, Op, Operands, Value
-from prover.ir.types import BOOL, INDEX, MemRefType, TensorType, Type, element_type, static_shape
+from prover.ir.types import BOOL, INDEX, MemRefType, TensorType, Type, element_type, static_shape, with_shape
 from prover.refinement.memref.limits import require_comparable
 from prover.refinement.memref.simplify import overwrite, simplified, to_tensor
 from prover.semantics.memref.aliases import Aliases, is_memref
@@ -144,7 +144,7 @@ def _close(sides: Sequence[_Side], parameters: Sequence[_Parameter], layouts: _L
         *(size for own in sizes.values() for size in own if isinstance(size, Value)),
         *sum(layouts.entries.values(), ()),
     )
-    first, second = (closing.finished(sides[0], further) for closing in closings)
+    first, second = (closing.finished(*sides, further=further) for closing in closings)
     return first, second
 
 
@@ -212,13 +212,13 @@ class _Closing:
 
         return rewritten(block, {}, bound)
 
-    def finished(self, before: _Side, further: Operands) -> Threaded:
+    def finished(self, before: _Side, after: _Side, further: Operands) -> Threaded:
         function, out = self._side.function, self._out
         out.name, out.location = (
             "return",
             function.body.terminator.location if function.body.terminator else function.location,
         )
-        self._observe_results(before)
+        self._observe_results(before, after)
         for parameter in self._parameters:
             if parameter.is_written and (parameter.is_whole_buffer or not parameter.is_given_up):
                 self._observe_final_contents(parameter)
@@ -248,14 +248,16 @@ class _Closing:
     def _observe(self, what: Observation, op_class: type[Op], type_: Type, *memrefs: Value) -> None:
         self._observed.append((what, self._out.internal(op_class, [type_], *memrefs)[0]))
 
-    def _observe_results(self, before: _Side) -> None:
+    def _observe_results(self, before: _Side, after: _Side) -> None:
         results = list(enumerate(zip(before.body.yields, self._side.body.yields, strict=True)))
-        for number, (_, value) in results:
+        for (number, (old, value)), new in zip(results, after.body.yields, strict=True):
+            dims = zip(static_shape(old.type), static_shape(new.type), strict=True)
+            shape = [size if size == other else None for size, other in dims]
             what = Observation("result", f"result {number}", number)
             if is_memref(value):
-                self._observe(what, FinalContents, tensor_of(value.type), value)
+                self._observe(what, FinalContents, with_shape(tensor_of(value.type), shape), value)
             else:
-                self._observed.append((what, value))
+                self._observed.append((what, self._out.typed(value, with_shape(value.type, shape))))
         memrefs = [(number, old, value) for number, (old, value) in results if is_memref(old)]
         held = {one.values[0] for one in self._parameters}
         for number, old, value in memrefs:

@@ -189,7 +189,9 @@ class Wrapper:
             return found
         if what.kind == "positions":
             return self._positions(name, type_, value.type)
-        return self._snapshot(name, type_) if isinstance(type_, MemRefType) else name
+        if isinstance(type_, MemRefType):
+            name, type_ = self._snapshot(name, type_), tensor_of(type_)
+        return name if type_ == value.type else out.define("result", f"tensor.cast {name} : {type_} to {value.type}")
 
     def _positions(self, memref: str, type_: Type, result: Type) -> str:
         out, rank, parts = self._out, len(static_shape(type_)), self._out.fresh("metadata")
