@@ -30,6 +30,8 @@ class Facts:
         self._pending: dict[Term, None] = {}
         # Equalities that solve for no variable, by the product that each rewrites.
         self._products: dict[Monomial, Poly] = {}
+        # No variable older than this serial is solved in terms of one that is not.
+        self._scope = 0
         self._children: dict[object, Facts] = {}
         self._rewriters: dict[bool, Rewriter] = {}
 
@@ -54,6 +56,12 @@ class Facts:
                 for poly in (size - 1, at, size - 1 - at):
                     facts._ranges.learn(poly)
         return self._children[new] if new else self
+
+    def scoped(self, first: Term) -> "Facts":
+        """For variables from `first` on that will be bound later. They must not spread to the terms of outer values."""
+        facts = self._copy()
+        facts._scope = first.serial
+        return facts
 
     def hypotheses(self) -> list[Term]:
         """Together with `solved`, equivalent to all that was assumed."""
@@ -116,6 +124,7 @@ class Facts:
         other = Facts()
         other.conditions, other.solved, other.indices = dict(self.conditions), dict(self.solved), dict(self.indices)
         other._ranges, other._pending, other._products = self._ranges.copy(), dict(self._pending), dict(self._products)
+        other._scope = self._scope
         return other
 
     def _absorb(self, decided: Term) -> "Facts":
@@ -136,7 +145,7 @@ class Facts:
         """Adds one condition. Returns those that now have to be taken up (again)."""
         if (stronger := self._strengthen(condition)) is not condition:
             return [stronger]
-        if condition.op == "=0" and (variable := _solvable(condition.poly(0))):
+        if condition.op == "=0" and (variable := _solvable(condition.poly(0), self._scope)):
             factor, rest = condition.poly(0).split(variable)
             return self._solve(variable, -rest * factor)
         self.conditions[condition] = None
@@ -216,11 +225,12 @@ class Facts:
         return stale
 
 
-def _solvable(poly: Poly) -> Term | None:
+def _solvable(poly: Poly, scope: int) -> Term | None:
     """The newest variable that stands alone in `poly`, with a coefficient of 1 or -1, and nowhere else in it."""
     for atom in reversed(poly.atoms):
         if atom.op == "var" and abs(poly.terms.get((atom,), 0)) == 1:
             factor, rest = poly.split(atom)
-            if factor.constant is not None and atom not in rest.variables:
+            escapes = atom.serial < scope and any(variable.serial >= scope for variable in rest.variables)
+            if factor.constant is not None and atom not in rest.variables and not escapes:
                 return atom
     return None

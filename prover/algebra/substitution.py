@@ -49,8 +49,9 @@ class Substitution(Rewriter):
         return self._arms[facts]
 
     def _is_guard(self, condition: Term) -> bool:
-        """Choices by data are left out: a chain of them would have each of its paths rewritten."""
-        return not self._reads(condition) and all(term.op in _POSITIONAL for term in subterms(condition))
+        """Of choices by data only equalities count, as in a scatter. Each path of a chain of them is rewritten."""
+        allowed = _POSITIONAL | ({"read"} if all(term.op != ">=0" for term in subterms(condition)) else set())
+        return not self._reads(condition) and all(term.op in allowed for term in subterms(condition))
 
     def _is_replaced(self, term: Term) -> bool:
         if term.op in CARRIED:

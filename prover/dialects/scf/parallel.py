@@ -1,5 +1,6 @@
 """Loops whose iterations may run in any order, and their terminators."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated
@@ -9,6 +10,7 @@ from prover.dialects.tensor.slices import ExtractSlice, InsertSlice, Slice
 from prover.ir.description import Region, Regions, Split, describes
 from prover.ir.graph import captured_values
 from prover.ir.ops import Block, Mixed, Op, Operands, Value
+from prover.ir.sizes import Mirror, Rule, Sized, each_dim
 from prover.ir.types import ScalarType
 
 _ORDER_FREE = {"addi", "muli", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui", "minimumf", "maximumf"}
@@ -20,6 +22,9 @@ _PROMISES = {"nsw", "nuw", "nnan", "ninf"}
 @describes("tensor.parallel_insert_slice", operand_order=("source", "dest", "offsets", "sizes", "strides"))
 class ParallelInsertSlice(Slice):
     dest: Value
+
+    def size_rules(self) -> Iterator[Rule]:
+        return self.window_rules(self.dest, self.source)
 
     def into(self, dest: Value) -> InsertSlice:
         """The same write as an op with a result."""
@@ -33,7 +38,7 @@ class InParallel(Op):
 
 
 @describes("scf.forall", ignored=("mapping",))
-class Forall(Op):
+class Forall(Sized):
     lower: Annotated[Mixed, Split("staticLowerBound")]
     upper: Annotated[Mixed, Split("staticUpperBound")]
     steps: Annotated[Mixed, Split("staticStep")]
@@ -47,6 +52,10 @@ class Forall(Op):
             return last.why_unmodelled()
         other = next((op for op in last.body.ops if not isinstance(op, ParallelInsertSlice)), None)
         return f"{other.name} in {last.name} is not modelled" if other else None
+
+    def size_rules(self) -> Iterator[Rule]:
+        for shared in zip(self.inits, self.shared, self.results, strict=True):
+            yield from each_dim(Mirror, *shared)
 
     @property
     def shared(self) -> Operands:

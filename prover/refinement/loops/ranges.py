@@ -20,11 +20,23 @@ _MAX_UNROLL_FACTOR = 64
 def with_folds_cut(prover: Subgoals, goal: Term, facts: Facts) -> Iterator[Term]:
     """The goal, with one fold cut so that a part of it runs in lockstep with another."""
     for whole, part in itertools.permutations(folds_in(goal), 2):
-        is_alike = whole.signature.bounds == part.signature.bounds and len(whole.sizes) == len(part.sizes)
-        if is_alike and whole.sizes != part.sizes and _reads(whole) == _reads(part):
-            for factor in _unroll_factors(whole, part):
-                for end in _cuts(prover, whole, part, factor, facts):
-                    yield Rewriter(facts, ending_in(whole, end), deep=True).condition(goal)
+        is_alike = whole.signature.bounds == part.signature.bounds and _reads(whole) == _reads(part)
+        if is_alike and whole.sizes != part.sizes:
+            for end in _ends(prover, whole, part, facts):
+                yield Rewriter(facts, ending_in(whole, end), deep=True).condition(goal)
+
+
+def _ends(prover: Subgoals, whole: Fold, part: Fold, facts: Facts) -> Iterator[State]:
+    if len(whole.sizes) == len(part.sizes):
+        for factor in _unroll_factors(whole, part):
+            yield from _cuts(prover, whole, part, factor, facts)
+    elif len(whole.sizes) > len(part.sizes) and folds_in(*part.step):
+        # The other side has cut an inner loop, so the outer loops have to be compared first.
+        depth = len(part.sizes)
+        point, state, inner_state = [fresh("k", NATURAL) for _ in whole.sizes], any_state(whole), any_state(whole)
+        step = step_fold(whole, point, inner_state, facts)
+        inner = close_fold(whole.sizes[depth:], state, [*point[depth:], *inner_state], step, facts)
+        yield close_fold(whole.sizes[:depth], whole.start, [*point[:depth], *state], inner.end, facts).end
 
 
 def _reads(fold: Fold) -> set[object]:

@@ -9,9 +9,11 @@ from prover.algebra.facts import Facts
 from prover.algebra.intervals import ANY, NATURAL, Interval
 from prover.algebra.recurrences import Cell, carried
 from prover.algebra.rewrite import Rewriter
-from prover.algebra.terms import ONE, Poly, Term, fresh
+from prover.algebra.terms import ONE, ZERO, Poly, Term, fresh
+from prover.ir.ops import Operands
+from prover.ir.types import element_type
 from prover.semantics.frame import Body, Everywhere, Frame
-from prover.semantics.values import Element, Index, Symbolic, Tensor
+from prover.semantics.values import Element, Index, Symbolic, Tensor, merge, value_range
 
 # Runs the iteration of the given number on the carried values, and gives the next ones.
 LoopBody = Callable[[Frame, Poly, Sequence[Symbolic]], Sequence[Symbolic]]
@@ -34,12 +36,13 @@ class Trips:
         return logic.all_of(logic.nonnegative(number), logic.less(number * self.step, self.span))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LoopConditions(Everywhere):
     """Those of the body of a loop. At a point, each induction variable is `lower + number * step`."""
 
-    lower: Index = ()
-    steps: Index = ()
+    lower: Index
+    steps: Index
+    shows: Callable[[Term, Facts], bool]
 
 
 def require_each_iteration(frame: Frame, lower: Index, loops: Sequence[Trips], body: Body) -> None:
@@ -48,8 +51,8 @@ def require_each_iteration(frame: Frame, lower: Index, loops: Sequence[Trips], b
         return body(inner, point)
 
     frame.require_everywhere([trips.count for trips in loops], visit)
-    steps = [trips.step for trips in loops]
-    frame.requirements[-1] = LoopConditions(**vars(frame.requirements[-1]), lower=lower, steps=steps)
+    plain, steps = vars(frame.requirements[-1]), [trips.step for trips in loops]
+    frame.requirements[-1] = LoopConditions(**plain, lower=lower, steps=steps, shows=frame.reading.shows)
 
 
 def cell(element: Element) -> Cell:
@@ -82,33 +85,55 @@ def _slot(bounds: Interval, initial: Symbolic) -> Slot:
     return Slot(fresh("carried", ANY).atoms[0], bounds, initial)
 
 
+@dataclass(frozen=True)
+class Loop:
+    trips: Trips
+    inits: Sequence[Symbolic]
+    # Values of the types that are carried.
+    like: Operands
+    body: LoopBody
+    # Known beforehand. The body then need not run until an element is asked for.
+    keeps_shapes: bool
+
+
 class Iteration:
     """What it yields is valid for any iteration that runs, if that one and those before it are defined."""
 
-    def __init__(
-        self, frame: Frame, trips: Trips, inits: Sequence[Symbolic], ranges: Sequence[Interval], body: LoopBody
-    ):
-        self.trips, self.outside, self.shows = trips, frame.facts, frame.reading.shows
+    def __init__(self, frame: Frame, loop: Loop) -> None:
+        self._frame, self._loop = frame, loop
+        self.trips, self.outside, self.shows = loop.trips, frame.facts, frame.reading.shows
         self.number = fresh("k", NATURAL)
-        self.values = [_slot(bounds, init) for bounds, init in zip(ranges, inits, strict=True)]
+        ranges = (value_range(element_type(value.type)) for value in loop.like)
+        self.values = list(map(_slot, ranges, loop.inits))
         # By value and dim. Any other size stays as it starts, by induction.
         self.sizes: dict[tuple[Slot, int], Slot] = {}
-        while True:
-            inner = Frame(frame.reading, frame.facts.assume(trips.includes(self.number)), frame)
-            state = self.assembled(Slot.held)
-            yielded = body(inner, self.number, state)
-            changing = {
-                (slot, dim): _slot(ANY, Element(size))
-                for slot, after in zip(self.values, yielded, strict=True)
-                for dim, size in enumerate(slot.initial.shape)
-                if (slot, dim) not in self.sizes and not self.shows(logic.equal(after.shape[dim], size), inner.facts)
-            }
-            if not changing:
-                break
+        while not loop.keeps_shapes and (changing := self._changing_sizes()):
             self.sizes |= changing
-        self.facts = inner.facts
-        self.yielded: dict[Slot, Symbolic] = dict(zip(self.values, yielded, strict=True))
-        self.yielded |= {size: Element(self.yielded[slot].shape[dim]) for (slot, dim), size in self.sizes.items()}
+            del self._run
+
+    @cached_property
+    def _run(self) -> tuple[dict[Slot, Symbolic], Facts]:
+        facts = self.outside.scoped(self.number.atoms[0]).assume(self.trips.includes(self.number))
+        inner = Frame(self._frame.reading, facts, self._frame)
+        yielded = dict(zip(self.values, self._loop.body(inner, self.number, self.assembled(Slot.held)), strict=True))
+        yielded |= {size: Element(yielded[slot].shape[dim]) for (slot, dim), size in self.sizes.items()}
+        return yielded, inner.facts
+
+    @property
+    def yielded(self) -> Mapping[Slot, Symbolic]:
+        return self._run[0]
+
+    @property
+    def facts(self) -> Facts:
+        return self._run[1]
+
+    def _changing_sizes(self) -> dict[tuple[Slot, int], Slot]:
+        return {
+            (slot, dim): _slot(ANY, Element(size))
+            for slot in self.values
+            for dim, (size, after) in enumerate(zip(slot.initial.shape, self.yielded[slot].shape, strict=True))
+            if (slot, dim) not in self.sizes and not self.shows(logic.equal(after, size), self.facts)
+        }
 
     def assembled(self, element: Callable[[Slot, Index, Facts], Element], facts: Facts | None = None) -> list[Symbolic]:
         """The carried values whose slots have these elements."""
@@ -128,7 +153,8 @@ class Iteration:
 
     @cached_property
     def _index(self) -> list[Poly]:
-        return [fresh("i", NATURAL) for _ in range(max(len(slot.initial.shape) for slot in self.values))]
+        """Made after the body has run, since the algebra bounds newer variables by older ones."""
+        return [fresh("i", NATURAL) for _ in range(max(len(value.shape) for value in self.yielded.values()))]
 
     def index(self, slot: Slot) -> list[Poly]:
         """Any element. All slots share these variables."""
@@ -138,7 +164,10 @@ class Iteration:
         return self.facts.within(self.index(slot), [self.facts.normal(size) for size in self.yielded[slot].shape])
 
     def step(self, slot: Slot) -> Element:
-        return self.yielded[slot].at(self.index(slot), self.facts)
+        """Where the shape changes it says which elements there are, so that the step depends on its sizes too."""
+        index, tensor = self.index(slot), self.yielded[slot]
+        element = tensor.at(index, self.facts)
+        return element if self.keeps_shape(slot) else merge(logic.in_box(index, tensor.shape), element, Element(ZERO))
 
     def placed(self, slot: Slot, index: Index) -> Mapping[Term, Poly]:
         return {variable.atoms[0]: at for variable, at in zip(self.index(slot), index, strict=True)}

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from prover.algebra import logic
-from prover.algebra.division import ceiling_quotient
+from prover.algebra.division import ceiling_quotient, linearize
 from prover.algebra.terms import ONE, ZERO, Poly
 from prover.algebra.words import wrap
 from prover.dialects.scf.loops import For
-from prover.ir import ops
 from prover.ir.types import INDEX, element_type
 from prover.semantics.arith.integers import maximum, unsigned
 from prover.semantics.frame import Frame, meaning
-from prover.semantics.scf.iteration import Iteration, LoopBody, Trips, require_each_iteration
+from prover.semantics.scf.coalescing import nest_sizes
+from prover.semantics.scf.iteration import Iteration, Loop, Trips, require_each_iteration
 from prover.semantics.scf.summary import Summary
-from prover.semantics.values import Element, Index, Symbolic, value_range
+from prover.semantics.values import Element, Index, Symbolic
 
 _NO_OVERFLOW = "the induction variable does not overflow"
 
@@ -31,11 +31,6 @@ def require_last_increment(lower: Poly, trips: Trips, frame: Frame) -> None:
         frame.require(logic.negate(overflows), _NO_OVERFLOW)
 
 
-def summarized(frame: Frame, trips: Trips, inits: Sequence[Symbolic], like: ops.Operands, body: LoopBody) -> Summary:
-    """`like` has the types of the carried values."""
-    return Summary(Iteration(frame, trips, inits, [value_range(element_type(value.type)) for value in like], body))
-
-
 @meaning.register
 def for_(op: For, frame: Frame) -> Sequence[Symbolic]:
     type_, bounds = element_type(op.lower.type), frame.indices((op.lower, op.upper, op.step), "a bound or step")
@@ -47,21 +42,34 @@ def for_(op: For, frame: Frame) -> Sequence[Symbolic]:
     else:
         require_last_increment(lower, trips, frame)
 
-    def body(inner: Frame, number: Poly, state: Sequence[Symbolic]) -> list[Symbolic]:
-        value = inner.facts.normal(lower + number * step)
-        return inner.run(op.body, [Element(wrap(value, type_.width, inner.facts) if op.is_unsigned else value), *state])
+    is_normalized = lower == ZERO and step == ONE and not op.is_unsigned
+    sizes = nest_sizes(op, trips.count, frame) if is_normalized else [trips.count]
+    loops = [trips] if len(sizes) == 1 else list(map(Trips.of, sizes))
 
-    if trips.count == ZERO:
-        return inits
-    if trips.count == ONE:
-        return body(frame, ZERO, inits)
-    summary = summarized(frame, trips, inits, op.inits, body) if inits else None
+    def nest(point: Index, outer: Frame, state: Sequence[Symbolic]) -> Sequence[Symbolic]:
+        if len(point) < len(loops):
+            rest = Loop(
+                loops[len(point)], state, op.inits, lambda f, k, held: nest([*point, k], f, held), op.keeps_shapes
+            )
+            return _run(op, lower, rest, outer)
+        value = outer.facts.normal(lower + linearize(point, sizes) * step)
+        return outer.run(op.body, [Element(wrap(value, type_.width, outer.facts) if op.is_unsigned else value), *state])
+
+    return nest((), frame, inits)
+
+
+def _run(op: For, lower: Poly, loop: Loop, frame: Frame) -> Sequence[Symbolic]:
+    if loop.trips.count == ZERO:
+        return loop.inits
+    if loop.trips.count == ONE:
+        return loop.body(frame, ZERO, loop.inits)
+    summary = Summary(Iteration(frame, loop))
 
     def run_any_iteration(inner: Frame, point: Index) -> list[Element]:
         """The carried values count on the earlier iterations being defined. That is enough: some failure is first."""
-        body(inner, point[0], summary.after(Trips.of(point[0]), inner.facts) if summary else [])
+        loop.body(inner, point[0], summary.after(Trips.of(point[0]), inner.facts))
         return []
 
     if not op.body.is_total:
-        require_each_iteration(frame, [lower], [trips], run_any_iteration)
-    return summary.after(trips, frame.facts) if summary else []
+        require_each_iteration(frame, [lower], [loop.trips], run_any_iteration)
+    return summary.after(loop.trips, frame.facts)

@@ -14,8 +14,9 @@ from prover.dialects.scf.parallel import Forall, Parallel, is_order_free
 from prover.ir import ops
 from prover.ir.types import element_type
 from prover.semantics.frame import Condition, Everywhere, Frame, Requirement, meaning
-from prover.semantics.scf.iteration import Trips, require_each_iteration
-from prover.semantics.scf.loops import checked_trips, require_last_increment, summarized
+from prover.semantics.scf.iteration import Iteration, Loop, Trips, require_each_iteration
+from prover.semantics.scf.loops import checked_trips, require_last_increment
+from prover.semantics.scf.summary import Summary
 from prover.semantics.values import Element, Index, Symbolic, Tensor, as_boolean, as_condition, value_range
 
 _NestBody = Callable[[Frame, Index, Sequence[Symbolic]], Sequence[Symbolic]]
@@ -58,7 +59,7 @@ class _Space:
     def in_order(self, body: _NestBody, point: Index, frame: Frame, state: Sequence[Symbolic]) -> Sequence[Symbolic]:
         """The state after the loops that `point` does not fix yet."""
         if len(point) == len(self.loops):
-            return body(Frame(frame.reading, frame.facts, frame), point, state)
+            return body(frame, point, state)
         trips = self.loops[len(point)]
         if not state or trips.count == ZERO:
             return state
@@ -66,11 +67,10 @@ class _Space:
             return self.in_order(body, [*point, ZERO], frame, state)
 
         def rest(inner: Frame, number: Poly, carried: Sequence[Symbolic]) -> Sequence[Symbolic]:
-            if len(point) + 1 == len(self.loops):
-                return body(inner, [*point, number], carried)
             return self.in_order(body, [*point, number], inner, carried)
 
-        return summarized(frame, trips, state, self.op.inits, rest).after(trips, frame.facts)
+        loop = Loop(trips, state, self.op.inits, rest, keeps_shapes=True)
+        return Summary(Iteration(frame, loop)).after(trips, frame.facts)
 
 
 @meaning.register
@@ -81,7 +81,7 @@ def forall(op: Forall, frame: Frame) -> Sequence[Symbolic]:
     for slot in range(len(inits)) if product(space.sizes) != ONE else ():
         any_two = partial(_require_no_race, op, space, inits, slot)
         require_each_iteration(frame, [*space.lower] * 2, [*space.loops] * 2, any_two)
-    return space.in_order(space.run, (), frame, inits)
+    return space.in_order(space.run, (), Frame(frame.reading, frame.facts, frame), inits)
 
 
 def _require_no_race(
@@ -172,7 +172,7 @@ def parallel(op: Parallel, frame: Frame) -> Sequence[Symbolic]:
         operands = zip(op.combiners, totals, space.run(inner, point), strict=True)
         return [combined(combiner, inner, total, operand) for combiner, total, operand in operands]
 
-    return space.in_order(body, (), frame, [frame[init] for init in op.inits])
+    return space.in_order(body, (), Frame(frame.reading, frame.facts, frame), [frame[init] for init in op.inits])
 
 
 def _in_unknown_order(combiner: ops.Block, count: Poly, *operands: Element) -> Element:

@@ -48,7 +48,7 @@ class _Update:
 
     @property
     def reads_state(self) -> bool:
-        return any(not node.variables.isdisjoint(self.variables) for node in cell(self.written[0]))
+        return any(not node.variables.isdisjoint(self.variables) for node in vars(self.written[0]).values())
 
 
 def _in_bounds(element: Element, slot: Slot) -> Cell:
@@ -75,14 +75,16 @@ class Summary:
         iteration = self._iteration
         inputs = [other for other in iteration.inputs(slot) if other is not slot]
         cycle = [slot, *(other for other in inputs if slot in iteration.inputs(other))]
-        if (update := self._update(cycle)) is None:
+        # A scalar has to make do without the history of a tensor in its cycle, so the tensor can use the scalar's.
+        own = [other for other in cycle if other.initial.shape or not slot.initial.shape]
+        if (update := self._update(own)) is None:
             return self._recurrence(cycle)
         if history := self._single_write(update) or self._progression(update):
             return history
         # Running values that belong together, as in an argmax, make one fold, as they do in a linalg op.
-        joint = [slot, *(o for o in inputs if o in cycle or (self._is_folded(o) and self._has_shape_of(slot, o)))]
+        joint = [slot, *(o for o in inputs if o in own or (self._has_shape_of(slot, o) and self._is_folded(o)))]
         self._folded.add(slot)
-        return self._fold((self._update(joint) if joint != cycle else None) or update)
+        return self._fold((self._update(joint) if joint != own else None) or update)
 
     def _is_folded(self, slot: Slot) -> bool:
         self._history(slot)
@@ -104,24 +106,26 @@ class Summary:
         step = self._iteration.step(slot)
         return rewritten(step, Substitution(self._iteration.facts_at(slot), {}, others)) if others else step
 
-    def _update(self, slots: Sequence[Slot]) -> _Update | None:
-        iteration, first = self._iteration, slots[0]
-        if not all(self._has_shape_of(first, slot) for slot in slots):
+    def _update(self, cycle: Sequence[Slot]) -> _Update | None:
+        """A slot of another shape than the first may be read only where it is still unwritten."""
+        iteration, first = self._iteration, cycle[0]
+        if not all(map(iteration.keeps_shape, cycle)):
             return None
-        steps, names = {slot: self._step(slot, slots) for slot in slots}, {slot.name for slot in slots}
-        writes = {slot: writers.write_condition(iteration, slot, steps[slot], names) for slot in slots}
+        slots = [slot for slot in cycle if self._has_shape_of(first, slot)]
+        steps, names = {slot: self._step(slot, cycle) for slot in cycle}, {slot.name for slot in cycle}
+        writes = {slot: writers.write_condition(iteration, slot, steps[slot], names) for slot in cycle}
         state = {slot: (fresh("acc", slot.bounds), fresh_condition("acc")) for slot in slots}
 
         def read(slot: Slot, index: Index, facts: Facts) -> Cell:
-            if iteration.shows(logic.all_of(*map(logic.equal, index, iteration.index(slot))), facts):
+            if slot in slots and iteration.shows(logic.all_of(*map(logic.equal, index, iteration.index(slot))), facts):
                 return state[slot]
             if writers.is_unwritten(iteration, slot, writes[slot], index, facts):
                 return cell(slot.initial.at(index, facts))
             raise _ReadsElsewhereError
 
-        any_writes = logic.any_of(*writes.values())
+        any_writes = logic.any_of(*(writes[slot] for slot in slots))
         known = iteration.facts_at(first).assume(any_writes)
-        reading = Substitution(known, {}, {slot.name: partial(read, slot) for slot in slots})
+        reading = Substitution(known, {}, {slot.name: partial(read, slot) for slot in cycle})
         try:
             written = [rewritten(steps[slot], reading) for slot in slots]
         except _ReadsElsewhereError:
@@ -189,7 +193,7 @@ class Summary:
 
         def folded(trips: Trips, index: Index, facts: Facts) -> Element:
             place = iteration.placed(slot, index)
-            sizes = list(map(Substitution(facts, place).poly, (nest.extent(trips.count, facts), *nest.inner_sizes)))
+            sizes = nest.sizes(trips.count, Substitution(facts, place).poly, facts)
             point = [fresh("k", NATURAL) for _ in sizes]
             loops = {old.atoms[0]: new for old, new in zip(nest.point, point, strict=True)}
             nodes = list(map(Substitution(facts.within(point, sizes), {**place, **loops}).node, nest.step))
@@ -221,8 +225,9 @@ class Summary:
         def strand(slot: Slot) -> Strand:
             """Outside of the tensor it holds zeros, so that two equal strands are equal everywhere."""
             index, outside = iteration.index(slot), Element(ZERO)
-            start = merge(logic.in_box(index, slot.initial.shape), slot.initial.at(index, iteration.outside), outside)
-            step = merge(logic.in_box(index, iteration.yielded[slot].shape), steps[slot], outside)
+            is_inside = logic.in_box(index, slot.initial.shape)
+            start = merge(is_inside, slot.initial.at(index, iteration.outside), outside)
+            step = merge(is_inside, steps[slot], outside) if iteration.keeps_shape(slot) else steps[slot]
             return Strand(slot.name, slot.bounds, tuple(index), _in_bounds(start, slot), _in_bounds(step, slot))
 
         def history(trips: Trips, index: Index, facts: Facts) -> Element:

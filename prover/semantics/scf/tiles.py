@@ -1,7 +1,8 @@
 """Makes one fold of a loop whose body is a fold, such as the tiles of a reduction. The steps keep their order."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from prover.algebra import logic
 from prover.algebra.division import quotient
@@ -9,49 +10,55 @@ from prover.algebra.facts import Facts
 from prover.algebra.folds import Fold
 from prover.algebra.intervals import NATURAL
 from prover.algebra.recurrences import Cell
-from prover.algebra.rewrite import step_fold
+from prover.algebra.rewrite import close_fold, step_fold
 from prover.algebra.substitution import Substitution
-from prover.algebra.terms import ZERO, Node, Poly, Term, fresh, subterms
+from prover.algebra.terms import ONE, ZERO, Node, Poly, Term, fresh, fresh_condition, subterms
 from prover.semantics.arith.integers import maximum, minimum
 from prover.semantics.scf.iteration import Iteration
+
+_MAX_CASES = 64
 
 
 @dataclass(frozen=True)
 class Nest:
     """The loops of a fold, and its step in terms of them."""
 
-    # The size of the outermost loop, for a number of iterations of the loop that this stands for.
-    extent: Callable[[Poly, Facts], Poly]
-    inner_sizes: Sequence[Poly]
     point: Sequence[Poly]
     step: Sequence[Node]
+    inner_sizes: Sequence[Poly] = ()
+    # How many positions of the outermost loop one iteration covers, and where they end if that cuts a tile short.
+    tile: Poly = ONE
+    end: Poly | None = None
+    # A number of iterations that is known to reach the end.
+    enough: Poly | None = None
+
+    def sizes(self, count: Poly, placed: Callable[[Poly], Poly], facts: Facts) -> list[Poly]:
+        """For the first `count` iterations. What was shown of a size holds only if the loop runs, hence the maxima."""
+        extent = count * placed(self.tile)
+        if self.end is not None:
+            extent = placed(self.end) if count == self.enough else minimum(placed(self.end), extent, facts)
+        inner_sizes = [maximum(placed(size), ZERO, facts) for size in self.inner_sizes]
+        return [count if extent == count else maximum(extent, ZERO, facts), *inner_sizes]
 
 
 def nest_of(iteration: Iteration, state: Sequence[Cell], step: Sequence[Cell], facts: Facts) -> Nest:
     """`step` follows `state`, which is made of variables."""
-    number = iteration.number
-    if inner := _inner_nest(state, step, facts):
-        (size, *others), point, nodes = inner
-        is_box = number.atoms[0] not in size.variables
-        if all(number.atoms[0] not in other.variables for other in others):
-            if tiled := _tiled(iteration, Nest(lambda *_: size, others, point, nodes), size, facts):
-                return tiled
-            # Such a size is known not to be negative only if the loop runs.
-            sizes = [maximum(size, ZERO, iteration.outside) for size in (size, *others)]
-            if is_box:
-                return Nest(lambda count, _: count, sizes, [number, *point], nodes)
-    return Nest(lambda count, _: count, (), [number], [node for cell in step for node in cell])
+    number, inner = iteration.number, _inner_nest(state, step, facts)
+    if inner and all(number.atoms[0] not in size.variables for size in inner.inner_sizes[1:]):
+        if tiled := _tiled(iteration, inner, facts):
+            return tiled
+        if number.atoms[0] not in inner.inner_sizes[0].variables:
+            return replace(inner, point=[number, *inner.point])
+    return Nest([number], [node for cell in step for node in cell])
 
 
-def _inner_nest(
-    state: Sequence[Cell], step: Sequence[Cell], facts: Facts
-) -> tuple[list[Poly], list[Poly], list[Node]] | None:
-    """The sizes, point and step of the fold that `step` is, if that starts from `state` and uses it in no other way."""
+def _inner_nest(state: Sequence[Cell], step: Sequence[Cell], facts: Facts) -> Nest | None:
+    """The loops and the step of the fold that `step` is, if that starts from `state` and uses it in no other way."""
     folds = []
     for value, poison in step:
         if not (atom := value.atom) or atom.op != "fold.value" or Fold(atom.term(0)).end[:2] != [value, poison]:
             return None
-        folds.append(Fold(atom.term(0)))
+        folds.append(_joined(Fold(atom.term(0)), facts))
     sizes, variables = folds[0].sizes, {variable for cell in state for node in cell for variable in node.variables}
     point = [fresh("k", NATURAL) for _ in sizes]
     # Each accumulator has a fold of its own, with those that it reads. They must agree on what they share.
@@ -65,12 +72,31 @@ def _inner_nest(
             start, next_ = fold.start[at : at + 2], tuple(stepped[at : at + 2])
             if start not in state or following.setdefault(start, next_) != next_:
                 return None
-    return sizes, point, [node for own in state for node in following[own]]
+    return Nest(point, [node for own in state for node in following[own]], sizes)
 
 
-def _tiled(iteration: Iteration, inner: Nest, size: Poly, facts: Facts) -> Nest | None:
+def _joined(second: Fold, facts: Facts) -> Fold:
+    """One fold for a chain in which each goes on where the one before it stops, as tiles do after unrolling."""
+    if not isinstance(start := second.start[0], Poly) or not start.atom or start.atom.op != "fold.value":
+        return second
+    if list(second.start) != Fold(start.atom.term(0)).end:
+        return second
+    first = _joined(Fold(start.atom.term(0)), facts)
+    (cut, *others), rest = first.sizes, second.sizes[0]
+    if others != second.sizes[1:] or not (facts.nonnegative(cut) and facts.nonnegative(rest)):
+        return second
+    point = [fresh("k", NATURAL) for _ in first.sizes]
+    state = [node for bounds in first.signature.bounds for node in (fresh("acc", bounds), fresh_condition("acc"))]
+    if step_fold(first, [point[0] + cut, *point[1:]], state, facts) != step_fold(second, point, state, facts):
+        return second
+    return close_fold(
+        [cut + rest, *others], first.start, [*point, *state], step_fold(first, point, state, facts), facts
+    )
+
+
+def _tiled(iteration: Iteration, inner: Nest, facts: Facts) -> Nest | None:
     """One loop over the positions `number * tile + inner position`, if the iterations cover a range without gaps."""
-    number, (within, *others) = iteration.number, inner.point
+    number, (within, *others), (size, *other_sizes) = iteration.number, inner.point, inner.inner_sizes
     is_box = number.atoms[0] not in size.variables
     for tile, end in _tilings(iteration, size):
         expected = tile if end is None else minimum(tile, end - tile * number, facts)
@@ -85,21 +111,10 @@ def _tiled(iteration: Iteration, inner: Nest, size: Poly, facts: Facts) -> Nest 
         step = list(map(move.node, inner.step))
         if is_box and which.atom in subterms(*step, closed=()):
             return None
-        sizes = [maximum(other, ZERO, iteration.outside) for other in inner.inner_sizes]
-        return Nest(_extent(iteration, tile, end), sizes, [position, *others], step)
+        count = iteration.trips.count
+        is_enough = end is not None and iteration.shows(logic.at_least(count * tile, end), iteration.outside)
+        return Nest([position, *others], step, other_sizes, tile, end, count if is_enough else None)
     return None
-
-
-def _extent(iteration: Iteration, tile: Poly, end: Poly | None) -> Callable[[Poly, Facts], Poly]:
-    whole = iteration.trips.count
-    reaches_end = end is not None and iteration.shows(logic.at_least(whole * tile, end), iteration.outside)
-
-    def extent(count: Poly, facts: Facts) -> Poly:
-        if end is None:
-            return maximum(count * tile, ZERO, facts)
-        return maximum(end if reaches_end and count == whole else minimum(end, count * tile, facts), ZERO, facts)
-
-    return extent
 
 
 def _tilings(iteration: Iteration, size: Poly) -> Iterator[tuple[Poly, Poly | None]]:
@@ -109,8 +124,17 @@ def _tilings(iteration: Iteration, size: Poly) -> Iterator[tuple[Poly, Poly | No
         if size.constant is not None or size == iteration.trips.step:
             yield size, None
         return
-    arms = [size, *(arm for term in subterms(size) if term.op == "ite" for arm in term.polys)]
-    for arm in dict.fromkeys(arms):
+    for arm in dict.fromkeys(itertools.islice(_cases(size, variable), _MAX_CASES)):
         factor, rest = arm.split(variable)
         if factor.terms and variable not in factor.variables | rest.variables:
             yield -factor, rest
+
+
+def _cases(size: Poly, variable: Term) -> Iterator[Poly]:
+    """The values that a size has, for each way in which its minima and maxima can go."""
+    choice = next((atom for atom in size.atoms if atom.op == "ite" and variable in atom.variables), None)
+    if choice is None:
+        yield size
+        return
+    for arm in choice.polys:
+        yield from _cases(size.replace({choice: arm}), variable)

@@ -43,7 +43,7 @@ def only_writer(iteration: Iteration, writes: Term, facts: Facts) -> Poly | None
     number, known = iteration.number, facts.assume(writes)
     for distance, stride in _guesses(writes, number, facts):
         if iteration.shows(logic.in_range(distance - stride * number, stride), known):
-            return quotient(distance, stride, facts)
+            return quotient(distance, stride, iteration.outside)
     return None
 
 
@@ -54,7 +54,7 @@ def last_writer(iteration: Iteration, writes: Term, facts: Facts, count: Poly) -
         return count - 1
     known = facts.assume(logic.all_of(logic.less(number, count), iteration.trips.includes(count - 1), writes))
     for distance, stride in _guesses(writes, number, facts):
-        last = minimum(quotient(distance, stride, facts), count - 1, facts)
+        last = minimum(quotient(distance, stride, iteration.outside), count - 1, iteration.outside)
         also_writes = Substitution(Facts(), {number.atoms[0]: last}).condition(writes)
         if iteration.shows(logic.all_of(logic.at_least(last, number), also_writes), known):
             return last
@@ -92,7 +92,10 @@ def _guesses(writes: Term, number: Poly, facts: Facts) -> list[tuple[Poly, Poly]
     for comparison in comparisons:
         others = {atom: at_first.poly(Poly.of(atom)) for atom in comparison.poly(0).atoms if atom is not variable}
         guesses += [found[1:] for found in _limits(comparison, comparison.poly(0).replace(others), variable)]
-    return list(dict.fromkeys(guesses))[:_MAX_GUESSES]
+    usable = (
+        pair for pair in dict.fromkeys(guesses) if all(part.variables <= writes.variables - {variable} for part in pair)
+    )
+    return list(usable)[:_MAX_GUESSES]
 
 
 def _limits(comparison: Term, poly: Poly, variable: Term) -> Iterator[tuple[Term, Poly, Poly]]:
