@@ -14,7 +14,7 @@ from prover.dialects.linalg.structured import GENERIC, Structured
 from prover.generate.shrink.ranks import lower_ranks
 from prover.generate.shrink.sizes import smaller_sizes
 from prover.ir import modules
-from prover.ir.graph import captured_values, mapped, rewritten, without_dead_ops
+from prover.ir.graph import captured_values, cloned, mapped, rewritten, without_dead_ops
 from prover.ir.ops import Block, Op, UnsupportedError, Value
 from prover.ir.sizes import CannotEditError
 from prover.ir.source import ReadError
@@ -55,6 +55,33 @@ def _edits(module: Op, subject: Op | None) -> Iterator[_Edit]:
         body = function.blocks[0]
         for edits in (fewer_ops, lower_ranks, smaller_sizes):
             yield from (partial(_with_body, function, edit) for edit in edits(body))
+    if subject is not None and modules.has_one_block(subject):
+        yield from _callee_edits(module, subject)
+
+
+def _callee_edits(module: Op, caller: Op) -> Iterator[_Edit]:
+    """A callee goes in place of its call. Where the fault needs the call, the callee shrinks within its signature."""
+    used = (op for op in modules.with_symbols_used(caller, module) if op is not caller and modules.has_one_block(op))
+    callees, body = {modules.symbol(op): op for op in used}, caller.blocks[0]
+    for call in (op for op in body.walk() if op.name in ("func.call", "util.call")):
+        if callee := callees.get(modules.symbols_named(call)[0]):
+            yield partial(_with_body, caller, partial(_inlined, body, call, callee.blocks[0]))
+    for callee in callees.values():
+        yield from (partial(_with_own_arguments, callee, edit) for edit in fewer_ops(callee.blocks[0]))
+
+
+def _inlined(body: Block, call: Op, callee: Block) -> Block:
+    copy = cloned(callee, dict(zip(callee.arguments, call.reads, strict=True)))
+
+    def changed(block: Block) -> Block:
+        parts = (copy.ops if op is call else [mapped(op, lambda value: value, changed)] for op in block.ops)
+        return replace(block, ops=tuple(op for part in parts for op in part))
+
+    return rewritten(changed(body), dict(zip(call.results, copy.yields, strict=True)))
+
+
+def _with_own_arguments(function: Op, edit: BodyEdit) -> dict[Op, Op | None]:
+    return {function: modules.with_body(function, without_dead_ops(edit()))}
 
 
 def _with_body(function: Op, edit: BodyEdit) -> dict[Op, Op | None]:
