@@ -6,7 +6,7 @@ hunt fills a drawn op with numbers that obey them, and an audit reads them on sy
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 from prover.ir import affine
 from prover.ir.choices import DeadEnd
@@ -48,6 +48,10 @@ class Mirror(Same):
     """One size, static in all of the slots or in none."""
 
 
+class Stretch(Along):
+    """The first slot is 1, or the size of the second."""
+
+
 class Sum(Along):
     """The first slot is the sum of the others. Where they are all static, so is it."""
 
@@ -70,6 +74,10 @@ class Product(Rule):
 
 class Static(Rule):
     """None of the slots may be dynamic."""
+
+
+class Literals(Static):
+    """Entries that MLIR holds as attributes. Their op has a meaning for any value of them."""
 
 
 class SameCount(Rule):
@@ -171,6 +179,11 @@ class CannotEditError(Exception):
 @dataclass(frozen=True, eq=False)
 class Sized(Op):
     """An op with shaped operands or results."""
+
+    # False if `draw` gives only some of the op's structures, which is enough for a hunt but not for an audit.
+    draws_all: ClassVar[bool] = True
+    # The operand fields that may be either shaped or a scalar.
+    may_be_scalar: ClassVar[tuple[str, ...]] = ()
 
     def size_rules(self) -> Iterator[Rule]:
         return iter(())
