@@ -13,7 +13,7 @@ from prover.ir.ops import Function
 from prover.ir.types import ScalarType, element_type
 from prover.refinement.instances import with_corners, with_instances, with_same_iteration
 from prover.refinement.lanes import unrolled_lanes
-from prover.refinement.loops.twins import Position, positions, with_twins
+from prover.refinement.loops.twins import Twins
 from prover.semantics.arith.regrouping import Regrouping
 from prover.semantics.arith.rounding import is_nan
 from prover.semantics.frame import Condition, Everywhere, Requirement, Wish, quantifier_free
@@ -69,6 +69,12 @@ class Problem:
         return [
             found.wanted for found in (*self._before.requirements, *self._after.requirements) if isinstance(found, Wish)
         ]
+
+    @property
+    def loops(self) -> list[LoopConditions]:
+        """The outermost ones of both sides, AFTER's first."""
+        requirements = (*self._after.requirements, *self._before.requirements)
+        return [found for found in requirements if isinstance(found, LoopConditions)]
 
     @property
     def risks_before(self) -> list[Risk]:
@@ -133,7 +139,7 @@ def definedness(
     given: Sequence[Everywhere],
     point: Index = (),
     sizes: Index = (),
-    loops: Sequence[Position] = (),
+    twins: Twins | None = None,
 ) -> Iterator[Obligation]:
     """A body's conditions are shown over its whole domain, whether or not its result is used."""
 
@@ -145,18 +151,22 @@ def definedness(
 
     for requirement in requirements:
         if isinstance(requirement, Condition):
-            facts = with_instances(given, requirement.holds, requirement.facts, point, sizes)
+            bodies, facts = given, requirement.facts
+            if twins and given:
+                if twins.shows(requirement.holds, facts):
+                    continue
+                bodies, facts = twins.promises.bodies, facts.assume(twins.promises.holds)
+            facts = with_instances(bodies, requirement.holds, facts, point, sizes)
             claim = f"{requirement.op.name} is defined: {requirement.message}"
             yield Obligation(claim, requirement.op.location, requirement.holds, facts, point)
         elif isinstance(requirement, LoopConditions):
             inner_point, known = any_point(requirement.sizes, requirement.facts)
-            own = positions(requirement, inner_point)
-            bodies, known = with_twins(given, loops, own, known)
+            own = Twins(twins, given, requirement, inner_point, known)
             inner = [] if known.impossible else requirement.visit(inner_point, known)
-            yield from definedness(inner, bodies, inner_point, requirement.sizes, [*loops, *own])
+            yield from definedness(inner, given, inner_point, requirement.sizes, own)
         else:
             inner_point, known, as_before = domain(tuple(requirement.sizes), requirement.facts)
             inner = [] if known.impossible else requirement.visit(inner_point, known)
             is_flat = all(isinstance(found, Condition) for found in inner)
             if not is_flat or as_before.decide(quantifier_free(inner)) is not logic.TRUE:
-                yield from definedness(inner, given, inner_point, requirement.sizes, loops)
+                yield from definedness(inner, given, inner_point, requirement.sizes, twins)

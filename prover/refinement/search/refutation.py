@@ -26,6 +26,7 @@ from prover.interpreter.values import (
 from prover.ir.assumptions import IndexOverflow, Legality
 from prover.ir.types import MemRefType, ScalarType, TensorType, element_type
 from prover.refinement.cuts.kinds import may_keep_unread_outs
+from prover.refinement.loops.blame import last_write, where_undefined
 from prover.refinement.memref.passing import Passed, as_passed, declared
 from prover.refinement.results import Argument, Counterexample, Result, Shown, Verdict
 from prover.refinement.search.comparison import Failure
@@ -42,7 +43,7 @@ def refutation(pair: Pair, failure: Failure, needs_empty: bool | None, needs_poi
     what = None if failure.undefined else observation(pair.before, failure.result)
     is_alias = what is not None and what.is_about_aliasing
     if failure.undefined:
-        at = "".join(f" at iteration {list(point)}" for point in failure.undefined.points[:1] if point)
+        at = where_undefined(failure.undefined)
         reason, location = f"AFTER is undefined{at}: {failure.undefined}", failure.undefined.op.location
     else:
         type_, location = element_type(pair.before.body.yields[failure.result].type), pair.after.origin(failure.result)
@@ -56,7 +57,7 @@ def refutation(pair: Pair, failure: Failure, needs_empty: bool | None, needs_poi
         else:
             before, after = (_text(element_of(value, failure.index), type_) for value in values)
             at = f" at {list(failure.index)}" if failure.index else ""
-            reason = f"{what}{at} is {before} before, {after} after"
+            reason = f"{what}{at} is {before} before, {after} after{last_write(failure)}"
     reason += _NEEDS_POISON * needs_poison + _NEEDS_OUTS * _rests_on_unread_outs(pair, failure)
     passed = as_passed(pair.before, pair.after, failure.input)
     counterexample = Counterexample(
