@@ -69,7 +69,9 @@ def window(finding: Finding, start: int, stop: int) -> tuple[str, str] | None:
 
 def _needed(flow: Dataflow, roots: Sequence[Value], stops: Collection[Value]) -> tuple[list[Op], list[Value]]:
     """The ops that compute `roots`, and the values that they start from."""
-    ops, leaves, wanted = [], [], set(roots)
+    ops: list[Op] = []
+    leaves: list[Value] = []
+    wanted = set(roots)
     for op in reversed(flow.function.body.ops):
         asked = [result for result in op.results if result in wanted]
         if is_weight(op) or all(result in stops for result in asked):
@@ -89,7 +91,7 @@ def of_both_sides(finding: Finding, options: Options) -> Finding:
     if isinstance(failure, str) or not (runs := runs_of(pair.before, pair.after, failure, options.legality)):
         return finding
     for texts in islice(
-        _Regions(runs).texts(failure.result, failure.undefined and failure.undefined.op), _MAX_ATTEMPTS
+        _Regions(runs).texts(failure.result, failure.undefined.op if failure.undefined else None), _MAX_ATTEMPTS
     ):
         before, name = isolate(texts[0], _NAME, "") or (texts[0], _NAME)
         after = texts[1].replace(f"@{_NAME}(", f"@{name}(")

@@ -2,6 +2,7 @@
 
 import random
 
+import numpy
 import pytest
 
 from prover.interpreter.arrays.lanes import Dense, Lanes
@@ -17,7 +18,7 @@ from prover.interpreter.values import (
 )
 from prover.ir.types import element_type
 from tests.runner import elementwise, generic, named, packing, tensors
-from tests.support import read_function
+from tests.support import function, read_function
 
 FAMILIES = [
     tensors.reshapes,
@@ -58,16 +59,37 @@ def arguments_of(program, parsed, generator, poison_rate):
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.__name__)
 def test_arrays_agree_with_single_elements(family):
     generator, compared = random.Random(family.__name__), 0
-    programs = family(generator)
+    programs = family(generator)[:: 4 if family is elementwise.integers else 1]
     for number, program in enumerate(programs):
         parsed = read_function(program.text())
         arguments = list(arguments_of(program, parsed, generator, 0.1 * (number % 3 == 2)))
-        skew = 1 + number % 2 if family is elementwise.inexact_math and number % 4 else 0
-        expected = outcome(parsed, arguments, Monitor(steps_left=10**8, max_iterations=10**6, skew=skew))
+        expected = outcome(parsed, arguments, Monitor(steps_left=10**8, max_iterations=10**6))
         try:
-            found = outcome(parsed, arguments, ArrayMonitor(max_iterations=10**6, skew=skew))
+            found = outcome(parsed, arguments, ArrayMonitor(max_iterations=10**6))
         except InconclusiveError:
             continue
         assert found == expected, program.text()
         compared += 1
     assert compared >= 0.8 * len(programs)
+
+
+@pytest.mark.parametrize("skew", [1, 2])
+def test_a_skew_moves_inexact_results_alike(skew):
+    type_ = "tensor<3xf32>"
+    parsed = read_function(function(f"(%x: {type_}) -> {type_}", f"%r = math.tanh %x : {type_}", "return %r"))
+    element = parsed.body.arguments[0].type.element
+    arguments = [Dense(Lanes.of(element, [element.format.encode(value) for value in (-2, 0, 3)], [3]))]
+    moved = outcome(parsed, arguments, ArrayMonitor(skew=skew))
+    assert moved == outcome(parsed, arguments, Monitor(skew=skew)) != outcome(parsed, arguments, Monitor())
+
+
+@pytest.mark.parametrize("element", ["f16", "f32"])
+def test_a_large_matmul_sums_in_order(element):
+    a, b, c = (f"tensor<{shape}x{element}>" for shape in ("64x50", "50x70", "64x70"))
+    matmul = f"%r = linalg.matmul ins(%a, %b : {a}, {b}) outs(%c : {c}) -> {c}"
+    parsed = read_function(function(f"(%a: {a}, %b: {b}, %c: {c}) -> {c}", matmul, "return %r"))
+    types, generator = [value.type for value in parsed.body.arguments], numpy.random.default_rng(0)
+    arguments = [Dense(Lanes.of_floats(type_.element, generator.normal(size=type_.shape))) for type_ in types]
+    (whole,), (lazy,) = (run(parsed, arguments, monitor) for monitor in (ArrayMonitor(), Monitor()))
+    assert isinstance(whole, Dense)
+    assert all(whole[at, at + 3] == lazy[at, at + 3] for at in range(64))

@@ -78,7 +78,7 @@ class Lanes:
         bits = numpy.array([element or 0 for element in elements], storage(type_))
         if type_.kind == "float":
             is_odd = numpy.isnan(Lanes(type_, bits).floats) if has_floats(type_) else numpy.ones(len(bits))
-            for at in numpy.flatnonzero(is_odd):
+            for at in numpy.flatnonzero(is_odd).tolist():
                 bits[at] = _encoded(elements[at] or 0, type_)
         poison = numpy.array([element is None for element in elements]).reshape(shape) if None in elements else None
         return Lanes(type_, bits.reshape(shape), poison)
@@ -154,6 +154,7 @@ def lanes_of(content: Concrete, type_: ScalarType, spend: Callable[[int], None])
     if isinstance(content, Dense):
         return content.lanes
     if not isinstance(content, Tensor):
+        assert content is None or isinstance(content, int)
         return Lanes.of(type_, [content])
     spend(math.prod(content.shape))
     return Lanes.of(type_, [content[index] for index in every_index(content.shape)], content.shape)

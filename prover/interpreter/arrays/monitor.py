@@ -20,6 +20,9 @@ from prover.interpreter.values import Concrete, Tensor, TooLargeError
 from prover.ir import ops
 from prover.ir.types import TensorType, element_type
 
+# However small its tensors are, as in a loop over tiles, an op on arrays costs as much as so many on scalars.
+_STEPS_FOR_AN_OP = 40
+
 
 @dataclass
 class ArrayMonitor(Monitor):
@@ -40,6 +43,7 @@ class ArrayMonitor(Monitor):
     def execute(self, op: ops.Op, scope: Scope) -> Sequence[Concrete]:
         if not op.results or not isinstance(op.results[0].type, TensorType):
             return super().execute(op, scope)
+        self.spend(_STEPS_FOR_AN_OP)
         with numpy.errstate(all="ignore"):
             return self._computed(op, scope) or self._moved(op, scope)
 

@@ -4,6 +4,7 @@ import math
 import operator
 import zlib
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy
 
@@ -31,7 +32,8 @@ _IN_DOUBLE: dict[str, Callable[..., Array]] = {
     "rsqrt": lambda x: 1 / numpy.sqrt(x),
     "powf": numpy.power,
     "fpowi": numpy.power,
-} | {kind: getattr(numpy, kind) for kind in ("exp", "exp2", "expm1", "log", "log2", "log1p", "sin", "cos", "tanh")}
+    **{kind: getattr(numpy, kind) for kind in ("exp", "exp2", "expm1", "log", "log2", "log1p", "sin", "cos", "tanh")},
+}
 _EXACT: dict[str, Callable[[Array, Array], Array]] = {
     "addi": numpy.add,
     "subi": numpy.subtract,
@@ -57,8 +59,8 @@ def on_lanes(op: Elementwise, operands: Sequence[Lanes], monitor: Monitor) -> La
     types = [*(operand.type for operand in operands), element_type(op.results[0].type)]
     if op.kind == "select":
         condition = operands[0]
-        chosen = combined(lambda then, otherwise: numpy.where(condition.bits, then, otherwise), *operands[1:])
-        return with_poison(chosen.spread(chosen.bits.shape), condition.poison)
+        chosen = combined(partial(numpy.where, condition.bits), *operands[1:])
+        return with_poison(chosen, condition.poison)
     if not all(has_floats(type_) or (type_.kind in ("index", "integer") and type_.width <= 64) for type_ in types):
         return None
     is_float = any(type_.kind == "float" for type_ in types)
@@ -84,8 +86,8 @@ def _integer_op(op: Elementwise, operands: Sequence[Lanes], target: ScalarType) 
     if op.flags or len(op.results) > 1:
         return None
     if op.kind == "cmpi":
-        a, b = (a.view(numpy.uint64), b.view(numpy.uint64)) if op.predicate[0] == "u" else (a, b)
-        return _boolean(target, getattr(operator, op.predicate[-2:])(a, b))
+        reading = numpy.uint64 if op.predicate[0] == "u" else numpy.int64
+        return _boolean(target, getattr(operator, op.predicate[-2:])(a.view(reading), b.view(reading)))
     if op.kind in ("extsi", "trunci", "index_cast"):
         return _wrapped(target, a)
     if op.kind == "extui":
@@ -180,7 +182,10 @@ def _extreme(kind: str, first: Lanes, second: Lanes) -> Lanes | None:
 
 
 def with_error(op: Elementwise, result: Lanes, monitor: Monitor) -> Lanes:
-    """Moves results by the few last places that an inexact op may be off by. Equal results of one op move alike."""
+    """Moves results by the few last places that an inexact op may be off by. Equal results of one op move alike.
+
+    An infinity stays. On sample inputs it is an overflow by far, which no rounding undoes.
+    """
     direction: Array | int = monitor.error_direction()
     if not monitor.skew:
         return result
@@ -192,5 +197,5 @@ def with_error(op: Elementwise, result: Lanes, monitor: Monitor) -> Lanes:
     error = direction * (ERROR_ULPS << max(0, format_.fraction_bits - 50))
     position = numpy.where(bits < 0, -magnitude, magnitude) + error
     moved = numpy.minimum(abs(position), format_.infinity) + numpy.where(position < 0, result.type.lowest, 0)
-    kept = numpy.where(magnitude > format_.infinity, bits, moved).astype(storage(result.type))
+    kept = numpy.where(magnitude >= format_.infinity, bits, moved).astype(storage(result.type))
     return Lanes(result.type, kept, None, result.is_untagged)

@@ -71,6 +71,11 @@ def _differences(runs: Runs) -> Iterator[Failure]:
             yield Failure(runs.input, is_empty, "element", None, number, worst_index(gaps), wanted, found)
 
 
+def differ(runs: Runs) -> bool:
+    """If only by rounding."""
+    return next(_differences(runs), None) is not None
+
+
 def failure(runs: Runs, rerun: Callable[[int], Runs]) -> Failure | None:
     """`rerun` repeats the runs with a skew. A difference counts only if no open choice of rounding explains it."""
     before, after = runs.before, runs.after
@@ -130,6 +135,6 @@ def _survives(found: Failure, plain: Runs, skewed: Runs) -> bool:
     if any(lanes.bits.shape != before.bits.shape for lanes in moved) or not wrong_elements(*moved)[found.index]:
         return False
     # One element may stay put by chance, so the noise is that of the whole tensor.
-    noises = [distances(before, moved[0]), distances(after, moved[1])]
+    gap, noises = distances(before, after)[found.index], [distances(before, moved[0]), distances(after, moved[1])]
     noise = max(max(each[found.index], each[each < numpy.inf].max(initial=0)) for each in noises)
-    return bool(distances(before, after)[found.index] > _TIMES_THE_NOISE * noise)
+    return bool(gap > _TIMES_THE_NOISE * noise)

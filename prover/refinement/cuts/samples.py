@@ -3,7 +3,7 @@
 import itertools
 import math
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, lru_cache
@@ -85,3 +85,14 @@ def signed(input_: Input, seed: int) -> Input:
         return replace(datum, pattern=tuple((bits or 0) ^ generator.choice((0, mask)) for bits in datum.pattern))
 
     return tuple(map(turned, input_))
+
+
+def coarse(input_: Input, seed: int, kinds: Container[str]) -> Input:
+    """With only a few small numbers in the arguments of these kinds, so that there are ties and zeros."""
+    generator = random.Random(seed)
+
+    def redrawn(datum: Datum) -> Datum:
+        choices = [number(value, element_type(datum.type)) for value in (-1, 0, 1, 2)]
+        return replace(datum, pattern=tuple(generator.choices(choices, k=datum.pattern_length)))
+
+    return tuple(redrawn(datum) if element_type(datum.type).kind in kinds else datum for datum in input_)

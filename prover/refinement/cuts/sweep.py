@@ -72,6 +72,7 @@ class _Sweep:
         if trials.first is None:
             alone = Twins(self._before, Dataflow(_copy(self._before.function)), self._forms, None, ())
             trials.start_from(Outline(alone, Reading(True, self._legality), models_overflow=False))
+        trials.search_if_apart()
         if trials.failure:
             return trials.failure
         banned: set[Value] = set()

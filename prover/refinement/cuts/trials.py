@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property
+from itertools import product
 
 from prover.algebra import logic
 from prover.interpreter.values import Index, UndefinedError
 from prover.ir.assumptions import Legality
 from prover.ir.ops import Value
+from prover.ir.types import element_type
 from prover.refinement.cuts import differences, samples
 from prover.refinement.cuts.dataflow import Dataflow
 from prover.refinement.cuts.kinds import WORK_OF_A_LARGE_MODEL, Forms, least_work
@@ -25,7 +26,7 @@ from prover.workers import progress
 _WORK_FOR_A_SEARCH = 12_000_000_000
 # What an op costs besides its elements, in the same unit.
 _WORK_FOR_EACH_OP = 200_000
-_MAX_GAPS, _MAX_SPOILT_ARGUMENTS = 3, 8
+_MAX_GAPS, _MAX_SPOILT_ARGUMENTS, _TRIES_FOR_A_TIE = 3, 8, 8
 
 
 class Trials:
@@ -38,6 +39,7 @@ class Trials:
         self.failure: Failure | None = None
         self.is_defined_somewhere = False
         self._work, self._count = 0, 0
+        self._tried: list[Input] = []
 
     def start_by_guessing(self) -> None:
         guesses = [(1, 0)] if least_work(self._before.function) > WORK_OF_A_LARGE_MODEL else [(2, 1), (2, 0)]
@@ -73,15 +75,27 @@ class Trials:
         self.failure = self.failure or differences.failure(runs, lambda skew: self._run(input_, skew))
         return runs
 
+    def search_if_apart(self) -> None:
+        """If the first runs differ by no more than rounding, a proof is unlikely, and other inputs may show more."""
+        if self.first and not self.failure and not self.first.before.may_regroup and differences.differ(self.first):
+            self._search(self._rescaled(self.first.input))
+
     def search(self, outline: Outline, gaps: Sequence[Gap]) -> None:
         """Looks for an input that shows one of the gaps in the results."""
-        last, seen = self._work + _WORK_FOR_A_SEARCH, []
-        for input_ in self._inputs(outline, gaps[:_MAX_GAPS]):
-            if input_ not in seen:
-                seen.append(input_)
+        self._search(self._inputs(outline, gaps[:_MAX_GAPS]))
+
+    def _search(self, inputs: Iterator[Input]) -> None:
+        last = self._work + _WORK_FOR_A_SEARCH
+        for input_ in inputs:
+            if input_ not in self._tried:
+                self._tried.append(input_)
                 self._try(input_)
             if self.failure or self._work > last:
                 return
+
+    def _rescaled(self, base: Input) -> Iterator[Input]:
+        for seed, scale in enumerate((Fraction(1, 256), Fraction(4), Fraction(1, 8), Fraction(64)), 1):
+            yield _with_values_of(base, self._modest([datum.shape for datum in base], seed, scale))
 
     def _modest(self, shapes: Sequence[Index], seed: int = 1, scale: Fraction = Fraction(1)) -> Input:
         return samples.modest(self._types, shapes, self._integers, seed, scale)
@@ -90,21 +104,25 @@ class Trials:
         """Empty tensors and poison come late, since an ordinary input makes the better report."""
         base = self.first.input if self.first else self._modest(samples.shapes_of(self._types, 1))
         shapes = [datum.shape for datum in base]
-        for seed, scale in enumerate((Fraction(1, 256), Fraction(4), Fraction(1, 8), Fraction(64)), 1):
-            yield _with_values_of(base, self._modest(shapes, seed, scale))
+        yield from self._rescaled(base)
         for sizes in ((3, 2), (5, 0), (1, 0)):
             yield self._modest(samples.shapes_of(self._types, *sizes))
         yield from self._proposed(outline, gaps, (1, 2, 3, 9))
         for seed in range(5, 8):
             yield _with_values_of(base, samples.signed(self._modest(shapes, seed), seed))
+        larger = self._modest(samples.shapes_of(self._types, 9))
+        for seed, (input_, kinds) in enumerate(product((base, larger), (("float",), ("float", "integer"))), 1):
+            yield samples.coarse(input_, seed, kinds)
+        for seed in range(
+            _TRIES_FOR_A_TIE if "float" not in {element_type(type_).kind for type_ in self._types} else 0
+        ):
+            yield samples.coarse(larger, seed, ("integer",))
         positions = self._after.arguments_behind(value for gap in gaps for value in self._suspects(gap))
         positions += self._before.arguments_behind(gap.region.before.root for gap in gaps if gap.region)
-        yield from samples.awkward(base, list(dict.fromkeys(positions))[:_MAX_SPOILT_ARGUMENTS], self._may_be_poison)
+        yield from samples.awkward(
+            base, list(dict.fromkeys(positions))[:_MAX_SPOILT_ARGUMENTS], self._legality.has_poison_inputs
+        )
         yield from self._proposed(outline, gaps, (0,))
-
-    @cached_property
-    def _may_be_poison(self) -> bool:
-        return self._legality.has_poison_inputs
 
     def _suspects(self, gap: Gap) -> list[Value]:
         return [value for value, op in self._after.producer.items() if op.location == gap.obligation.location]

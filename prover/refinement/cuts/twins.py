@@ -14,10 +14,12 @@ from prover.interpreter.arrays.lanes import Lanes, has_floats
 from prover.ir.ops import Op, Value
 from prover.ir.types import element_type, static_shape
 from prover.refinement.cuts.dataflow import Dataflow
+from prover.refinement.cuts.differences import differ
 from prover.refinement.cuts.kinds import Forms
 from prover.refinement.cuts.lineage import Lineage
 from prover.refinement.cuts.traces import Runs, are_equal, cleared, fingerprint
 
+_MOVES_WORTH_A_CUT = 12
 _MAX_RANK_TO_PERMUTE = 6
 _ELEMENTS_TO_COMPARE_FIRST = 64
 
@@ -57,8 +59,8 @@ class Twins:
         return (form.kind, *map(self.first.__getitem__, form.operands)) if form.is_pure else op
 
     def _pair_up(self, guesses: "_Guesses", banned: Container[Value]) -> None:
-        # Computed since the last cut. What only moves the elements of cuts around is not worth a lemma.
-        pending: set[Value] = set()
+        # How far each value is from the last cut. Moving the elements of a cut around is seldom worth a lemma.
+        distance: dict[Value, int] = {}
         results = zip(self.after.function.body.yields, self.before.function.body.yields, strict=True)
         returned = {value: Twin(wanted) for value, wanted in results if wanted in self.before.cuttable}
         for op in self.after.function.body.ops:
@@ -68,16 +70,17 @@ class Twins:
                 self.first[value] = original.results[number] if original else value
                 if value not in self.after.cuttable:
                     continue
-                is_settled = value not in self.after.computed and pending.isdisjoint(self.after.tensors_read(value))
-                if is_settled and value not in returned:
+                moves = 1 + max((distance.get(read, 0) for read in self.after.tensors_read(value)), default=0)
+                distance[value] = _MOVES_WORTH_A_CUT if value in self.after.computed or value in returned else moves
+                if distance[value] < _MOVES_WORTH_A_CUT:
                     continue
                 if original:
                     twin: Twin | None = Twin(self.first[value])
                 else:
                     twin = returned.get(value) or guesses.twin(value)
                 if twin is None or (value in banned and value not in returned):
-                    pending.add(value)
                     continue
+                del distance[value]
                 self.cuts[value] = twin = Twin(self.first[twin.original], twin.order, twin.has_same_shape)
                 if not original:
                     self.guessed[value] = twin
@@ -88,6 +91,9 @@ class Twins:
 class _Guesses:
     def __init__(self, before: Dataflow, after: Dataflow, runs: Runs | None) -> None:
         self._before, self._after, self._runs = before, after, runs
+        self._may_regroup = runs is not None and runs.before.may_regroup
+        # Then nothing after the first difference is equal, but the regions there may still be right.
+        self._have_drifted = runs is not None and not self._may_regroup and differ(runs)
         self._by_fingerprint: dict[Hashable, list[tuple[Value, Lanes]]] = {}
         self._by_count: dict[Hashable, list[tuple[Value, Lanes]]] = {}
         self._by_lineage: dict[Lineage, list[Value]] = {}
@@ -108,10 +114,11 @@ class _Guesses:
         alike = sorted(alike, key=lambda entry: lineage.distance(self._before.lineage[entry[0]]))
         groups = itertools.groupby(alike, key=lambda entry: lineage.distance(self._before.lineage[entry[0]]))
         twins = (twin for _, group in groups for twin in _equal_twins(lanes, list(group)))
-        return next(itertools.chain(twins, self._close_twins(lanes, lineage)), None)
+        twin = next(itertools.chain(twins, self._close_twins(lanes, lineage)), None)
+        return twin or (self._made_alike(value) if self._have_drifted else None)
 
     def _made_alike(self, value: Value) -> Twin | None:
-        """Without a run, as of a model that is too large for one, only lineage and types are left to go by."""
+        """Where a run tells nothing, as of a model that is too large for one, lineage and types are left to go by."""
         alike, ours = self._by_lineage.get(self._after.lineage[value], []), _static_part(value)
         same = (Twin(original) for original in alike if original.type == value.type)
         reshaped = (Twin(original, None, False) for original in alike if _static_part(original) == ours)
@@ -119,7 +126,7 @@ class _Guesses:
 
     def _close_twins(self, lanes: Lanes, lineage: Lineage) -> Iterator[Twin]:
         """A sum in another order rounds in another way, and so does all that follows it."""
-        if not has_floats(lanes.type) or not (self._runs and self._runs.before.may_regroup):
+        if not has_floats(lanes.type) or not (self._may_regroup or self._have_drifted):
             return
         places = numpy.linspace(0, lanes.bits.size - 1, _ELEMENTS_TO_COMPARE_FIRST).astype(int)
         ours = lanes.floats.flat[places].astype(float)
