@@ -1,15 +1,16 @@
 """The ops of `arith`, `math` and `index`, on scalars and on each element of a tensor or vector."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from prover.dialects.arith import kinds
+from prover.dialects.arith.signatures import signatures
 from prover.ir import codecs, syntax
 from prover.ir.description import Attribute, Computed, NotModelledError, describes
 from prover.ir.floats import ROUNDINGS, Rounding
-from prover.ir.ops import Attributes, Opaque, Operands
-from prover.ir.sizes import Mirror, Rule, Sized, each_dim
-from prover.ir.types import ScalarType, element_type
+from prover.ir.ops import Attributes, Op, Opaque, Operands
+from prover.ir.sizes import Drawer, Mirror, Rule, Sized, each_dim, rank
+from prover.ir.types import ScalarType, TensorType, Type, element_type
 
 _UNIT_FLAGS = {"isExact": "exact", "nonNeg": "nneg"}
 _FLAG_SETS = {"overflowFlags": ("overflow", kinds.OVERFLOW_FLAGS), "fastmath": ("fastmath", kinds.FASTMATH_FLAGS)}
@@ -85,6 +86,22 @@ class Elementwise(Sized):
 
     def size_rules(self) -> Iterator[Rule]:
         return each_dim(Mirror, *self.operands, *self.results)
+
+    never_drawn: ClassVar = "elementwise ops have no flags, and compute on i1, i8, i32, i64, index, f16, f32 or f64"
+
+    @classmethod
+    def draw(cls, drawer: Drawer) -> Op:
+        kind = kinds.ELEMENTWISE_KINDS[drawer.name]
+        (first, *others), results = drawer.pick(signatures(drawer.name))
+        dialect = drawer.name.partition(".")[0]
+        if drawer.pick((False,) if dialect == "index" else (True,) if dialect == "tensor" else (False, True)):
+            main = drawer.tensor("operands", first)
+            operands = (main, *(drawer.tensor("operands", type_, rank(main)) for type_ in others))
+            types: list[Type] = [TensorType((None,) * rank(main), type_) for type_ in results]
+        else:
+            operands, types = tuple(drawer.scalar("operands", type_) for type_ in (first, *others)), list(results)
+        predicates = {"cmpi": kinds.INTEGER_PREDICATES, "cmpf": kinds.FLOAT_PREDICATES}.get(kind, ("",))
+        return drawer.op(cls, types, kind, operands, frozenset(), drawer.pick(predicates))
 
     def why_unmodelled(self) -> str | None:
         if "roundingmode" in self.properties and self.kind != "truncf":

@@ -23,6 +23,7 @@ from prover.workers.pool import WorkerDiedError, WorkerError, WorkerTimeoutError
 # Each step up to these bounds is audited, in full or by a sample. Steps past them are only for cheap folders.
 _TARGET, _CEILING = Bounds(3, 3), Bounds(6, 3)
 # Up to here an undecided instance makes the verdict `unknown`. Further up it only limits what is covered.
+# A folder that has failed already is not taken further.
 _MUST_DECIDE = Bounds(2, 2)
 # A unit of work takes about a millisecond.
 _BUDGET, _BUDGET_PAST_TARGET, _WORK_PER_SAMPLE = 22_000, 2_500, 2_000
@@ -88,10 +89,12 @@ class Deepening:
         for at, bounds in enumerate(steps):
             if self.tally.is_settled:
                 return
+            if self.tally.failures and not _MUST_DECIDE.covers(bounds):
+                continue
             if _TARGET.covers(bounds):
                 reserve = _WORK_PER_SAMPLE * sum(map(_TARGET.covers, steps[at + 1 :]))
                 self._step(bounds, _BUDGET - self.tally.work - reserve, _WORK_PER_SAMPLE)
-            elif not self.samples and not self.tally.failures and self.tally.work < _BUDGET_PAST_TARGET:
+            elif not self.samples and self.tally.work < _BUDGET_PAST_TARGET:
                 self._step(bounds, _BUDGET_PAST_TARGET - self.tally.work, 0)
 
     def _steps(self) -> list[Bounds]:

@@ -65,13 +65,14 @@ def _operands(supply: Supply, pattern: Pattern, wanted: Wanted) -> tuple[tuple[N
 
 
 def _maps(supply: Supply, ranks: Sequence[int], loop_count: int, is_general: bool) -> list[affine.Map]:
-    """Projections. In a general op, one subscript may repeat a loop, be 0, or add two loops."""
+    """Projections. In a general op, one subscript of one map, which may recur, repeats a loop, is 0 or is a sum."""
     dims = [(operand, dim) for operand, rank in enumerate(ranks) for dim in range(rank)]
     odd = supply.pick([None, *dims]) if is_general else None
-    maps = []
+    maps: list[affine.Map] = []
     for operand, rank in enumerate(ranks):
         is_odd = odd is not None and odd[0] == operand
-        map_ = projection(supply.pick(projections(loop_count, rank - is_odd)))
+        repeats = [maps[odd[0]]] if odd is not None and odd[0] < operand and ranks[odd[0]] == rank else []
+        map_ = supply.pick([*map(projection, projections(loop_count, rank - is_odd)), *repeats])
         if odd is not None and is_odd:
             sums = (affine.Binary("+", *pair) for pair in itertools.combinations(projection(range(loop_count)), 2))
             map_ = (*map_[: odd[1]], supply.pick([*map_[: odd[1]], 0, *sums]), *map_[odd[1] :])

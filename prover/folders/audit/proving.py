@@ -51,7 +51,7 @@ class Claim:
         used = [
             (old, new) for old, new in replacement if new is not None and path.known(old._is_used) is not logic.FALSE
         ]
-        lowering = SymbolicLowering(path, [node for pair in used for node in pair])
+        lowering = SymbolicLowering(path, [old for old, _ in used], [new for _, new in used])
         self._path, self._attempts, self._solver = path, attempts, Solver(options.timeout)
         self._legality = options.legality
         self._before = lowering.before([old for old, _ in used])

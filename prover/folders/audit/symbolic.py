@@ -14,6 +14,7 @@ from prover.dialects.tensor.builders import FromElements, Splat
 from prover.dialects.tensor.reshapes import Reshape
 from prover.folders.audit.opaque import OpaqueBody
 from prover.folders.audit.path import Path
+from prover.folders.audit.work import Effort, spend
 from prover.folders.dsl.bodies import Call, Computed
 from prover.folders.dsl.constants import Literal
 from prover.folders.dsl.indices import Index
@@ -25,7 +26,7 @@ from prover.folders.dsl.types import Type, coded_element
 from prover.folders.match.lowering import Lowering
 from prover.ir import ops
 from prover.ir.sizes import Static
-from prover.ir.types import INDEX, ScalarType, Shape, TensorType, element_type
+from prover.ir.types import INDEX, ScalarType, Shape, TensorType, VectorType, element_type, static_shape
 from prover.semantics.frame import Frame, meaning
 from prover.semantics.values import Element, Symbolic, value_range
 
@@ -76,6 +77,7 @@ def _sized(op: _Sized, frame: Frame) -> list[Symbolic]:
 @meaning.register
 def _opaque_call(op: OpaqueCall, frame: Frame) -> list[Symbolic]:
     """Unknown functions of the operands: each result, whether it is poison, and whether the body is defined."""
+    spend(Effort.BODY)
     arguments = []
     for operand, condition in zip(op.operands, op.conditions, strict=True):
         element, counts = Element(ZERO) if operand is None else frame.scalar(operand), frame.facts.decide(condition)
@@ -93,12 +95,14 @@ def _opaque_call(op: OpaqueCall, frame: Frame) -> list[Symbolic]:
 
 
 class SymbolicLowering(Lowering):
-    def __init__(self, path: Path, roots: Sequence[Node]) -> None:
+    def __init__(self, path: Path, old: Sequence[Node], new: Sequence[Node]) -> None:
         """It settles on the path whatever the program's structure depends on."""
         super().__init__()
         self._path = path
         self._splats: dict[int, ops.Value] = {}
-        parts = list(walk(*roots))
+        parts = list(walk(*old, *new))
+        # Only a body that the replacement runs anew can make it undefined. The others need not say where they are.
+        self._reused = {id(part.body) for part in walk(*new, only_new=True) if isinstance(part, Call)}
         given = (part.body for part in parts if isinstance(part, Call) and not isinstance(part.body, OpaqueBody))
         types = (type_ for body in given if body._block.ops for type_ in body._types)
         # The element types that something computes on.
@@ -123,16 +127,15 @@ class SymbolicLowering(Lowering):
         return next(map(coded_element, codes), _ANY_ELEMENT)
 
     def shape(self, node: Node) -> Shape:
-        """Dynamic, unless the op can have no dynamic result."""
-        operation = node._operation
-        is_static = (
-            operation is not None
-            and not isinstance(operation, Literal)
-            and any(isinstance(rule, Static) for rule in operation._rules)
-        )
-        sizes = tuple(dim._size.constant if is_static else None for dim in node.shape)
-        if is_static and None in sizes:
-            raise Undecided(f"a {operation.name} whose sizes the pattern leaves open")
+        """Dynamic, unless the type or the op can have no dynamic size."""
+        operation = None if isinstance(node._operation, Literal) else node._operation
+        rules = () if operation is None else operation._rules
+        if not isinstance(node._family, VectorType) and not any(isinstance(rule, Static) for rule in rules):
+            return (None,) * node.rank
+        drawn = static_shape(operation._skeleton.results[node._number].type) if rules else (None,) * node.rank
+        sizes = tuple(size or dim._size.constant for size, dim in zip(drawn, node.shape, strict=True))
+        if None in sizes:
+            raise Undecided("the replacement needs a static size that the pattern leaves open")
         return sizes
 
     def entries(self, indices: Sequence[Index], skeleton: ops.Mixed) -> ops.Mixed:
@@ -183,7 +186,8 @@ class SymbolicLowering(Lowering):
             for node, gate in zip(nodes, gates, strict=True)
         )
         results = tuple(ops.Value(self.element_type(type_)) for type_ in body._result_types)
-        self._body.append(OpaqueCall("the body", "", results, body.number, known(body._total), operands, gates))
+        is_total = known(body._total) if id(body) in self._reused else logic.TRUE
+        self._body.append(OpaqueCall("the body", "", results, body.number, is_total, operands, gates))
         return [
             results[found.first]
             if isinstance(found, Computed)

@@ -12,7 +12,8 @@ _TERMS_PER_UNIT = 8
 
 
 class Effort(IntEnum):
-    MODEL = 1
+    BODY = 1
+    MODEL = 2
     INSTANCE = 4
     PROOF = 8
     CHECK = 15

@@ -17,7 +17,7 @@ from prover.folders.dsl.types import TENSOR, Type, as_element, coded_element, kn
 from prover.folders.dsl.windows import dropped_dims
 from prover.ir import description, ops
 from prover.ir.sizes import Axis, Entry, axes
-from prover.ir.types import INDEX, ScalarType, element_type, with_shape
+from prover.ir.types import BOOL, INDEX, ScalarType, element_type, with_shape
 from prover.ir.types import Type as IrType
 
 NewValue = Callable[[Shape, Type, IrType], Node]
@@ -145,6 +145,10 @@ class Building:
             family = None if isinstance(sample, ScalarType) else first._family if first else TENSOR
         else:
             element, family = self._operands[-1].element if self._operands else None, first and first._family
+            is_test = signature and element_type(signature.results[0]) == BOOL != element_type(
+                signature.operands["operands"][0]
+            )
+            element = known_type(BOOL) if is_test else element
         if self._element is None and element is None:
             raise TypeError(f"the type of this {self._name} does not follow from its operands; give `element=`")
         element = as_element(element if self._element is None else self._element)

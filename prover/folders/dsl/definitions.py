@@ -92,8 +92,8 @@ def fixed_structure(part: Pattern) -> str:
         return "linalg ops have one result, tensor operands, and projected permutations as maps"
     if part.op == GENERIC:
         return (
-            "the maps of a linalg.generic are projected permutations, but for one subscript that repeats a loop, "
-            "is 0 or adds two loops; each of its results after the first counts as an input, and "
+            "the maps of a linalg.generic are projected permutations, but for one map in which one subscript "
+            "repeats a loop, is 0 or adds two loops; each of its results after the first counts as an input, and "
             "its outputs have one map or are each written once"
         )
     return getattr(described(part.op).op_class, "never_drawn", "")

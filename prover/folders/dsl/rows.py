@@ -1,7 +1,7 @@
 """The sequences that a folder reads off an op: offsets, groups, permutations and indexing maps."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -37,6 +37,18 @@ class Row(tuple[T, ...]):
 def as_row(content: Any) -> Any:
     """At any depth."""
     return Row(map(as_row, content)) if isinstance(content, tuple) else content
+
+
+def evaluated(expr: affine.Expr, point: Sequence[Any]) -> Any:
+    """On anything that has the operators of an `int`."""
+    if not isinstance(expr, affine.Binary):
+        return point[expr.number] if isinstance(expr, affine.Position) else expr
+    left, right = evaluated(expr.left, point), evaluated(expr.right, point)
+    if expr.operator == "ceildiv":
+        return (left + right - 1) // right
+    return {"+": operator.add, "*": operator.mul, "floordiv": operator.floordiv, "mod": operator.mod}[expr.operator](
+        left, right
+    )
 
 
 @dataclass(frozen=True)
@@ -86,6 +98,10 @@ class Map(Row[Any]):
     def inverse(self) -> "Map":
         """Of a permutation."""
         return Map(self.index(loop) for loop in range(len(self)))
+
+    def apply(self, point: Sequence[Any]) -> list[Any]:
+        """The index in each dim, given that of each loop."""
+        return [evaluated(expr, point) for expr in self._exprs]
 
     def compose(self, inner: Iterable[Any]) -> "Map":
         """This map, with entry i of `inner` in the place of loop i."""

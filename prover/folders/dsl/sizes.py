@@ -8,6 +8,7 @@ from prover.algebra.division import quotient
 from prover.algebra.facts import Facts
 from prover.algebra.terms import ZERO
 from prover.dialects.verifier import InLoops, LooseSum
+from prover.folders.dsl.rows import evaluated
 from prover.folders.dsl.shapes import Dim, Shape
 from prover.folders.dsl.symbols import Condition, Number, Truth, every, some
 from prover.ir import affine, sizes
@@ -72,17 +73,8 @@ def _is_in_loops(expr: affine.Expr, extent: Dim, loops: Sequence[Dim]) -> Condit
     is_unchecked = some([extent.is_dynamic, extent == 0, *(loop.is_dynamic for loop in loops)])
     if isinstance(expr, affine.Position):
         return is_unchecked | (_size(extent) == _size(loops[expr.number]))
-    ends = [_value(expr, point) for point in ([Number(ZERO)] * len(loops), [_size(loop) - 1 for loop in loops])]
+    ends = [evaluated(expr, point) for point in ([Number(ZERO)] * len(loops), [_size(loop) - 1 for loop in loops])]
     return is_unchecked | every((end >= 0) & (end < _size(extent)) for end in ends)
-
-
-def _value(expr: affine.Expr, point: Sequence[Number]) -> Number:
-    if not isinstance(expr, affine.Binary):
-        return point[expr.number] if isinstance(expr, affine.Position) else Number(ZERO) + expr
-    left, right = _value(expr.left, point), _value(expr.right, point)
-    if expr.operator in ("+", "*"):
-        return left + right if expr.operator == "+" else left * right
-    return {"floordiv": left // right, "ceildiv": -(-left // right), "mod": left % right}[expr.operator]
 
 
 def inferred(axis: sizes.Axis, rules: Sequence[sizes.Rule], dim_at: DimAt) -> tuple[Dim, bool] | None:
