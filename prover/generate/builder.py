@@ -34,6 +34,8 @@ class Scope:
     sizes: Costed[Size] = SIZES
     # MLIR 19 and 20 have pack and unpack in the tensor dialect.
     pack_dialect: str = "linalg"
+    # The passes run a transform script, which each program has to bring.
+    has_scripts: bool = False
 
 
 def size_of(axis: Axis) -> Size:
@@ -55,6 +57,7 @@ class ProgramBuilder(Builder):
         super().__init__()
         self.draw, self.scope = draw, scope
         self.arguments: list[Value] = []
+        self.script = ""
         # For a dim that a collapse made, the sizes that went into it.
         self.factors: dict[Axis, Shape] = {}
         self._constants: dict[tuple[int, Type], Value] = {}
@@ -123,4 +126,4 @@ class ProgramBuilder(Builder):
         text = print_function(Function("f", "", self.block(self.arguments, results)))
         for name in ("pack", "unpack"):
             text = text.replace(f'"linalg.{name}"', f'"{self.scope.pack_dialect}.{name}"')
-        return text
+        return text + self.script

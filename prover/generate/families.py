@@ -10,6 +10,7 @@ from prover.generate import vector_links, view_links
 from prover.generate.builder import ELEMENT, SIZES, ProgramBuilder, Scope, Size
 from prover.generate.drawing import Step, drawable_steps
 from prover.generate.enumeration import Costed, Draw, smallest_first
+from prover.generate.tiling_family import tiled
 from prover.ir.choices import DeadEnd
 from prover.ir.ops import Value
 from prover.ir.types import Shape, TensorType, static_shape
@@ -141,6 +142,12 @@ FAMILIES = {
         source=vector_links.vector_source,
         results=vector_links.vector_results,
         sizes=((2, 0), (1, 1), (3, 2), (4, 2), (6, 3)),
+    ),
+    "tiling": Family(
+        (tiled,),
+        (_GENERIC, Step("linalg.fill"), _PAD, _TRANSPOSE, *_RESHAPES, _EXTRACT),
+        lengths=(1, 2),
+        sizes=((None, 0), (4, 1), (5, 1), (1, 2), (0, 3)),
     ),
     "any-ops": Family((_any_op,), lengths=(1, 2)),
 }

@@ -16,6 +16,7 @@ from prover.compilers.validate.results import Trial
 from prover.compilers.validate.validation import Validation
 from prover.generate.builder import Scope
 from prover.generate.families import FAMILIES
+from prover.generate.tiling_family import script
 from prover.ir.source import Chunk
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options
@@ -73,11 +74,14 @@ class Hunt:
         """Raises `CompilerError` if the passes fail on every program, as one does that lacks its transform script."""
         self._pool, self._compiler, self._options = pool, compiler, options
         if message := ask(pool, "run.compiler:refusal", compiler, options.timeout, _TRIVIAL):
-            raise CompilerError(message)
+            if ask(pool, "run.compiler:refusal", compiler, options.timeout, f"{_TRIVIAL}\n{script()}"):
+                raise CompilerError(message)
+            if list(families) != ["tiling"]:
+                raise CompilerError(f"{message}\nonly the programs of `--family tiling` bring a transform script")
         is_old = "pack" in families and ask(
             pool, "run.compiler:refusal", compiler.without_passes(), options.timeout, _PACK
         )
-        scope = Scope(max_rank, pack_dialect="tensor" if is_old else "linalg")
+        scope = Scope(max_rank, pack_dialect="tensor" if is_old else "linalg", has_scripts=bool(message))
         self.coverage = [Coverage(family) for family in families]
         self.groups = Groups()
         self._streams = deque(_Stream(one, FAMILIES[one.family].programs(scope, seed)) for one in self.coverage)
