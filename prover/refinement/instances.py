@@ -105,6 +105,7 @@ def _by_shared_terms(body: Everywhere, goal: Term, facts: Facts, point: Index) -
     if known.impossible:
         return
     conditions = quantifier_free(body.visit([known.normal(loop) for loop in loops], known))
+    yield from _by_arguments(conditions, goal, [known.normal(loop) for loop in loops])
     for (kind, pattern), (wanted_kind, wanted) in itertools.product(
         _patterns(conditions), _patterns(facts.simplify(goal))
     ):
@@ -112,6 +113,14 @@ def _by_shared_terms(body: Everywhere, goal: Term, facts: Facts, point: Index) -
             yield [solved.get(loop, ZERO) for loop in range(len(loops))]
             if len(point) == len(loops):
                 yield [solved.get(loop, at) for loop, at in enumerate(point)]
+
+
+def _by_arguments(conditions: Term, goal: Term, loops: Index) -> Iterator[Index]:
+    """Points at which the body gives its loops to an unknown function that the goal applies too."""
+    applied = (term for term in subterms(conditions) if len(term.args) > 1 and set(loops) <= set(term.polys))
+    for own, wanted in itertools.product(applied if loops else (), subterms(goal)):
+        if (own.op, own.data, len(own.polys)) == (wanted.op, wanted.data, len(wanted.polys)):
+            yield [wanted.polys[own.polys.index(loop)] for loop in loops]
 
 
 def _solve(pattern: Poly, wanted: Poly, loops: Index, facts: Facts) -> dict[int, Poly]:
