@@ -1,6 +1,6 @@
 """Makes one-token edits to proved pairs, and holds the verdicts against execution. Exits 1 if a target is missed.
 
-Where execution shows a difference, no verdict may be `proved` and 98% must be `refuted`.
+Where execution shows a difference, no verdict may be `proved` and by default 98% must be `refuted`.
 """
 
 import argparse
@@ -14,7 +14,6 @@ from generated import generated_pairs
 import prover
 from prover.workers.pool import Pool, WorkerDiedError
 
-_REFUTED_SHARE = 0.98
 _SECONDS_TO_MUTATE = 600
 
 
@@ -25,6 +24,8 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--generated", type=int, default=600, help="how many programs to generate")
     parser.add_argument("--per-pair", type=int, default=8, help="the most mutants of one pair")
     parser.add_argument("--mutants", type=int, default=5000, help="target for the number of mutants that verify")
+    parser.add_argument("--differing", type=int, default=0, help="target for the number on which execution differs")
+    parser.add_argument("--refuted", type=float, default=0.98, help="target for the share of those that is refuted")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--timeout", type=float, default=30, help="for each mutant")
     parser.add_argument("--jobs", type=int, default=2)
@@ -65,7 +66,8 @@ def main() -> int:
     print(f"execution differs on {differing.total()}: {spelled(differing)} ({share:.2%} refuted)")
     print(f"the other {others.total()}: {spelled(others)}")
     is_sound = not (differing["proved"] or differing["error"] or others["error"])
-    return conclude(len(mutants) >= options.mutants and is_sound and share >= _REFUTED_SHARE)
+    are_enough = len(mutants) >= options.mutants and differing.total() >= options.differing
+    return conclude(are_enough and is_sound and share >= options.refuted)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from prover.ir.assumptions import Legality
 from prover.ir.ops import UnsupportedError
 from prover.ir.source import Chunk
 from prover.ir.types import element_type, static_shape
+from prover.refinement.loops.reading import has_loops
 from prover.refinement.obligations import Problem
 from prover.refinement.pairing import read_pairs
 from prover.refinement.search.candidates import Candidates
@@ -37,9 +38,11 @@ def _pair(before: str, after: str) -> Pair | None:
 def _guesses(pair: Pair, generator: random.Random) -> Iterator[Input]:
     """Sizes that must agree seldom do by chance, so most take one favourite value."""
     types = [argument.type for argument in pair.before.body.arguments]
+    # A loop has to run over several tiles.
+    scale = 3 if has_loops(pair.before, pair.after) else 1
     while True:
-        favourite = generator.randint(1, 3)
-        sizes = (favourite if generator.random() < 0.7 else generator.randint(0, 5) for _ in itertools.count())
+        favourite = generator.randint(1, 3 * scale)
+        sizes = (favourite if generator.random() < 0.7 else generator.randint(0, 5 * scale) for _ in itertools.count())
         shapes = [tuple(next(sizes) if size is None else size for size in static_shape(type_)) for type_ in types]
         yield tuple(
             replace(datum, pattern=(next(sizes) - generator.choice((0, 0, 1, 2)),))

@@ -5,16 +5,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from prover.algebra import logic
+from prover.algebra.recurrences import ITERATED
 from prover.algebra.terms import LimitError, Poly, subterms
 from prover.dialects.vector.reductions import Contract
 from prover.ir.assumptions import Assumption, IndexOverflow, Legality
 from prover.ir.ops import Function, UnsupportedError
 from prover.ir.types import INDEX
 from prover.refinement import overflow
-from prover.refinement.loops.reading import with_loops
+from prover.refinement.loops.crossing import NO_RULE, across_tiles, fits_no_rule
+from prover.refinement.loops.reading import has_loops, with_loops
+from prover.refinement.loops.trials import Trials
 from prover.refinement.obligations import Obligation, Problem
 from prover.refinement.prove.fastmath import readings
-from prover.refinement.prove.goals import is_exact_in_integers
+from prover.refinement.prove.goals import is_exact_in_integers, is_linear
 from prover.refinement.prove.proof import Prover
 from prover.refinement.search.comparison import Failure
 from prover.refinement.search.counterexamples import Search
@@ -129,6 +132,7 @@ class Attempt:
     def __init__(self, problem: Problem, solver: Solver) -> None:
         self.problem, self.search, self._solver = problem, Search(problem, solver), solver
         self._left: list[Obligation] = []
+        self._trials = Trials(problem, self.search.replayer) if has_loops(problem.before, problem.after) else None
         self._failed: dict[tuple[int, bool], Prover] = {}
         self._refutation: Failure | None = None
         try:
@@ -173,18 +177,23 @@ class Attempt:
                 _emit_whole(obligation, solver)
             if _is_hard(obligation) and (found := search.counterexample_by_chance):
                 return found
+            if self._trials and _is_slow_to_fail(obligation) and (found := self._trials.failure):
+                return found
             prover = Prover(solver, thorough)
             if prover.prove(obligation.goal, obligation.facts):
                 return Open(_REORDERED, obligation.location) if prover.reordered_floats else None
+        if self._trials and (found := self._trials.failure):
+            return found
         if not searches:
             self._failed[id(obligation), thorough] = prover
             return Open(f"it is not proved that {obligation.claim}", obligation.location)
         found = search.counterexample(obligation, prover.stuck, thorough)
+        if self._trials and not found and not thorough:
+            found = search.counterexample(obligation, across_tiles(self.problem, obligation), thorough)
         if found := found or (search.counterexample_at_small_sizes(obligation) if thorough else None):
             return found
-        why = (
-            search.replayer.doubt or f"the solver's step limit was reached, or its abstraction is too coarse; {ADVICE}"
-        )
+        why = NO_RULE if fits_no_rule(obligation.goal) else search.replayer.doubt
+        why = why or f"the solver's step limit was reached, or its abstraction is too coarse; {ADVICE}"
         return Open(f"neither proved nor refuted that {obligation.claim}: {why}", obligation.location)
 
 
@@ -194,6 +203,11 @@ def _is_hard(obligation: Obligation) -> bool:
     multiplies_data = any(term.op == "wrap" and max(map(len, term.poly(0).terms)) > 1 for term in terms)
     height = obligation.goal.height
     return height > _MAX_SMALL_HEIGHT or len(terms) > _MAX_SMALL_TERMS or (height > 0 and multiplies_data)
+
+
+def _is_slow_to_fail(obligation: Obligation) -> bool:
+    terms = subterms(obligation.facts.simplify(obligation.goal))
+    return not is_linear(terms) or any(term.op in ("fold", *ITERATED) for term in terms)
 
 
 def _emit_whole(obligation: Obligation, solver: Solver) -> None:

@@ -13,6 +13,7 @@ from prover.dialects.arith.constants import Constant
 from prover.dialects.linalg.structured import GENERIC, Structured
 from prover.generate.shrink.ranks import lower_ranks
 from prover.generate.shrink.sizes import smaller_sizes
+from prover.generate.shrink.tiles import smaller_script_tiles, smaller_tiles
 from prover.ir import modules
 from prover.ir.graph import captured_values, cloned, mapped, rewritten, without_dead_ops
 from prover.ir.ops import Block, Op, UnsupportedError, Value
@@ -53,10 +54,12 @@ def _edits(module: Op, subject: Op | None) -> Iterator[_Edit]:
         yield from (partial(dict.fromkeys, others[start:stop]) for start, stop in _spans(len(others)))
     for function in filter(modules.has_one_block, others if subject is None else [subject]):
         body = function.blocks[0]
-        for edits in (fewer_ops, lower_ranks, smaller_sizes):
+        for edits in (fewer_ops, lower_ranks, smaller_tiles, smaller_sizes):
             yield from (partial(_with_body, function, edit) for edit in edits(body))
     if subject is not None and modules.has_one_block(subject):
         yield from _callee_edits(module, subject)
+    for script in filter(is_transform_script, modules.children(module)):
+        yield from smaller_script_tiles(script)
 
 
 def _callee_edits(module: Op, caller: Op) -> Iterator[_Edit]:

@@ -7,8 +7,6 @@ from prover.algebra.facts import Facts
 from prover.algebra.folds import Fold
 from prover.algebra.recurrences import ITERATED
 from prover.algebra.terms import ZERO, Poly, Term, subterms
-from prover.dialects.scf.loops import For
-from prover.dialects.scf.parallel import Forall, Parallel
 from prover.refinement.instances import unfolded
 from prover.refinement.obligations import Obligation, Problem
 from prover.refinement.prove.proof import Stuck
@@ -27,11 +25,7 @@ def fits_no_rule(goal: Term) -> bool:
 
 
 def across_tiles(problem: Problem, obligation: Obligation) -> list[Stuck]:
-    """Places to look: with two iterations of each loop, with three, and with five. Empty for programs without loops."""
-    if not any(
-        isinstance(op, For | Forall | Parallel) for side in (problem.before, problem.after) for op in side.body.walk()
-    ):
-        return []
+    """Places to look: with two iterations of each loop, with three, and with five."""
     facts = obligation.facts
     loops = list(dict.fromkeys(_loops(problem.loops, facts)))[:_MAX_LOOPS]
     # A loop whose body cannot fail has no conditions, and shows only in the goal.

@@ -5,12 +5,17 @@ from dataclasses import replace
 from prover.algebra import logic
 from prover.algebra.facts import Facts
 from prover.algebra.terms import Term
-from prover.dialects.scf.parallel import Parallel, is_order_free
+from prover.dialects.scf.loops import For
+from prover.dialects.scf.parallel import Forall, Parallel, is_order_free
 from prover.ir.ops import Function
 from prover.refinement.prove.goals import connected
 from prover.refinement.smt.integers import IntegerEncoding
 from prover.refinement.smt.solver import QUICK_STEPS, Query, Solver
 from prover.semantics.reading import Reading
+
+
+def has_loops(*functions: Function) -> bool:
+    return any(isinstance(op, For | Forall | Parallel) for function in functions for op in function.body.walk())
 
 
 def with_loops(reading: Reading, after: Function, solver: Solver) -> Reading:
