@@ -96,7 +96,7 @@ class Filling:
     def _implied(self, place: Place, rule: Rule, places: list[Place]) -> list[int]:
         """The static sizes that a rule leaves for a dim, if it leaves few."""
         known = [self.sizes.get(other) for other in places]
-        if isinstance(rule, sizes.Same):
+        if isinstance(rule, sizes.Same) or (isinstance(rule, sizes.Stretch) and known[0] != 1):
             return [size for size in known if size is not None][:1]
         if isinstance(rule, sizes.Tiles) and (tile := known[2]):
             if place == places[1] and known[0] is not None:

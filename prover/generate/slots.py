@@ -72,6 +72,8 @@ def can_hold(rule: Rule, known: list[Size]) -> bool:
     match rule:
         case sizes.Same():
             return len(set(known) - {None}) < 2
+        case sizes.Stretch():
+            return None in known or known[0] in (1, known[1])
         case sizes.Sum():
             return known[0] is None or known[0] >= sum(part or 0 for part in known[1:])
         case sizes.Inside():

@@ -69,7 +69,7 @@ def vector_source(build: ProgramBuilder, shape: Shape) -> Value:
         case "read":
             return _read(build, type_)
         case "splat":
-            return build.value(Broadcast, type_, build.argument(ELEMENT))
+            return build.value(Broadcast, type_, build.argument(ELEMENT), shape)
         case "constant":
             return build.value(Constant, type_, tuple(range(1, count + 1)))
         case "elements":

@@ -18,7 +18,8 @@ def unrolled_lanes(type_: Type, *functions: Function) -> list[list[Poly]]:
 
     At a symbolic index each piece is a case, and cases multiply along a chain. At a constant one there are no cases.
     """
-    if not isinstance(type_, VectorType):
+    # The vectors of an audit have open sizes.
+    if not isinstance(type_, VectorType) or None in type_.shape:
         return []
     pieces = sum(
         len(op.picks) if isinstance(op, Shuffle) else len(op.reads) - (not isinstance(op, FromElements))

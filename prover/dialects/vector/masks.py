@@ -77,7 +77,7 @@ class Mask(Sized):
         *others, last = self.body.ops
         assert isinstance(last, Accumulating)
         builder = Builder(self.location)
-        mask = builder.value(ShapeCast, VectorType(last.nest.sizes, BOOL), self.mask)
+        mask = builder.value(ShapeCast, VectorType(last.nest.sizes, BOOL), self.mask, last.nest.sizes)
         masked = replace(self, mask=mask, body=replace(self.body, ops=(last,)))
         return Block((), (*others, *builder.ops, masked), self.results)
 

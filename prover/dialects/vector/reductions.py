@@ -114,6 +114,8 @@ class MultiReduction(Accumulating):
     kind: Kind
     dims: Annotated[Loops, Attribute("reduction_dims", codecs.INTEGERS)]
 
+    draws_all = False
+
     @cached_property
     def nest(self) -> Nest:
         return self._reducing(self.source, self.dims, self.acc, self.kind, frozenset())
@@ -131,7 +133,7 @@ class MultiReduction(Accumulating):
         if self.dims:
             return None
         builder, shape = Builder(self.location), vector_shape(self.source.type)
-        source = builder.value(ShapeCast, VectorType((*shape, 1), self.element), self.source)
+        source = builder.value(ShapeCast, VectorType((*shape, 1), self.element), self.source, (*shape, 1))
         return Block((), (*builder.ops, replace(self, source=source, dims=(len(shape),))), self.results)
 
     def without_dims(self, edit: Narrowing) -> dict[str, Any]:

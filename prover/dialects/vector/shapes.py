@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 from prover.ir import affine, codecs, sizes
 from prover.ir.choices import projections
-from prover.ir.description import Attribute, describes
-from prover.ir.ops import Op, Operands, Value
-from prover.ir.sizes import Along, Axis, Drawer, Mirror, Narrowing, Rule, Sized, axes, each_dim, rank
-from prover.ir.types import Type, element_type, static_shape, with_shape
+from prover.ir.description import Attribute, ResultSizes, describes
+from prover.ir.ops import Mixed, Op, Operands, Value
+from prover.ir.sizes import Along, Axis, Drawer, Entry, Mirror, Narrowing, Rule, Sized, axes, each_dim, rank
+from prover.ir.types import Type, VectorType, element_type, static_shape, with_shape
 
 
 def remapped(results: affine.Map, dim_count: int, names: Callable[[list[int]], Iterable[int]]) -> affine.AffineMap:
@@ -26,11 +26,25 @@ def vector_shape(type_: Type) -> tuple[int, ...]:
     return tuple(size for size in static_shape(type_) if size is not None)
 
 
+def holds(condition: bool) -> Rule:
+    """What the verifier asks of ranks and counts, for an op that a folder builds."""
+    return Mirror(int(condition), 1)
+
+
+def lane_rules(op: Op, *fields: str) -> Iterator[Rule]:
+    """No dim of the result is empty, and the entries of these fields are literals."""
+    yield from (sizes.Inside(axis, 0, 1, 1) for axis in axes(op.results[0]))
+    yield sizes.Literals(*(Entry(field, at) for field in fields for at in range(len(getattr(op, field)))))
+
+
 @describes("vector.shape_cast")
 class ShapeCast(Sized):
     source: Value
+    sizes: Annotated[Mixed, ResultSizes()]
 
     def size_rules(self) -> Iterator[Rule]:
+        yield from each_dim(Mirror, self.results[0], "sizes")
+        yield from lane_rules(self, "sizes")
         yield sizes.SameCount(self.source, self.results[0])
         for group in _groups_of_equal_count(self.source, self.results[0]):
             for whole, parts in (group, group[::-1]):
@@ -40,8 +54,8 @@ class ShapeCast(Sized):
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:
         source = drawer.tensor("source")
-        result = with_shape(source.type, [None] * drawer.pick(range(1, drawer.max_rank + 1)))
-        return drawer.op(cls, [result], source)
+        wide = drawer.pick(range(drawer.max_rank + 1), [3, *[0] * drawer.max_rank])
+        return drawer.op(cls, [with_shape(source.type, [None] * wide)], source, drawer.entries(wide))
 
 
 def _groups_of_equal_count(source: Value, result: Value) -> Iterator[tuple[list[Axis], list[Axis]]]:
@@ -60,16 +74,24 @@ def _groups_of_equal_count(source: Value, result: Value) -> Iterator[tuple[list[
 @describes("vector.broadcast")
 class Broadcast(Sized):
     source: Value
+    sizes: Annotated[Mixed, ResultSizes()]
+
+    may_be_scalar = ("source",)
 
     def size_rules(self) -> Iterator[Rule]:
-        for own, wide in zip(axes(self.source)[::-1], axes(self.results[0])[::-1], strict=False):
-            yield (Along if static_shape(self.source.type)[own.dim] == 1 else Mirror)(own, wide)
+        yield from each_dim(Mirror, self.results[0], "sizes")
+        yield from lane_rules(self, "sizes")
+        yield holds(rank(self.source) <= len(self.sizes))
+        for own, dim in zip(axes(self.source)[::-1], reversed(range(len(self.sizes))), strict=False):
+            may_stretch = static_shape(self.source.type)[own.dim] in (None, 1)
+            yield (sizes.Stretch if may_stretch else Mirror)(own, Entry("sizes", dim))
 
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:
-        source = drawer.tensor("source")
+        is_splat = drawer.pick((False, True))
+        source = drawer.scalar("source", drawer.element()) if is_splat else drawer.tensor("source")
         wide = drawer.pick(range(rank(source), drawer.max_rank + 1))
-        return drawer.op(cls, [with_shape(source.type, [None] * wide)], source)
+        return drawer.op(cls, [VectorType((None,) * wide, element_type(source.type))], source, drawer.entries(wide))
 
 
 @describes("vector.transpose")
@@ -78,7 +100,10 @@ class Transpose(Sized):
     permutation: Annotated[tuple[int, ...], Attribute("permutation", codecs.INTEGERS)]
 
     def size_rules(self) -> Iterator[Rule]:
-        return (Mirror(Axis(self.source, dim), Axis(self.results[0], at)) for at, dim in enumerate(self.permutation))
+        yield holds(sorted(self.permutation) == list(range(rank(self.source))))
+        yield from (
+            Mirror(Axis(self.source, dim), Axis(self.results[0], at)) for at, dim in enumerate(self.permutation)
+        )
 
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:
@@ -99,6 +124,8 @@ class Shuffle(Sized):
     second: Value
     # Rows of both operands, counted through. -1 is poison.
     picks: Annotated[tuple[int, ...], Attribute("mask", codecs.INTEGERS)]
+
+    draws_all = False
 
     def size_rules(self) -> Iterator[Rule]:
         for dim, rule in enumerate(each_dim(Mirror, self.first, self.second, self.results[0])):
@@ -136,7 +163,7 @@ class Interleave(Sized):
     def draw(cls, drawer: Drawer) -> Op:
         even = drawer.tensor("even")
         result = with_shape(even.type, static_shape(even.type) or (2,))
-        return drawer.op(cls, [result], even, drawer.tensor("odd", rank=rank(even)))
+        return drawer.op(cls, [result], even, drawer.tensor("odd", element_type(even.type), rank(even)))
 
 
 @describes("vector.deinterleave")

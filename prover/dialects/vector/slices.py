@@ -1,34 +1,39 @@
 """Ops that read or write a part of a vector."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Annotated
+from collections.abc import Iterator, Sequence
+from typing import Annotated, ClassVar
 
-from prover.dialects.vector.shapes import vector_shape
+from prover.dialects.vector.shapes import holds, lane_rules
 from prover.ir import codecs
-from prover.ir.description import Attribute, Split, describes
-from prover.ir.ops import Mixed, Op, Value
-from prover.ir.sizes import Along, Drawer, Entry, Inside, Mirror, Rule, Sized, axes, each_dim, rank
-from prover.ir.types import element_type, with_shape
+from prover.ir.description import NotModelledError, ResultSizes, Split, describes
+from prover.ir.ops import Attributes, Mixed, Op, Opaque, Value
+from prover.ir.sizes import Drawer, Entry, Inside, Mirror, Rule, Sized, axes, each_dim, rank
+from prover.ir.types import ScalarType, element_type, with_shape
 
 _INTEGERS = codecs.list_of(codecs.INTEGER)
-_STRIDED = "a strided slice of a vector is modelled only with strides of 1"
+_POISON_POSITION = "no position in a vector is a literal -1"
 
 
-def _position_rules(whole: Value, part: Value) -> Iterator[Rule]:
-    count = rank(whole) - rank(part)
+class _Listed(ResultSizes):
+    """Literals in an array attribute."""
+
+    def __init__(self, name: str) -> None:
+        self.names = (name,)
+
+    def literals(self, form: Opaque) -> Sequence[int]:
+        entries: tuple[int, ...] = _INTEGERS.parse(form.properties[self.names[0]])
+        if self.names == ("strides",) and set(entries) - {1}:
+            raise NotModelledError(f"{form.name} is modelled only with strides of 1")
+        return entries
+
+    def write(self, content: Mixed, op: Op, form: Opaque) -> Attributes:
+        return {self.names[0]: _INTEGERS.print(content)}
+
+
+def _position_rules(whole: Value, part: Value, count: int) -> Iterator[Rule]:
+    yield holds(count + rank(part) == rank(whole) and (rank(part) > 0 or isinstance(part.type, ScalarType)))
     yield from (Inside(axis, Entry("position", axis.dim), 1, 1) for axis in axes(whole)[:count])
     yield from map(Mirror, axes(whole)[count:], axes(part))
-
-
-def _draw_offsets(drawer: Drawer, count: int) -> tuple[int, ...]:
-    return tuple(drawer.pick(range(3), range(3)) for _ in range(count))
-
-
-def _offsets_that_fit(offsets: tuple[int, ...], whole: Value, sizes: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(
-        map(min, offsets, (extent - size for extent, size in zip(vector_shape(whole.type), sizes, strict=True)))
-    )
 
 
 @describes("vector.extract")
@@ -36,13 +41,15 @@ class Extract(Sized):
     source: Value
     position: Annotated[Mixed, Split("static_position")]
 
+    never_drawn: ClassVar = _POISON_POSITION
+
     def size_rules(self) -> Iterator[Rule]:
-        return _position_rules(self.source, self.results[0])
+        return _position_rules(self.source, self.results[0], len(self.position))
 
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:
         source = drawer.tensor("source")
-        count = drawer.pick(range(1, rank(source) + 1))
+        count = drawer.pick(range(rank(source) + 1), [3, *[0] * rank(source)])
         part = with_shape(source.type, [None] * (rank(source) - count))
         return drawer.op(cls, [part if count < rank(source) else element_type(part)], source, drawer.entries(count))
 
@@ -53,58 +60,56 @@ class Insert(Sized):
     dest: Value
     position: Annotated[Mixed, Split("static_position")]
 
+    may_be_scalar = ("source",)
+    never_drawn: ClassVar = _POISON_POSITION
+
     def size_rules(self) -> Iterator[Rule]:
-        yield from _position_rules(self.dest, self.source)
+        yield from _position_rules(self.dest, self.source, len(self.position))
         yield from each_dim(Mirror, self.dest, self.results[0])
 
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:
         dest = drawer.tensor("dest")
-        element, kept = element_type(dest.type), drawer.pick(range(rank(dest)))
+        element, kept = element_type(dest.type), drawer.pick(range(rank(dest) + 1), [*[0] * rank(dest), 3])
         source = drawer.tensor("source", element, kept) if kept else drawer.scalar("source", element)
         return drawer.op(cls, [dest.type], source, dest, drawer.entries(rank(dest) - kept))
 
 
-@describes("vector.extract_strided_slice")
+@describes("vector.extract_strided_slice", has_segments=lambda _: False)
 class ExtractStridedSlice(Sized):
     source: Value
-    offsets: Annotated[tuple[int, ...], Attribute("offsets", _INTEGERS)]
-    sizes: Annotated[tuple[int, ...], Attribute("sizes", _INTEGERS)]
-    strides: Annotated[tuple[int, ...], Attribute("strides", _INTEGERS)]
+    offsets: Annotated[Mixed, _Listed("offsets")]
+    sizes: Annotated[Mixed, _Listed("sizes")]
+    strides: Annotated[Mixed, _Listed("strides")]
 
     def size_rules(self) -> Iterator[Rule]:
+        yield holds(len(self.offsets) == len(self.sizes) == len(self.strides) <= rank(self.source))
         for dim, (whole, part) in enumerate(zip(axes(self.source), axes(self.results[0]), strict=True)):
             if dim < len(self.offsets):
-                yield Inside(whole, Entry("offsets", dim), part, Entry("strides", dim))
-                yield Along(part, Entry("sizes", dim))
-            else:
-                yield Mirror(whole, part)
+                yield Inside(whole, *(Entry(field, dim) for field in ("offsets", "sizes", "strides")))
+                yield Mirror(Entry("strides", dim), 1)
+            yield Mirror(Entry("sizes", dim) if dim < len(self.offsets) else whole, part)
+        yield from lane_rules(self, "offsets", "sizes")
 
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:
         source = drawer.tensor("source")
-        ones = (1,) * drawer.pick(range(1, rank(source) + 1))
-        return drawer.op(cls, [source.type], source, _draw_offsets(drawer, len(ones)), ones, ones)
-
-    def resized(self) -> Op:
-        shape = vector_shape(self.results[0].type)
-        return replace(
-            self, offsets=_offsets_that_fit(self.offsets, self.source, shape), sizes=shape[: len(self.sizes)]
-        )
-
-    def why_unmodelled(self) -> str | None:
-        return _STRIDED if set(self.strides) - {1} else None
+        count = drawer.pick(range(1, rank(source) + 1))
+        return drawer.op(cls, [source.type], source, drawer.entries(count), drawer.entries(count), (1,) * count)
 
 
-@describes("vector.insert_strided_slice")
+@describes("vector.insert_strided_slice", has_segments=lambda _: False)
 class InsertStridedSlice(Sized):
     source: Value
     dest: Value
-    offsets: Annotated[tuple[int, ...], Attribute("offsets", _INTEGERS)]
-    strides: Annotated[tuple[int, ...], Attribute("strides", _INTEGERS)]
+    offsets: Annotated[Mixed, _Listed("offsets")]
+    strides: Annotated[Mixed, _Listed("strides")]
 
     def size_rules(self) -> Iterator[Rule]:
+        yield holds(0 < len(self.strides) == rank(self.source) <= rank(self.dest) == len(self.offsets))
         yield from each_dim(Mirror, self.dest, self.results[0])
+        yield from (Mirror(Entry("strides", dim), 1) for dim in range(len(self.strides)))
+        yield from lane_rules(self, "offsets")
         for whole in axes(self.dest):
             dim, offset = whole.dim + rank(self.source) - rank(self.dest), Entry("offsets", whole.dim)
             yield Inside(whole, offset, *((axes(self.source)[dim], Entry("strides", dim)) if dim >= 0 else (1, 1)))
@@ -113,11 +118,4 @@ class InsertStridedSlice(Sized):
     def draw(cls, drawer: Drawer) -> Op:
         dest = drawer.tensor("dest")
         source = drawer.tensor("source", element_type(dest.type), drawer.pick(range(1, rank(dest) + 1)))
-        return drawer.op(cls, [dest.type], source, dest, _draw_offsets(drawer, rank(dest)), (1,) * rank(source))
-
-    def resized(self) -> Op:
-        sizes = (1,) * (rank(self.dest) - rank(self.source)) + vector_shape(self.source.type)
-        return replace(self, offsets=_offsets_that_fit(self.offsets, self.dest, sizes))
-
-    def why_unmodelled(self) -> str | None:
-        return _STRIDED if set(self.strides) - {1} else None
+        return drawer.op(cls, [dest.type], source, dest, drawer.entries(rank(dest)), (1,) * rank(source))

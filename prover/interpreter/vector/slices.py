@@ -40,16 +40,17 @@ def insert(op: Insert, scope: Scope) -> list[Concrete]:
 @execute.register
 def extract_strided_slice(op: ExtractStridedSlice, scope: Scope) -> list[Concrete]:
     source, shape = scope.tensor(op.source), vector_shape(op.results[0].type)
-    return [Tensor(shape, lambda index: source[[sum(pair) for pair in zip_longest(index, op.offsets, fillvalue=0)]])]
+    offsets = scope.numbers(op, op.offsets, "an offset")
+    return [Tensor(shape, lambda index: source[[sum(pair) for pair in zip_longest(index, offsets, fillvalue=0)]])]
 
 
 @execute.register
 def insert_strided_slice(op: InsertStridedSlice, scope: Scope) -> list[Concrete]:
     source, dest = scope.tensor(op.source), scope.tensor(op.dest)
-    leading = len(dest.shape) - len(source.shape)
+    offsets, leading = scope.numbers(op, op.offsets, "an offset"), len(dest.shape) - len(source.shape)
 
     def element(index: Index) -> Scalar:
-        steps = [at - offset for at, offset in zip(index, op.offsets, strict=True)]
+        steps = [at - offset for at, offset in zip(index, offsets, strict=True)]
         return source[steps[leading:]] if is_inside(steps, (1,) * leading + source.shape) else dest[index]
 
     return [Tensor(dest.shape, element)]

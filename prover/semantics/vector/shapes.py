@@ -6,7 +6,7 @@ import math
 from prover.algebra import logic
 from prover.algebra.division import digits, linearize, quotient
 from prover.algebra.facts import Facts
-from prover.algebra.terms import ONE, ZERO, Poly, product
+from prover.algebra.terms import ONE, Poly, product
 from prover.algebra.words import Table, wrap
 from prover.dialects.vector.shapes import (
     BitCast,
@@ -28,7 +28,8 @@ from prover.semantics.values import POISON, Element, Index, Symbolic, Tensor, br
 
 @meaning.register
 def shape_cast(op: ShapeCast, frame: Frame) -> list[Symbolic]:
-    source, shape = frame[op.source], static_sizes(op.results[0].type)
+    source, shape = frame[op.source], frame.sizes(op.sizes)
+    frame.require(logic.equal(product(shape), product(source.shape)), "the number of lanes stays the same")
     dims = {product(source.shape[:dim]): dim for dim in range(1, len(source.shape))}
     own_dims = {product(shape[:dim]): dim for dim in range(1, len(shape))}
     return [Reshaped(source, shape, [(dim, own_dims[count]) for count, dim in dims.items() if count in own_dims])]
@@ -36,19 +37,22 @@ def shape_cast(op: ShapeCast, frame: Frame) -> list[Symbolic]:
 
 @meaning.register
 def broadcast(op: Broadcast, frame: Frame) -> list[Symbolic]:
-    source = frame[op.source]
+    source, shape = frame[op.source], frame.sizes(op.sizes)
+    leading = len(shape) - len(source.shape)
+    for own, wide in zip(source.shape, shape[leading:], strict=True):
+        frame.require(logic.any_of(logic.equal(own, 1), logic.equal(own, wide)), "only a dim of size 1 is stretched")
 
     def element(index: Index, facts: Facts) -> Element:
-        trailing = zip(index[len(index) - len(source.shape) :], source.shape, strict=True)
-        return source.at([ZERO if size == ONE else at for at, size in trailing], facts)
+        trailing = zip(index[leading:], source.shape, strict=True)
+        return source.at([logic.ite(facts.decide(logic.equal(size, 1)), 0, at) for at, size in trailing], facts)
 
-    return [Tensor(static_sizes(op.results[0].type), element)]
+    return [Tensor(shape, element)]
 
 
 @meaning.register
 def transpose(op: Transpose, frame: Frame) -> list[Symbolic]:
     source, inverse = frame[op.source], [op.permutation.index(dim) for dim in range(len(op.permutation))]
-    shape = static_sizes(op.results[0].type)
+    shape = [source.shape[dim] for dim in op.permutation]
     return [Tensor(shape, lambda index, facts: source.at([index[dim] for dim in inverse], facts))]
 
 
@@ -81,7 +85,8 @@ def interleave(op: Interleave, frame: Frame) -> list[Symbolic]:
         lane = [*index[:-1], pair] if sources[0].shape else []
         return pick(parity, [source.at(lane, facts) for source in sources], facts)
 
-    return [Tensor(static_sizes(op.results[0].type), element)]
+    *rows, last = sources[0].shape or (ONE,)
+    return [Tensor([*rows, last * 2], element)]
 
 
 @meaning.register

@@ -7,7 +7,7 @@ from prover.dialects.vector.slices import Extract, ExtractStridedSlice, Insert, 
 from prover.ir import ops
 from prover.ir.types import TensorType
 from prover.semantics.frame import Frame, meaning
-from prover.semantics.values import POISON, Element, Index, Symbolic, Tensor, branch, merge, static_sizes
+from prover.semantics.values import POISON, Element, Index, Symbolic, Tensor, branch, merge
 
 
 def _position(entries: ops.Mixed, shape: Index, frame: Frame) -> tuple[list[Poly], Term]:
@@ -59,15 +59,14 @@ def insert(op: Insert, frame: Frame) -> list[Symbolic]:
 
 @meaning.register
 def extract_strided_slice(op: ExtractStridedSlice, frame: Frame) -> list[Symbolic]:
-    source = frame[op.source]
+    source, offsets, sizes = frame[op.source], frame.indices(op.offsets, "an offset"), frame.sizes(op.sizes)
 
     def element(index: Index, facts: Facts) -> Element:
-        offsets = (*op.offsets, *[0] * (len(index) - len(op.offsets)))
-        return source.at([at + offset for at, offset in zip(index, offsets, strict=True)], facts)
+        return source.at([*map(Poly.__add__, index, offsets), *index[len(offsets) :]], facts)
 
-    return [Tensor(static_sizes(op.results[0].type), element)]
+    return [Tensor([*sizes, *source.shape[len(sizes) :]], element)]
 
 
 @meaning.register
 def insert_strided_slice(op: InsertStridedSlice, frame: Frame) -> list[Symbolic]:
-    return [_with_part(frame[op.dest], frame[op.source], list(map(Poly.of, op.offsets)))]
+    return [_with_part(frame[op.dest], frame[op.source], frame.indices(op.offsets, "an offset"))]
