@@ -74,7 +74,8 @@ def program_lines(title: str, module: str | None, function: str | None) -> list[
 
 
 def trial_lines(trial: Trial) -> list[str]:
-    after = program_lines("after", trial.after, trial.result.function) if trial.is_finding else []
+    is_shown = trial.is_finding and not trial.outcome.is_model
+    after = program_lines("after", trial.after, trial.result.function) if is_shown else []
     return [*outcome_lines(trial.outcome), *after]
 
 
