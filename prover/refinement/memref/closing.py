@@ -226,6 +226,10 @@ class _Closing:
         entry.name = _ENTRY
         chosen = self._layouts.of_conversions
         entry.require(all_of(*(at_most(0, number) for number in chosen)), "no offset or stride is negative", further)
+        for one in self._parameters:
+            if one.is_whole_buffer and one.is_written:
+                strides = self._layouts.entries.get(one, ())[static_layout(one.declared.type).offset is None :]
+                entry.require(all_of(*(at_most(1, stride) for stride in strides)), "its strides are positive")
         if self._needs_no_alias():
             entry.internal(AssumeNoAlias, [])
         body = Block((*self._arguments, *further), (*entry.ops, *out.ops), tuple(value for _, value in self._observed))
