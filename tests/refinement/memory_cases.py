@@ -351,7 +351,22 @@ def _strides_of_a_tensor():
     return edited(before, after, "strides: [%s]", "strides: [%n]", "")
 
 
+def _expanded_rows():
+    def filled(*row):
+        loop = ["scf.for %i = %c0 to %rows step %c1 {", *row, f"linalg.fill ins(%k7 : i32) outs(%row : {ANY})", "}"]
+        return on_memory(f"(%m: {ANY2}, %rows: index, %n: index)", *loop)
+
+    after = filled(
+        f"%b, %o, %s:2, %t:2 = memref.extract_strided_metadata %m : {ANY2} -> memref<i32>{', index' * 5}",
+        "%at = affine.apply affine_map<()[o, i, s, t] -> (o + i * s + t)>()[%o, %i, %t#0, %t#1]",
+        f"%row = memref.reinterpret_cast %b to offset: [%at], sizes: [%n], strides: [%t#1] : memref<i32> to {ANY}",
+    )
+    before = filled(f"%row = memref.subview %m[%i, 1] [1, %n] [1, 1] : {ANY2} to {ANY}")
+    return edited(before, after, "i * s + t", "i * s", "the final %m at [0, 0]")
+
+
 CASES = {
+    "a wrong offset in the expanded metadata of each row": _expanded_rows(),
     "a write to the wrong one of two buffers that a loop swaps": _double_buffering(),
     "buffers that overlap in an arena": _arena(),
     "a size of to_buffer taken for its stride": _strides_of_a_tensor(),

@@ -21,21 +21,34 @@ from prover.dialects.memref.formulas import all_of, at_most, size_of
 from prover.dialects.memref.layouts import is_row_major, static_layout
 from prover.dialects.memref.observations import Observation, Threaded
 from prover.dialects.memref.threaded import AssumeNoAlias, Wish
-from prover.ir.graph import rewritten
+from prover.dialects.scf.loops import For
+from prover.dialects.scf.parallel import Forall, Parallel
+from prover.ir.graph import defined_values, rewritten
 from prover.ir.ops import Block, Function, Op, Operands, Value
 from prover.ir.types import BOOL, INDEX, MemRefType, TensorType, Type, element_type, static_shape, with_shape
 from prover.refinement.memref.limits import require_comparable
 from prover.refinement.memref.simplify import overwrite, simplified, to_tensor
 from prover.semantics.memref.aliases import Aliases, is_memref
-from prover.semantics.memref.threading import without_memory
+from prover.semantics.memref.threading import UnrecoveredError, without_memory
 
 _CALLER, _ENTRY = "an argument", "the call"
 
 
 def threaded_pair(before: Function, after: Function, read_only: Collection[int]) -> tuple[Threaded, Threaded]:
-    sides = (_Side(before), _Side(after))
     require_comparable(before, after)
-    parameters = [_parameter(number, sides, number in read_only) for number in range(len(before.body.arguments))]
+    # Positions are no trouble where both sides have memrefs and there is no loop.
+    has_loops = any(isinstance(op, For | Forall | Parallel) for op in after.body.walk())
+    unrecovered = set[Value]() if has_loops or not any(map(is_memref, defined_values(before.body))) else None
+    while True:
+        try:
+            return _threaded_pair((_Side(before, None), _Side(after, unrecovered)), read_only)
+        except UnrecoveredError as error:
+            assert unrecovered is not None and not error.roots <= unrecovered
+            unrecovered |= error.roots
+
+
+def _threaded_pair(sides: Sequence["_Side"], read_only: Collection[int]) -> tuple[Threaded, Threaded]:
+    parameters = [_parameter(number, sides, number in read_only) for number in range(len(sides[0].body.arguments))]
     parameters += [
         _global(len(parameters) + at, symbol, sides) for at, symbol in enumerate(sides[0].globals | sides[1].globals)
     ]
@@ -52,8 +65,8 @@ def _looks(op: Op) -> bool:
 
 
 class _Side:
-    def __init__(self, function: Function) -> None:
-        self.function = function
+    def __init__(self, function: Function, unrecovered: Collection[Value] | None) -> None:
+        self.function, self.unrecovered = function, unrecovered
         # One op for each global, however often it is asked for.
         self.getters: dict[str, GetGlobal] = {}
         values: dict[Value, Value] = {}
@@ -67,7 +80,7 @@ class _Side:
         self.body = rewritten(function.body, values, hoisted)
         # Those whose contents are unknown.
         self.globals = {symbol: op.results[0] for symbol, op in self.getters.items() if op.elements is None}
-        self.aliases = Aliases(self.body)
+        self.aliases = Aliases(self.body, unrecovered)
 
 
 @dataclass(frozen=True, eq=False)
@@ -237,7 +250,7 @@ class _Closing:
             tuple(one for one, _ in self._observed),
             tuple(one.declared for one in self._parameters),
         )
-        threaded = without_memory(body, is_before=self._number == 0)
+        threaded = without_memory(body, self._number == 0, self._side.unrecovered)
         return Threaded(
             function.name, function.location, threaded, body, observations, declared + self._layouts.of_conversions
         )

@@ -1,6 +1,6 @@
 """Which buffers each memref of a function may view, and what the function does to each buffer."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from prover.dialects.bufferization import DeallocUnlessRetained
 from prover.dialects.memref.boundary import BindBuffer, OnBuffers, SameBuffer, Select
@@ -34,7 +34,8 @@ def written_by(op: Op) -> list[Value]:
 class Aliases:
     """A buffer goes by its root: the argument, or the result of the op that makes it."""
 
-    def __init__(self, body: Block) -> None:
+    def __init__(self, body: Block, unrecovered: Collection[Value] | None = None) -> None:
+        """Given the roots that are `unrecovered`, a `reinterpret_cast` of any other is taken to keep to its dims."""
         self._roots: dict[Value, frozenset[Value]] = {}
         # A loop may hand a buffer on to another of its arguments, and from there to the next.
         earlier = None
@@ -44,14 +45,17 @@ class Aliases:
         ops = list(body.walk())
         self.written = self.written_in(body)
         # The roots whose elements are reached by position, and not only through the dims that they were made with.
-        needs_no_elements = Dealloc | DeallocUnlessRetained | SameBuffer | Metadata
+        needs_no_elements = Dealloc | DeallocUnlessRetained | SameBuffer | Metadata | Reinterpret
         used = {value for op in ops if not isinstance(op, needs_no_elements) for value in op.reads}
         used.update(body.yields, *(block.yields for op in ops for block in op.blocks))
         self.reinterpreted = self.roots(
             op.source
             for op in ops
-            if isinstance(op, Reinterpret | ViewOfBytes) or (isinstance(op, Metadata) and op.results[0] in used)
+            if isinstance(op, ViewOfBytes) or (isinstance(op, Metadata) and op.results[0] in used)
         )
+        cast = self.roots(op.source for op in ops if isinstance(op, Reinterpret))
+        self.reinterpreted |= cast if unrecovered is None else cast.intersection(unrecovered)
+        self.recovers = not cast <= self.reinterpreted
         # The element type that a buffer of bytes is viewed as.
         self.viewed_as: dict[Value, ScalarType] = {}
         for op in ops:

@@ -36,6 +36,7 @@ from prover.ir.ops import Op, UnsupportedError, Value
 from prover.ir.types import INDEX, TensorType, element_type, static_shape
 from prover.semantics.memref import steps
 from prover.semantics.memref.aliases import Aliases
+from prover.semantics.memref.recovery import Recovery
 from prover.semantics.memref.views import Buffer, Choice, View, as_type, derive, require_sizes, reshaped
 
 
@@ -52,6 +53,9 @@ class Memory:
         self.handed_on: frozenset[Buffer] = outer.handed_on if outer else frozenset()
         # These are shared by all blocks of a function.
         self.literals: dict[Value, int] = outer.literals if outer else {}
+        self.first_views: dict[Buffer, View] = outer.first_views if outer else {}
+        self.recovery: Recovery = outer.recovery if outer else Recovery()
+        self.unrecovered: set[Value] = outer.unrecovered if outer else set()
         self.last_writes: dict[Buffer, str] = outer.last_writes if outer else {}
         self.counter: count[int] = outer.counter if outer else count()
 
@@ -128,10 +132,23 @@ def step(op: Op, memory: Memory) -> None:
 
 @step.register
 def _view_op(op: views.ViewOp, memory: Memory) -> None:
-    view = derive(op, memory.view(op.source), memory.out, memory.known)
+    source = memory.view(op.source)
+    if isinstance(op, views.Reinterpret) and not source.buffer.is_flat:
+        view = _recovered(op, source, memory)
+    else:
+        view = derive(op, source, memory.out, memory.known)
     memory.memrefs[op.results[0]] = as_type(view, op.results[0].type, memory.out, isinstance(op, views.Cast))
     if memory.is_before and hasattr(op, "sizes"):
         memory.out.internal(Hold, [], op.sizes, op.offsets if isinstance(op, views.Subview) else ())
+
+
+def _recovered(op: views.Reinterpret, source: View, memory: Memory) -> View:
+    """If there is no such reading, the function is threaded again with a flat buffer, and any view will do for now."""
+    whole = memory.first_views.get(source.buffer)
+    if view := whole and memory.recovery.recovered(op, whole, memory.out):
+        return view
+    memory.unrecovered |= source.buffer.roots
+    return reshaped(source, op.sizes)
 
 
 @step.register
@@ -181,7 +198,7 @@ def _alloc(op: buffers.Alloc, memory: Memory) -> None:
         sizes = [quotient(_extent(root, sizes, op.symbols), byte_size(element) // byte_size(root.type))]
     lease = Lease(is_freeable=not op.is_on_stack)
     buffer = memory.new_buffer(root, out.empty(sizes, element), lease, is_flat, op.is_on_stack)
-    memory.memrefs[root] = _first_view(root, buffer, op.sizes, op.symbols)
+    memory.memrefs[root] = memory.first_views[buffer] = _first_view(root, buffer, op.sizes, op.symbols)
 
 
 def _wish_for_valid_layout(view: View, given: Sequence[Value], out: FormulaBuilder) -> None:
@@ -204,6 +221,7 @@ def _bind(op: boundary.Bind, memory: Memory) -> None:
     view = memory.memrefs[root] = _first_view(
         root, memory.new_buffer(root, tensor, op.lease, is_flat), sizes, op.layout
     )
+    memory.first_views[view.buffer] = view
     if op.layout:
         _wish_for_valid_layout(view, op.layout, out)
     if is_flat:

@@ -1,6 +1,6 @@
 """Rewrites a function so that each buffer is a tensor, which its branches give and its loops carry."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -37,9 +37,20 @@ from prover.semantics.memref.views import Buffer, Choice, View, buffers_of, with
 _MAX_VIEWS = 64
 
 
-def without_memory(body: Block, is_before: bool) -> Block:
-    """The body takes and yields no memref."""
-    return _isolated(Memory(Aliases(body), is_before), body)
+class UnrecoveredError(Exception):
+    """The buffers of these roots have to be flat."""
+
+    def __init__(self, roots: set[Value]) -> None:
+        self.roots = roots
+
+
+def without_memory(body: Block, is_before: bool, unrecovered: Collection[Value] | None) -> Block:
+    """The body takes and yields no memref. `unrecovered` is as for `Aliases`."""
+    memory = Memory(Aliases(body, unrecovered), is_before)
+    threaded = _isolated(memory, body)
+    if memory.unrecovered:
+        raise UnrecoveredError(memory.unrecovered)
+    return threaded
 
 
 def _isolated(outer: Memory, block: Block) -> Block:
@@ -59,6 +70,9 @@ def _thread(op: Op, memory: Memory) -> None:
     memory.out.follow(op)
     if isinstance(op, Constant) and op.results[0].type == INDEX:
         memory.literals[op.results[0]] = op.elements[0]
+    source = memory.memrefs.get(op.reads[0]) if op.reads else None
+    if memory.aliases.recovers and not isinstance(source, Choice):
+        memory.recovery.learn(op, source)
     if not touches_memory(op):
         memory.out.ops.append(op)
     elif op.name in BRANCHES:

@@ -172,6 +172,10 @@ def _subview(op: views.Subview, view: View, out: FormulaBuilder, known: Callable
         op.offsets, op.sizes, tuple(map(known, op.strides)), tuple(op.kept_dims(static_shape(op.results[0].type)))
     )
     out.require(all_of(*(at_most(0, size) for size in op.sizes)), "a size is not negative", (*op.offsets, *op.strides))
+    return sliced(view, step, out)
+
+
+def sliced(view: View, step: Slice, out: FormulaBuilder) -> View:
     for dim, (offset, size, stride) in enumerate(zip(step.offsets, step.sizes, step.strides, strict=True)):
         last = in_range(total(offset, times(total(size, -1), stride)), view.sizes[dim])
         ends_fit = (
