@@ -1,6 +1,8 @@
 """Ports of MLIR's folders on `vector.shape_cast`, `vector.transpose` and `vector.broadcast`."""
 
-from prover.rules import Value, every, folder, require, some, vector
+from prover.rules import Dialect, Value, every, folder, require, some
+
+vector = Dialect("vector")
 
 
 @folder("source = vector.shape_cast(x); op = vector.shape_cast(source)")
