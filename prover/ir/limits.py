@@ -31,11 +31,16 @@ def blobs(text: str) -> Iterator[tuple[int, int]]:
             yield start, end
 
 
+def without_blobs(text: str, spans: list[tuple[int, int]] | None = None) -> str:
+    """A NUL stands for each."""
+    spans = list(blobs(text)) if spans is None else spans
+    ends = zip([(0, 0), *spans], [*spans, (len(text), 0)], strict=True)
+    return "\0".join(text[end:start] for (_, end), (start, _) in ends)
+
+
 def around_blobs(text: str, change: Callable[[str], str]) -> str:
     """Hides the weights from `change`, which would take long over them."""
-    spans = list(blobs(text))
-    kept = (text[end:start] for (_, end), (start, _) in zip([(0, 0), *spans], [*spans, (len(text), 0)], strict=True))
-    old = "\0".join(kept)
+    old = without_blobs(text, spans := list(blobs(text)))
     if (new := change(old)) == old:
         return text
     first, *rest = new.split("\0") if spans else [new]

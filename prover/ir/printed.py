@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from prover.ir.source import Chunk
+from prover.ir.syntax import STRING
 
 _NAME = r'(?:"((?:[^"\\]|\\.)*)"|([\w.$-]+))'
 _CUSTOM = re.compile(rf"[\w.]+ (?:(?:public|private|nested) )?@{_NAME}")
@@ -132,7 +133,7 @@ def canonical(function: str) -> str:
     """The same text for the same function, wherever in its module it stood."""
     names: dict[str, str] = {}
     renamed = re.sub(
-        r'"(?:[^"\\]|\\.)*"|%[\w.$-]+',
+        rf"{STRING}|%[\w.$-]+",
         lambda found: found[0] if found[0][0] == '"' else names.setdefault(found[0], f"%{len(names)}"),
         function,
     )

@@ -193,6 +193,7 @@ def _uncached_maps(op: Any) -> Any:
 def written_properties(text: str) -> dict[str, set[str]]:
     """By op name, the keys that generic-form text has in `<{...}>`. The parser silently drops those it doesn't know."""
     keys: dict[str, set[str]] = {}
+    text = limits.without_blobs(text)
     text = _STRING_OR_COMMENT.sub(r"\1", text) if "//" in text and '"' in text else text
     for op in _WITH_PROPERTIES.finditer(text):
         if op[2] != "{":

@@ -3,13 +3,12 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
 from prover.ir import limits, modules, syntax
-from prover.ir.ops import Op, UnsupportedError
+from prover.ir.ops import Block, Op, UnsupportedError
 from prover.mlir.lifting import Lifter, resource_section
 
 RESOURCE = re.compile(rf"dense_resource<({syntax.STRING}|[^>]*)>")
@@ -17,6 +16,7 @@ _BLOB = re.compile(rf'^      ({syntax.STRING}|[^\s:]+): "0x', re.MULTILINE)
 # A blob starts with four bytes that give its alignment.
 _ALIGNMENT_DIGITS = 8
 GLOBAL_LOADS = ("util.global.load", "ml_program.global_load", "ml_program.global_load_const")
+CALLS = ("func.call", "util.call")
 INITIALIZER = "util.initializer"
 
 
@@ -52,6 +52,7 @@ class Symbols:
         self._ops, self._lifter, self.resources = list(children(holder)), lifter, resources
         self._named = {name: op for op in self._ops if (name := symbol_of(op))}
         self._lifted: dict[Any, Op] = {}
+        self._callees: dict[Op, set[Op]] = {}
         self._uses: dict[Op, list[str]] = {}
 
     def lifted(self, op: Any) -> Op:
@@ -81,13 +82,24 @@ class Symbols:
     def initializers(self) -> list[Op]:
         return [self.lifted(op) for op in self._ops if op.name == INITIALIZER]
 
+    def called_from(self, caller: Op) -> set[Op]:
+        """Directly or not."""
+        found = [caller]
+        for user in found:
+            if user not in self._callees:
+                calls = (op for block in user.blocks for op in block.walk() if op.name in CALLS)
+                self._callees[user] = set(filter(None, map(self.get, set(map(target_of, calls)))))
+            found += self._callees[user].difference(found)
+        return {callee for user in found for callee in self._callees[user]}
+
     @cached_property
-    def used_outside_of_functions(self) -> set[str]:
+    def escaping(self) -> set[str]:
+        """The symbols that are named by anything but a call in a function, and so may be entered in other ways."""
         names: set[str] = set()
-        for op in self._ops:
-            if not is_function(op) and op.name != "builtin.module" and not op.name.endswith(".global"):
-                with suppress(UnsupportedError):
-                    names.update(modules.symbols_used(self.lifted(op)))
+        for outer in (op for op in self._ops if op.name != "builtin.module"):
+            ops = Block((), (self.lifted(outer),), ()).walk()
+            others = (op for op in ops if op.name not in CALLS or not is_function(outer))
+            names.update(name for op in others for name in modules.symbols_named(op))
         return names
 
     @cached_property
@@ -96,6 +108,12 @@ class Symbols:
         bodies = (block for op in self._ops if op.name != "builtin.module" for block in self.lifted(op).blocks)
         others = (op for block in bodies for op in block.walk() if op.name not in GLOBAL_LOADS)
         return {name for op in others for name in modules.symbols_named(op)}
+
+
+def target_of(op: Op) -> str:
+    """The symbol that a call or a load names. A nested one keeps its `::`, and so matches none."""
+    text = op.properties.get("callee") or op.properties.get("global") or op.properties.get("name", "")
+    return text.removeprefix("@").strip('"')
 
 
 def symbol_of(op: Any) -> str:

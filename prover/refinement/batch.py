@@ -18,6 +18,8 @@ from prover.workers.pool import WorkerCrashedError, WorkerError, WorkerTimeoutEr
 # A worker that outlives its own time limit by this much is killed.
 _GRACE_SECONDS = 2.0
 _MIN_READ_SECONDS = 60.0
+# At the least.
+_BYTES_READ_PER_SECOND = 2 << 20
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,9 @@ class Batch:
             self._steps, self._work = [], [plain_outcome(0, None, Verdict.ERROR, reason, file)]
 
     def _call(self, function: str, *arguments: object) -> Future[Any]:
-        return self._pool.submit(f"prover.{function}", arguments, max(self._options.timeout, _MIN_READ_SECONDS))
+        size = sum(len(argument.content) for argument in arguments if isinstance(argument, Chunk))
+        seconds = max(self._options.timeout, _MIN_READ_SECONDS) + size / _BYTES_READ_PER_SECOND
+        return self._pool.submit(f"prover.{function}", arguments, seconds)
 
     def _read(self, number: int, before: Chunk, after: Chunk | None) -> Future[list[Pair | Outcome]]:
         arguments, options = (number, before, after, bool(self._steps[number].passes)), self._options

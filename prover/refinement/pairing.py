@@ -4,7 +4,6 @@ import pickle
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 
 from prover.ir.modules import symbol
 from prover.ir.ops import Op, UnsupportedError
@@ -64,21 +63,18 @@ def _namesakes(
 
 def _checked_through_callers(functions: list[Definition], kept: dict[str, list[Definition]]) -> set[Definition]:
     """The private functions that some other reaches, which gets a verdict. AFTER may fit them to their callers."""
-    reached: dict[Definition, set[Op]] = {}
-    for one in functions:
-        with suppress(UnsupportedError):
-            reached[one] = set(one.symbols.reachable_from([one.op] if isinstance(one.op, Op) else []))
-    called = set[Op]().union(*reached.values())
-
-    def is_hidden(one: Definition) -> bool:
-        is_called = one.visibility == "private" and one.op in called
-        return is_called and isinstance(one.op, Op) and symbol(one.op) not in one.symbols.used_outside_of_functions
-
+    try:
+        reached = {one: one.symbols.called_from(one.op) for one in functions if isinstance(one.op, Op)}
+        called = set[Op]().union(*reached.values())
+        private = {one: one.op for one in functions if one.visibility == "private" and isinstance(one.op, Op)}
+        hidden = {one for one, op in private.items() if op in called and symbol(op) not in one.symbols.escaping}
+    except UnsupportedError:
+        return set()
     # A private function that AFTER drops gets no verdict, so it covers nothing.
     counts = Counter(one.symbol for one in functions)
-    has_verdict = (one for one in reached if one.is_public or len(kept[one.symbol]) >= counts[one.symbol])
-    covered = set[Op]().union(*(reached[one] for one in has_verdict if not is_hidden(one)))
-    return {one for one in functions if one.op in covered and is_hidden(one)}
+    judged = (one for one in reached if one.is_public or len(kept[one.symbol]) >= counts[one.symbol])
+    covered = set[Op]().union(*(reached[one] for one in judged if one not in hidden))
+    return {one for one in hidden if one.op in covered}
 
 
 def _by_symbol(contents: Contents) -> dict[str, list[Definition]]:
@@ -137,7 +133,7 @@ def _pair(
             return plain_outcome(number, name, Verdict.UNSUPPORTED, reason, after.location)
         return plain_outcome(number, name, Verdict.INVALID, reason, after.location)
     try:
-        sides = linked(before, after, is_input)
+        sides = linked(before, after, is_input, is_dump=is_compiled and not is_input)
         if what := obstacle(before.promises, after.promises):
             raise UnsupportedError(what, after.location)
         sealed = pickle.dumps(closed(sides.before, sides.after, read_only_arguments(before.promises)))

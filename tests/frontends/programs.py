@@ -26,7 +26,7 @@ def hex_of(numbers):
 
 def resources(**blobs):
     entries = ", ".join(f'{name}: "0x04000000{hex_of(numbers)}"' for name, numbers in blobs.items())
-    return f"{{-# dialect_resources: {{ builtin: {{ {entries} }} }} #-}}"
+    return f"{{-# dialect_resources: {{ builtin: {{ {entries} }} }} #-}}\n"
 
 
 def added_to(type_, definition, op="addi"):

@@ -92,3 +92,8 @@ def test_a_callees_stack_does_not_outlive_it():
 
     assert_verdict("proved", program("alloc"), scalar("%x"))
     assert_verdict("unsupported", program("alloc"), program("alloca"))
+
+
+def test_a_function_that_is_only_mentioned_is_not_called():
+    mentions = scalar("%r = arith.addi %x, %y {my.note = @g} : i32", "%r")
+    assert verdicts(module(callee("subi"), mentions), module(callee("addi"), mentions))["g"] == "refuted"

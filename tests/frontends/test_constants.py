@@ -1,5 +1,9 @@
+import io
+
 import pytest
 
+from prover.ir.source import Chunk
+from prover.mlir.parser import Parser
 from tests.frontends.programs import added_to, hex_of, module, resources, scalar
 from tests.frontends.verdicts import verdicts
 from tests.support import assert_verdict, check_one, function
@@ -24,6 +28,14 @@ def test_weights_are_the_same_exactly_if_their_contents_are(type_, numbers):
     assert_verdict("proved", before, added_to(type_, f'arith.constant dense<"0x{hex_of(numbers)}">'))
     assert_verdict("refuted", before, with_resource(type_, [*numbers[:-1], 7]))
     assert_verdict("refuted", before, with_resource(type_, numbers, op="subi"))
+
+
+def test_a_blob_is_found_under_a_quoted_name_and_in_bytecode():
+    before, other = (with_resource(SMALL, [1, last], '"a: b"') for last in (2, 3))
+    assert_verdict("refuted", before, other)
+    stream = io.BytesIO()
+    Parser().parse(Chunk("", before)).operation.write_bytecode(stream)
+    assert_verdict("proved", stream.getvalue(), added_to(SMALL, "arith.constant dense<[1, 2]>"))
 
 
 def test_a_proof_knows_a_weight_only_by_its_digest():
@@ -67,6 +79,12 @@ def test_two_elided_constants_are_one_only_to_a_compiler_that_read_them_so():
     for after in (zero, difference("%a", "%a"), difference("%b", "%a")):
         assert_verdict("unsupported", before, after)
     assert verdicts(before, zero, is_input=True) == {"f": "proved"}
+
+
+def test_a_pass_in_a_log_may_have_seen_what_the_log_leaves_out():
+    before, after = added_to(SMALL, ELIDED), added_to(SMALL, "arith.constant dense<[1, 2]>")
+    assert verdicts(before, after, is_compiled=True) == {"f": "unsupported"}
+    assert verdicts(before, after, is_compiled=True, is_input=True) == {"f": "refuted"}
 
 
 def test_an_immutable_global_is_its_value():

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import prover
-from tests.compiling import lit_file, stand_in
+from tests.compiling import lit_file, stand_in, validated
 from tests.frontends.programs import T, added_to, call, converted, in_set, module, on_views, resources, scalar, softmax
 from tests.stored import command, folders, lit, replayed, save, saved
 from tests.support import function
@@ -154,3 +154,16 @@ def test_a_finding_remembers_its_lowering_and_runs_no_stored_pipeline_that_reach
     (copy / "finding.json").write_text(json.dumps(record))
     assert [line["verdict"] for line in replayed(copy) + replayed(copy, "--opt", compiler)] == ["unknown", "error"]
     assert not (tmp_path / "written").exists()
+
+
+def test_validate_sees_the_blobs_of_resources(tmp_path):
+    def program(op):
+        lines = (f"%w = arith.constant dense_resource<w> : {_ROW}", f"%a = arith.{op} %x, %w : {_ROW}")
+        dead = f"%dead = arith.muli %x, %x : {_ROW}"
+        return module(function(f"(%x: {_ROW}) -> {_ROW}", *lines, dead, "return %a"), resources(w=[1, 2]))
+
+    file = lit_file(tmp_path, program("addi"), program("subi").replace("01000000", "05000000"))
+    assert [line["verdict"] for line in validated(file, "--", "--canonicalize")[1]] == ["proved"] * 2
+    compiler = stand_in(tmp_path, {"05000000": "06000000"})
+    found = validated(file, "--opt", compiler, "--", "--canonicalize")[1]
+    assert [line["verdict"] for line in found] == ["proved", "refuted"]

@@ -73,7 +73,7 @@ def test_any_other_difference_is_unsupported_by_name(name):
     ids=["alias", "blob", "symbol", "dropped property", "dropped property of a modelled op"],
 )
 def test_an_op_is_more_than_its_text(program):
-    assert_verdict("unsupported", program(1), program(2))
+    assert verdicts(program(1), program(2))["f"] == "unsupported"
 
 
 def test_an_unknown_op_may_write_any_memory():

@@ -6,7 +6,7 @@ import shlex
 import signal
 import subprocess
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,7 +15,8 @@ from prover.compilers.run.processes import TooMuchOutputError, communicate
 
 BUNDLED_NAME = "iree-opt"
 # One thread makes crashes repeatable, and local scope makes each printed function stand alone.
-_ALWAYS = ("--mlir-disable-threading", "--mlir-print-local-scope")
+_ONE_THREAD, _LOCAL_SCOPE = "--mlir-disable-threading", "--mlir-print-local-scope"
+_NAMED_RESOURCE = re.compile(r"dense_resource<(?!__elided__>)")
 _SHELL_SIGNAL_BASE = 128
 _NOT_MLIR = "~not-mlir"
 
@@ -69,9 +70,17 @@ class Compiler:
         return Compiler(self.executable, tuple(flag for flag in self.flags if re.match(reading, flag)))
 
     def run(self, program: str | bytes, seconds: float) -> Run:
+        run = self._run(program, seconds, _LOCAL_SCOPE)
+        if run.died or not _NAMED_RESOURCE.search(run.stdout):
+            return run
+        # Local scope leaves out the blobs of resources.
+        whole = self._run(program, seconds)
+        return replace(run, stdout=whole.stdout) if whole.status == run.status and "\n{-#\n" in whole.stdout else run
+
+    def _run(self, program: str | bytes, seconds: float, *printing: str) -> Run:
         try:
             process = subprocess.Popen(
-                [self.executable or _bundled(), *self.flags, *_ALWAYS],
+                [self.executable or _bundled(), *self.flags, _ONE_THREAD, *printing],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

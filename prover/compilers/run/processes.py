@@ -20,6 +20,9 @@ def communicate(process: "subprocess.Popen[bytes]", given: bytes, seconds: float
     """The exit status, or None at the time limit; and stdout and stderr. The pipes must have no buffers."""
     deadline, printed = time.monotonic() + seconds, (bytearray(), bytearray())
 
+    # The weights come back, and bytecode holds them in half the room of text.
+    room = MAX_OUTPUT_BYTES + 2 * len(given)
+
     def feed(pipe: IO[bytes]) -> None:
         rest = memoryview(given)
         with suppress(OSError, ValueError), pipe:
@@ -30,7 +33,7 @@ def communicate(process: "subprocess.Popen[bytes]", given: bytes, seconds: float
         with suppress(OSError, ValueError):
             while more := pipe.read(1 << 16):
                 into += more
-                if sum(map(len, printed)) > MAX_OUTPUT_BYTES:
+                if sum(map(len, printed)) > room:
                     _kill(process)
                     return
 
@@ -40,7 +43,7 @@ def communicate(process: "subprocess.Popen[bytes]", given: bytes, seconds: float
         thread.start()
     for thread in threads[1:]:
         thread.join(max(0.0, deadline - time.monotonic()))
-    if sum(map(len, printed)) > MAX_OUTPUT_BYTES:
+    if sum(map(len, printed)) > room:
         raise TooMuchOutputError
     status = None
     if not any(thread.is_alive() for thread in threads[1:]):

@@ -171,7 +171,10 @@ def _with_culprit(finding: Trial, steps: list[Step], options: Options) -> Trial:
 
 
 def _is_wrong(before: str, after: str | None, name: str, options: Options) -> bool:
-    for found in compiled_pairs(0, Chunk(OUTPUT, before), Chunk(OUTPUT, after or ""), options):
+    # A dump has no blobs, so it borrows those of BEFORE.
+    _, start, blobs = before.rpartition("{-#")
+    after = (after or "") + (start + blobs if start and "{-#" not in (after or "") else "")
+    for found in compiled_pairs(0, Chunk(OUTPUT, before), Chunk(OUTPUT, after), options):
         result = (decide(found, options) if isinstance(found, Pair) else found).result
         if own_name(result.function or "") == name and result.verdict in (Verdict.REFUTED, Verdict.INVALID):
             return True

@@ -73,5 +73,5 @@ def located(trial: Trial, function: str | None) -> Trial:
 
 
 def digest(program: str) -> str:
-    words = (word for word in re.findall(r'"(?:[^"\\\n]|\\.)*"|//.*|\S', program) if not word.startswith("//"))
+    words = (word for word in re.findall(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"|//.*|\S', program) if not word.startswith("//"))
     return hashlib.sha256("".join(words).encode()).hexdigest()[:16]

@@ -15,7 +15,7 @@ from prover.ir.graph import mapped, rewritten
 from prover.ir.ops import Block, Op, Opaque, Value
 from prover.ir.types import MemRefType, TensorType, Type, element_type, static_shape
 from prover.mlir.lifting import MISREAD
-from prover.mlir.symbols import GLOBAL_LOADS, RESOURCE, Symbols
+from prover.mlir.symbols import GLOBAL_LOADS, RESOURCE, Symbols, target_of
 
 ELIDED = "dense_resource<__elided__>"
 # A resource of more elements is a weight.
@@ -66,7 +66,7 @@ class Constants:
     def _with_contents(self, op: Op) -> Op:
         """In place of the name of the resource that its `memref.global` starts from."""
         form = generic_form(op)
-        found = self._symbols.get(modules.symbols_named(replace(op, attributes={}))[0])
+        found = self._symbols.get(target_of(op))
         text = found.properties.get("initial_value", "") if found else ""
         if not found or MISREAD in form.implied or not (resource := RESOURCE.match(text)):
             return op
@@ -83,8 +83,7 @@ class Constants:
             return self._constant(op.properties["value"], op)
         if op.name not in GLOBAL_LOADS or isinstance(op.results[0].type, MemRefType):
             return None
-        name, *nested = modules.symbols_named(replace(op, attributes={}))
-        if nested or (found := self._symbols.get(name)) is None or found.name not in _GLOBALS:
+        if (found := self._symbols.get(name := target_of(op))) is None or found.name not in _GLOBALS:
             return None
         if name not in self._globals:
             self._globals[name] = self._global(found, op)
@@ -103,7 +102,7 @@ class Constants:
             return self._hoist(External, load, f"parameter<{parameter[1]}>", False)
         is_elided = text.startswith(ELIDED) and self._symbols.resources.get("__elided__") is None
         if not text or is_elided or text.startswith("#ml_program.extern"):
-            return self._hoist(External, load, f"@{name}", is_elided)
+            return self._hoist(External, load, f"@{name}" + f" = {ELIDED}" * is_elided, is_elided)
         return self._constant(text, load)
 
     def _constant(self, text: str, op: Op) -> Value | None:

@@ -1,6 +1,5 @@
 """Gives both sides one argument for each constant whose value is not in the file."""
 
-import math
 from collections import defaultdict
 from dataclasses import replace
 
@@ -43,6 +42,18 @@ def with_externals_as_arguments(
     return _bound(before, old, inputs), _bound(after, new, inputs), restriction
 
 
+def may_have_folded_a_resource(before: Function, after: Function) -> bool:
+    """Whether AFTER has a new constant, of a type that a resource of BEFORE could have given it."""
+    hidden = (op for op in before.body.ops if isinstance(op, External) and op.is_resource)
+    if not (types := {element_type(op.results[0].type) for op in hidden}):
+        return False
+    old, new = (
+        {(element_type(op.results[0].type), op.elements) for op in side.body.walk() if isinstance(op, Constant)}
+        for side in (before, after)
+    )
+    return any(type_ in types for type_, _ in new - old)
+
+
 def _keys(function: Function, is_input: bool) -> dict[External, _Key]:
     keys: dict[External, _Key] = {}
     counts: dict[Type, int] = defaultdict(int)
@@ -69,8 +80,10 @@ def _as_type_of(op: External, argument: Value, out: Builder) -> Value:
     if old == new:
         return argument
     shapes = [[size or 0 for size in static_shape(type_)] for type_ in (old, new)]
-    are_tensors = type(old) is type(new) is TensorType and element_type(old) == element_type(new)
-    if not are_tensors or not 0 < math.prod(shapes[0]) == math.prod(shapes[1]):
+    are_tensors = (
+        type(old) is type(new) is TensorType and element_type(old) == element_type(new) and all(map(all, shapes))
+    )
+    if not are_tensors or [size for size in shapes[0] if size != 1] != [size for size in shapes[1] if size != 1]:
         raise UnsupportedError(f"{op.label} is read as {old} and as {new}, which is not modelled", op.location)
     out.location = op.location
     sizes = out.value(Constant, TensorType((len(shapes[1]),), INDEX), tuple(shapes[1]) or (0,))

@@ -11,6 +11,7 @@ from prover.dialects.arith.constants import Constant
 from prover.dialects.iree import TieShape
 from prover.dialects.tensor.reshapes import Cast, Dim
 from prover.ir import codecs
+from prover.ir.description import Effect, effects
 from prover.ir.graph import Builder, captured_values, mapped, rewritten
 from prover.ir.ops import Function, Op, Opaque, UnsupportedError, Value
 from prover.ir.types import INDEX, TensorType, Type, parse_type, static_shape, with_shape
@@ -35,7 +36,8 @@ def without_hal(before: Function, after: Function) -> tuple[Function, Function]:
         old, new = _Side(before, held), _Side(after, held)
     except _OtherUseError:
         return before, after
-    if old.events != new.events or old.signalled != new.signalled or not new.waits <= old.waits:
+    has_moved_effects = len(old.effects) == len(new.effects) and old.effects != new.effects
+    if has_moved_effects or old.events != new.events or old.signalled != new.signalled or not new.waits <= old.waits:
         what = "AFTER waits for or signals fences in another way than BEFORE, or passes its buffers in another way"
         raise UnsupportedError(f"{what}, which is not modelled", after.location)
     types = [_common_type(*results, after.location) for results in zip(old.yields, new.yields, strict=True)]
@@ -68,6 +70,8 @@ class _Side:
         self._ready_at: dict[Value, int] = {}
         # The ops on fences, in order.
         self.events: list[Hashable] = []
+        # For each op that touches memory or is unknown, how many events come before it.
+        self.effects: list[int] = []
         self.waits: set[Hashable] = set()
         for op in body.ops:
             self._out.location = op.location
@@ -126,6 +130,8 @@ class _Side:
     def _keep(self, op: Op) -> None:
         if not self._handles.keys().isdisjoint(captured_values(op)):
             raise _OtherUseError
+        if effects(op) not in Effect.MAY_BE_UNDEFINED:
+            self.effects.append(len(self.events))
         if isinstance(op, Constant):
             self._constants[op.results[0]] = ("constant", op.elements)
         if isinstance(op, Cast | TieShape) and op.source in self._ready_at:

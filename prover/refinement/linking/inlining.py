@@ -9,10 +9,8 @@ from prover.ir.ops import Block, Function, Op, Opaque, UnsupportedError, Value
 from prover.ir.types import MemRefType
 from prover.mlir.lifting import MISREAD, as_function
 from prover.mlir.promises import makes_promises
-from prover.mlir.symbols import Symbols
+from prover.mlir.symbols import CALLS, Symbols, target_of
 from prover.refinement.linking.constants import Constants
-
-_CALLS = ("func.call", "util.call")
 
 
 def inlined(function: Function, symbols: Symbols) -> Function:
@@ -45,9 +43,9 @@ class _Inliner:
             return [mapped(old, lambda value: values.get(value, value), lambda inner: self.block(inner, values))]
         # In the regions of an unknown op, a symbol need not mean what it means here.
         op = _with_values(old, values)
-        if op.name not in _CALLS or MISREAD in old.implied:
+        if op.name not in CALLS or MISREAD in old.implied:
             return [op]
-        callee = self._symbols.get(modules.symbols_named(replace(op, attributes={}))[0])
+        callee = self._symbols.get(target_of(op))
         if callee is None or (reason := self._why_not_inlined(op, callee)):
             return [replace(op, reason=reason if callee else "")]
         if len(self._stack) == limits.MAX_CALL_DEPTH:
@@ -69,7 +67,7 @@ class _Inliner:
             body = as_function(callee, "").body
         except UnsupportedError as error:
             return f"{subject} is not modelled: {error.what}"
-        if callee in self._symbols.reachable_from([callee]):
+        if callee in self._symbols.called_from(callee):
             return f"{subject}, which is recursive, is not modelled"
         if makes_promises(callee) or makes_promises(call):
             return f"{subject} is not modelled, since an attribute of the call or the callee may be a promise"

@@ -14,7 +14,7 @@ from prover.ir.types import TensorType, element_type
 from prover.mlir.lifting import modelled
 from prover.mlir.promises import restriction
 from prover.mlir.reader import Definition
-from prover.refinement.linking.externals import with_externals_as_arguments
+from prover.refinement.linking.externals import may_have_folded_a_resource, with_externals_as_arguments
 from prover.refinement.linking.hal import without_hal
 from prover.refinement.linking.inlining import inlined
 from prover.refinement.linking.small_floats import without_small_floats
@@ -34,12 +34,18 @@ class Linked:
     unknown_ops: UnknownOps | None
 
 
-def linked(before: Definition, after: Definition, is_input: bool) -> Linked:
-    """Raises `UnsupportedError`. If BEFORE `is_input`, the compiler that made AFTER read this very text."""
+def linked(before: Definition, after: Definition, is_input: bool, is_dump: bool = False) -> Linked:
+    """Raises `UnsupportedError`.
+
+    If BEFORE `is_input`, the compiler that made AFTER read this very text. If it `is_dump`, the compiler had the
+    values that the text leaves out.
+    """
     old, new = (without_small_floats(inlined(side.function(), side.symbols)) for side in (before, after))
     old, new = with_weights_related(*without_hal(old, new))
+    folded = is_dump and may_have_folded_a_resource(old, new)
     old, new, ambiguity = with_externals_as_arguments(old, new, is_input)
     unknown, ruled_out_by = None, restriction(before.promises) or ambiguity
+    ruled_out_by = "the value of a resource, which the log leaves out," if folded else ruled_out_by
     if parts := separated(old, new, (before.symbols, after.symbols)):
         old, new, (first, reason) = parts.before, parts.after, parts.ops[0]
         names = tuple(dict.fromkeys(op.name for op, _ in parts.ops))
