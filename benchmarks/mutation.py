@@ -26,6 +26,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--mutants", type=int, default=5000, help="target for the number of mutants that verify")
     parser.add_argument("--differing", type=int, default=0, help="target for the number on which execution differs")
     parser.add_argument("--refuted", type=float, default=0.98, help="target for the share of those that is refuted")
+    parser.add_argument("--only-differing", action="store_true", help="check no mutant that runs like its original")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--timeout", type=float, default=30, help="for each mutant")
     parser.add_argument("--jobs", type=int, default=2)
@@ -54,7 +55,7 @@ def _mutants(pairs: list[Texts], options: argparse.Namespace) -> list[tuple[Text
 def main() -> int:
     options = _options()
     pairs = [*read_cases(options.files, options.tier).values(), *generated_pairs(options.generated, options.seed)]
-    mutants = _mutants(pairs, options)
+    mutants = [(texts, differs) for texts, differs in _mutants(pairs, options) if differs or not options.only_differing]
     differing, others = Counter[str](), Counter[str]()
     for result in _check([texts for texts, _ in mutants], options):
         texts, differs = mutants[result.chunk]

@@ -17,7 +17,7 @@ from prover.refinement.loops.reading import has_loops, with_loops
 from prover.refinement.loops.trials import Trials
 from prover.refinement.obligations import Obligation, Problem
 from prover.refinement.prove.fastmath import readings
-from prover.refinement.prove.goals import is_exact_in_integers, is_linear
+from prover.refinement.prove.goals import is_exact_in_integers, is_linear, multiplies_data
 from prover.refinement.prove.proof import Prover
 from prover.refinement.search.comparison import Failure
 from prover.refinement.search.counterexamples import Search
@@ -200,9 +200,8 @@ class Attempt:
 def _is_hard(obligation: Obligation) -> bool:
     """The solver is slow to fail on such a goal, and the interpreter is not."""
     terms = subterms(obligation.goal, closed=())
-    multiplies_data = any(term.op == "wrap" and max(map(len, term.poly(0).terms)) > 1 for term in terms)
     height = obligation.goal.height
-    return height > _MAX_SMALL_HEIGHT or len(terms) > _MAX_SMALL_TERMS or (height > 0 and multiplies_data)
+    return height > _MAX_SMALL_HEIGHT or len(terms) > _MAX_SMALL_TERMS or (height > 0 and multiplies_data(terms))
 
 
 def _is_slow_to_fail(obligation: Obligation) -> bool:

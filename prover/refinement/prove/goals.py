@@ -79,6 +79,10 @@ def is_linear(terms: Sequence[Term]) -> bool:
     return not has_symbolic_divisor and all(len(monomial) < 2 for poly in polys for monomial in poly.terms)
 
 
+def multiplies_data(terms: Sequence[Term]) -> bool:
+    return any(term.op == "wrap" and max(map(len, term.poly(0).terms)) > 1 for term in terms)
+
+
 def _unknowns(node: Node) -> set[object]:
     return {
         (term.op, term.data) if term.op in READS else term for term in subterms(node) if term.op in ("var", *LEAVES)

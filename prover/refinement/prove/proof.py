@@ -10,7 +10,7 @@ from prover.algebra.facts import Facts
 from prover.algebra.folds import Fold
 from prover.algebra.logic import TRUE
 from prover.algebra.rewrite import Rewriter
-from prover.algebra.terms import Poly, Term, subterms
+from prover.algebra.terms import Poly, Term, make, subterms
 from prover.refinement.loops.lockstep import relate_recurrences
 from prover.refinement.loops.ranges import with_folds_cut
 from prover.refinement.prove import fold_lemmas, goals, induction
@@ -21,7 +21,7 @@ from prover.refinement.smt.integers import IntegerEncoding
 from prover.refinement.smt.solver import QUICK_STEPS, Answer, Query, Solver
 from prover.semantics.arith.rounding import SIGN_OPS, FloatOp, merged
 
-_MAX_READ_PAIRS = 24
+_MAX_READ_PAIRS, _MAX_UNIFIED_PAIRS = 24, 4
 _MAX_SHORT_ITERATIONS = 128
 _MAX_INDEX_CHOICES = 4
 # In queries. One that uses up its steps takes about as long as this many that do not.
@@ -72,6 +72,8 @@ class Prover:
         is_crowded = sum(term.op == "ite" and goals.is_about_indices(term) for term in terms) > _MAX_INDEX_CHOICES
         if guard and (has_folds or not (goals.is_linear(terms) or is_crowded)):
             return self._split(goal, facts, guard, tried)
+        if goals.multiplies_data(terms) and (unified := self._with_one_read_each(goal, terms, facts)) is not goal:
+            return self.prove(unified, facts, tried)
         if has_folds and not self.thorough and (plain := self._written_out(goal, facts)):
             return self.prove(plain, facts, tried)
         if (chosen := with_a_value_chosen(self, goal, terms, facts)) is not goal:
@@ -102,6 +104,19 @@ class Prover:
         proved = self.prove(goal, facts)
         self.stuck = stuck
         return proved
+
+    def _with_one_read_each(self, goal: Term, terms: list[Term], facts: Facts) -> Term:
+        """Asks about offsets alone. With products of the elements in the query, the solver is slow to see them equal."""
+        reads = [term for term in terms if term.op in goals.READS]
+        offsets = dict.fromkeys((read.data, read.poly(0)) for read in reads)
+        pairs = [(a, b) for (one, a), (other, b) in itertools.combinations(offsets, 2) if one == other]
+        undecided = (pair for pair in dict.fromkeys(pairs) if facts.decide(logic.equal(*pair)) is not logic.FALSE)
+        for kept, gone in itertools.islice(undecided, _MAX_UNIFIED_PAIRS):
+            if self._ask_integers(logic.equal(kept, gone), facts) == "unsat":
+                moved = {read: make(read.op, kept, data=read.data, bounds=read.bounds) for read in reads}
+                same = {old: Poly.of(new) if new.bounds else new for old, new in moved.items() if old.poly(0) == gone}
+                return Rewriter(facts, same, deep=True).condition(goal)
+        return goal
 
     def _written_out(self, goal: Term, facts: Facts) -> Term | None:
         """For short reductions, as those of vectors are. On floats the lemmas are slow to fail, and this is not."""
