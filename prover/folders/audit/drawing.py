@@ -33,7 +33,7 @@ _FAMILIES: dict[str, IrType] = {"vector": VectorType((), INDEX), "memref": MemRe
 
 def draw_operation(supply: Supply, pattern: Pattern, wanted: Wanted) -> tuple[Operation, list[Node]]:
     op_class = described(pattern.op).op_class
-    if signature_of(pattern.op) is None or not issubclass(op_class, Sized):
+    if signature_of(pattern.op) is None or not issubclass(op_class, Sized) or not op_class.draws_all:
         raise UnsupportedError(f"an audit cannot draw a {pattern.op}, though `opt` can match one", "")
     drawer = _Drawer(supply, pattern, wanted)
     skeleton = op_class.draw(drawer)

@@ -8,12 +8,12 @@ from typing import TypeVar
 from prover.algebra import logic
 from prover.folders.audit.opaque import OpaqueBody
 from prover.folders.audit.path import Path, Role
-from prover.folders.bounds import MAX_VECTOR_SIZE, Bounds
+from prover.folders.bounds import Bounds
 from prover.folders.dsl.indices import Index
 from prover.folders.dsl.nodes import Node
 from prover.folders.dsl.patterns import Operands, Pattern
-from prover.folders.dsl.shapes import Dim, as_dim
-from prover.folders.dsl.symbols import Truth
+from prover.folders.dsl.shapes import Dim
+from prover.folders.dsl.symbols import Number, Truth
 from prover.folders.dsl.types import COMMON_TYPES, TENSOR, Type, known_type
 from prover.folders.match.matching import placements
 from prover.ir.choices import DeadEnd
@@ -76,9 +76,9 @@ class Supply(ABC):
     def dim(self, family: IrType) -> Dim:
         if not isinstance(family, VectorType):
             return Dim(self.path.flag("static"), self.path.number("size"))
-        # The meaning of a vector op is read from the numbers in its types.
-        self.path.has_vectors = True
-        return as_dim(self.pick(range(1, MAX_VECTOR_SIZE + 1)))
+        size = self.path.number("size")
+        self.assumed.append(Number(size) >= 1)
+        return Dim(logic.TRUE, size)
 
     def index(self, role: Role, may_be_static: bool) -> Index:
         path = self.path

@@ -21,12 +21,13 @@ from prover.folders.dsl.indices import Index
 from prover.folders.dsl.linalg import Loops
 from prover.folders.dsl.nodes import Node, walk
 from prover.folders.dsl.operations import Operation
+from prover.folders.dsl.signatures import signature_of
 from prover.folders.dsl.symbols import Undecided
 from prover.folders.dsl.types import Type, coded_element
 from prover.folders.match.lowering import Lowering
 from prover.ir import ops
-from prover.ir.sizes import Static
-from prover.ir.types import INDEX, ScalarType, Shape, TensorType, VectorType, element_type, static_shape
+from prover.ir.sizes import Literals, Static
+from prover.ir.types import INDEX, ScalarType, Shape, TensorType, element_type, static_shape
 from prover.semantics.frame import Frame, meaning
 from prover.semantics.values import Element, Symbolic, value_range
 
@@ -127,10 +128,10 @@ class SymbolicLowering(Lowering):
         return next(map(coded_element, codes), _ANY_ELEMENT)
 
     def shape(self, node: Node) -> Shape:
-        """Dynamic, unless the type or the op can have no dynamic size."""
+        """Dynamic, unless the op can have no dynamic size."""
         operation = None if isinstance(node._operation, Literal) else node._operation
         rules = () if operation is None else operation._rules
-        if not isinstance(node._family, VectorType) and not any(isinstance(rule, Static) for rule in rules):
+        if not any(isinstance(rule, Static) and not isinstance(rule, Literals) for rule in rules):
             return (None,) * node.rank
         drawn = static_shape(operation._skeleton.results[node._number].type) if rules else (None,) * node.rank
         sizes = tuple(size or dim._size.constant for size, dim in zip(drawn, node.shape, strict=True))
@@ -154,6 +155,8 @@ class SymbolicLowering(Lowering):
         return self._sized(node, self.argument(self.type_of(node)), (logic.TRUE,) * node.rank)
 
     def emit_op(self, op: ops.Op, operation: Operation) -> Sequence[ops.Value]:
+        if op.name.startswith("vector.") and not (signature_of(op.name) and getattr(op, "draws_all", False)):
+            raise Undecided(f"the meaning of a {op.name} needs sizes that the pattern leaves open")
         results = zip(operation._results, super().emit_op(op, operation), strict=True)
         return [self._sized(node, value, node._claims) for node, value in results]
 

@@ -13,7 +13,7 @@ from prover.folders.dsl.operations import MALFORMED, Operation, each
 from prover.folders.dsl.shapes import Dim, Shape
 from prover.folders.dsl.signatures import described, is_derived, is_stand_in, signature_of, stand_in, value_fields
 from prover.folders.dsl.symbols import Number, Truth
-from prover.folders.dsl.types import TENSOR, Type, as_element, coded_element, known_type, with_element
+from prover.folders.dsl.types import Type, as_element, coded_element, family_of, known_type, with_element
 from prover.folders.dsl.windows import dropped_dims
 from prover.ir import description, ops
 from prover.ir.sizes import Axis, Entry, axes
@@ -132,7 +132,8 @@ class Building:
         for field, types in signature.operands.items() if signature and not self._description.is_folded else ():
             for node in each(self._nodes.get(field)):
                 own = element_type(types[0])
-                demands.append((node._family is None) == isinstance(types[0], ScalarType))
+                if field not in getattr(self._description.op_class, "may_be_scalar", ()):
+                    demands.append((node._family is None) == isinstance(types[0], ScalarType))
                 if is_stand_in(own) or node._family is None:
                     demands.append(
                         node.element == elements.setdefault(own, node.element if is_stand_in(own) else known_type(own))
@@ -142,7 +143,7 @@ class Building:
             sample = signature.results[0]
             own = element_type(sample)
             element = elements.get(own) if is_stand_in(own) else known_type(own)
-            family = None if isinstance(sample, ScalarType) else first._family if first else TENSOR
+            family = first._family if first and not isinstance(sample, ScalarType) else family_of(sample)
         else:
             element, family = self._operands[-1].element if self._operands else None, first and first._family
             is_test = signature and element_type(signature.results[0]) == BOOL != element_type(
