@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from prover.interpreter.function import run
 from prover.interpreter.machine import Monitor
 from prover.interpreter.values import AnyNaN, InconclusiveError, Tensor, UndefinedError, element_of, shape_of
+from prover.refinement.memref.signatures import closed
 from tests.runner import values
 from tests.support import read_function
 
@@ -45,7 +46,7 @@ class Tally:
     disagreements: list = field(default_factory=list)
 
     def add(self, program, expected):
-        function, compared = read_function(program.text()), []
+        (function, _), compared = closed(*[read_function(program.text())] * 2), []
         monitor = Monitor(steps_left=10**8, max_iterations=10**6)
         try:
             results = run(function, [_concrete(argument) for argument in program.arguments], monitor)

@@ -176,7 +176,7 @@ def _reductions(p):
     source, acc = _vector(p, shape, element, values.ordinary), _value(p, (), element, values.ordinary)
     operands = join([source, acc][: p.rng.randint(1, 2)])
     text = f"vector.reduction <{kind}>, {operands} : {source.type} into {element}"
-    # With no lane on and no accumulator, the lowering of these two gives the largest finite number.
+    # MLIR 22 lowers these two with a wrong neutral element in the lanes that are off.
     return [p.op(text, acc.type) if kind.endswith("imumf") else _maybe_masked(p, text, shape, acc.type)]
 
 
@@ -272,8 +272,29 @@ def _gathers(p):
     ]
 
 
+def _buffers(p):
+    whole, lanes = _vector(p, shape := _shape(p, 1, 2), "i32"), (p.rng.randint(1, shape[-1]),)
+    type_, (origin, bounds) = str(whole.type).replace("vector", "memref"), _whole(p, shape)
+    buffer = p.op(f"memref.alloca() : {type_}", type_)
+    p.lines.append(f"vector.transfer_write {whole}, {buffer}{origin} {bounds} : {whole.type}, {type_}")
+    results = []
+    for load, store in (("load", "store"), ("maskedload", "maskedstore"), ("expandload", "compressstore")):
+        start = [*map(p.rng.randrange, shape[:-1]), p.rng.randint(0, shape[-1] - lanes[0])]
+        place, other = f"{buffer}[{join(map(p.index, start))}]", _vector(p, lanes, "i32")
+        if load == "load":
+            results.append(p.op(f"vector.load {place} : {type_}, {other.type}", other.type))
+            p.lines.append(f"vector.store {other}, {place} : {type_}, {other.type}")
+        else:
+            operands = f"{place}, {(mask := _mask(p, lanes))}, {other} : {type_}, {mask.type}, {other.type}"
+            results.append(p.op(f"vector.{load} {operands} into {other.type}", other.type))
+            p.lines.append(f"vector.{store} {operands}")
+    read = f"vector.transfer_read {buffer}{origin}, {p.scalar('i32')} {bounds} : {type_}, {whole.type}"
+    return [*results, p.op(read, whole.type)]
+
+
 FAMILIES = {
     "shapes": _family(6, _rearrangements, _shuffles, _bitcasts, _elements, _positions, _strided_slices),
     "arithmetic": _family(12, _reductions, _multi_reductions, _scans, _products, _contractions),
     "transfers": _family(16, _reads, _writes, _gathers),
+    "buffers": _family(8, _buffers),
 }
