@@ -81,6 +81,8 @@ def _floor(part: Pattern) -> Bounds:
     op_class = described(part.op).op_class
     if issubclass(op_class, Slice) or (op_class is Structured and part.form is not Form.ANY):
         return _SLICES_AND_LOOPS
+    if part.op.startswith("vector."):
+        return Bounds(3, _OTHERS.inputs)
     is_cheap = issubclass(op_class, Regrouping | Cast | Empty | Constant) or part.form is Form.CONSTANT_POSITION
     return _RESHAPES if is_cheap else _OTHERS
 

@@ -36,6 +36,8 @@ def verifies(rule: sizes.Rule, dims: Sequence[Dim]) -> Truth:
             return every(dim == dims[0] for dim in dims[1:])
         case sizes.Same():
             return every(itertools.starmap(Dim.is_compatible, itertools.combinations(dims, 2)))
+        case sizes.Stretch():
+            return (dims[0] == 1) | (dims[0] == dims[1])
         case sizes.Sum():
             total = _sum(dims[1:])
             return dims[0].is_compatible(total) & (dims[0].is_static | total.is_dynamic | isinstance(rule, LooseSum))
