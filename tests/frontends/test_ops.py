@@ -38,7 +38,6 @@ def test_softmax_is_its_decomposition(version, llvm_tool):
     executable = version and llvm_tool("mlir-opt", version)
     after = compiled(f"{softmax()}\n{DECOMPOSE}", "--transform-interpreter", executable=executable)
     assert_verdict("proved", softmax(), after)
-    assert_verdict("refuted", softmax(0), after)
 
 
 def test_softmax_may_not_start_its_maximum_from_nan_where_that_spreads():

@@ -42,7 +42,8 @@ class _Inliner:
         if not isinstance(old, Opaque):
             return [mapped(old, lambda value: values.get(value, value), lambda inner: self.block(inner, values))]
         # In the regions of an unknown op, a symbol need not mean what it means here.
-        op = _with_values(old, values)
+        op = mapped(old, lambda value: values.get(value, value), lambda inner: rewritten(inner, values))
+        assert isinstance(op, Opaque)
         if op.name not in CALLS or MISREAD in old.implied:
             return [op]
         callee = self._symbols.get(target_of(op))
@@ -75,7 +76,3 @@ class _Inliner:
         if returns_memory and any(op.name == "memref.alloca" for op in body.walk()):
             return f"{subject}, which may return memory of its own stack, is not modelled"
         return None
-
-
-def _with_values(op: Op, values: dict[Value, Value]) -> Op:
-    return mapped(op, lambda value: values.get(value, value), lambda inner: rewritten(inner, values))

@@ -59,8 +59,8 @@ def reproducer(finding: Finding, before: ops.Function, after: ops.Function, fail
     if max(map(math.prod, shapes)) > _MAX_ELEMENTS:
         raise NotRunnableError("its tensors are too large to allocate")
     texts = (finding.before, finding.after)
-    definitions = (read_functions(Chunk("", text))[finding.function] for text in texts)
-    alone = linked(*definitions, is_input=finding.origin.compiler is not None)
+    old, new = (read_functions(Chunk("", text))[finding.function] for text in texts)
+    alone = linked(old, new, is_input=finding.origin.compiler is not None)
     bodies = [_without_handles(side).body for side in (alone.before, alone.after)]
     before, after = _without_handles(before), _without_handles(after)
     inputs = zip(failure.input, before.body.arguments, strict=True)
