@@ -1,9 +1,10 @@
 """Ops that allocate, free, read and write buffers."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from prover.dialects.arith.literals import parse_elements
+from prover.dialects.memref.views import ViewOp
 from prover.ir import affine, codecs
 from prover.ir.description import (
     Attribute,
@@ -54,6 +55,8 @@ class Dealloc(Sized):
 class Load(Sized):
     source: Read
     indices: Operands
+
+    never_drawn: ClassVar = ViewOp.never_drawn
 
     def size_rules(self) -> Iterator[Rule]:
         return each_dim(Along, self.source, "indices")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations, permutations
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from prover.dialects.memref.layouts import is_row_major, open_layout, static_layout, static_product
 from prover.dialects.tensor import reshapes
@@ -12,12 +12,13 @@ from prover.ir import affine, codecs, sizes
 from prover.ir.description import Attribute, Read, ResultSizes, Split, describes
 from prover.ir.ops import Mixed, Op, Value
 from prover.ir.sizes import Axis, Drawer, Narrowing, Rule, Sized, each_dim, rank
-from prover.ir.types import MemRefType, Shape, Strided, static_shape, with_shape
+from prover.ir.types import MemRefType, Shape, Strided, element_type, static_shape, with_shape
 
 _PERMUTATION = codecs.Codec(
     lambda text: tuple(min(affine.positions(expr)) for expr in affine.parse_map(text).results),
     lambda order: str(affine.AffineMap(len(order), 0, tuple(map(affine.Position, order)))),
 )
+_LAYOUTS = "the identity layout or dynamic strides and offset, and only the former"
 
 
 def _static(entries: Mixed) -> Shape:
@@ -29,6 +30,8 @@ class ViewOp(Sized):
     """Its first result is a view of the buffer of `source`."""
 
     source: Value
+
+    never_drawn: ClassVar[str] = "a memref has the identity layout, or dynamic strides and offset"
 
     def inferred_layout(self) -> Strided | str | None:
         """What MLIR's verifier wants the result's type to have."""
@@ -46,6 +49,8 @@ class ViewOp(Sized):
 
 @describes("memref.subview")
 class Subview(Slice, ViewOp):
+    never_drawn = "the source of a memref.subview has dynamic strides and offset, and no stride is the literal 0"
+
     @property
     def _static_strides(self) -> Shape:
         return tuple(map(static_product, static_layout(self.source.type).strides, _static(self.strides)))
@@ -83,21 +88,21 @@ class Subview(Slice, ViewOp):
 class Expand(reshapes.Regrouping, ViewOp):
     sizes: Annotated[Mixed, Split("static_output_shape")]
 
+    never_drawn = f"the source of a memref.expand_shape has {_LAYOUTS} if its rank or a static size is 0"
+
     def inferred_layout(self) -> Strided | None:
         outer, shape = static_layout(self.source.type), static_shape(self.results[0].type)
         groups = zip(self.groups, outer.strides, strict=True)
         strides = tuple(static_product(by, *shape[dim + 1 : group[-1] + 1]) for group, by in groups for dim in group)
         return None if is_row_major(self.source.type) else Strided(strides or (1,) * len(shape), outer.offset)
 
-    @classmethod
-    def draw(cls, drawer: Drawer) -> Op:
-        twin = reshapes.Expand.draw(drawer)
-        assert isinstance(twin, reshapes.Expand)
-        return drawer.op(cls, [twin.results[0].type], twin.source, twin.groups, twin.sizes)
+    draw = vars(reshapes.Expand)["draw"]
 
 
 @describes("memref.collapse_shape")
 class Collapse(reshapes.Regrouping, ViewOp):
+    never_drawn = f"the source of a memref.collapse_shape has {_LAYOUTS} if a group ends in a static 1"
+
     @property
     def innermost(self) -> list[int]:
         """The dim whose stride each group takes: the last one whose type does not give it size 1."""
@@ -112,11 +117,7 @@ class Collapse(reshapes.Regrouping, ViewOp):
         )
         return None if is_row_major(self.source.type) else Strided(strides, outer.offset)
 
-    @classmethod
-    def draw(cls, drawer: Drawer) -> Op:
-        twin = reshapes.Collapse.draw(drawer)
-        assert isinstance(twin, reshapes.Collapse)
-        return drawer.op(cls, [twin.results[0].type], twin.source, twin.groups)
+    draw = vars(reshapes.Collapse)["draw"]
 
 
 @describes("memref.cast", "memref.memory_space_cast")
@@ -128,9 +129,8 @@ class Cast(ViewOp):
     def draw(cls, drawer: Drawer) -> Op:
         """To a layout that says nothing, or to the one that says the most."""
         source = drawer.tensor("source")
-        assert isinstance(source.type, MemRefType)
         layout = drawer.pick([open_layout(rank(source)), None], [0, 1])
-        return drawer.op(cls, [replace(source.type, layout=layout)], source)
+        return drawer.op(cls, [MemRefType(static_shape(source.type), element_type(source.type), layout)], source)
 
 
 @describes("memref.assume_alignment")
@@ -145,6 +145,8 @@ class AssumeAlignment(ViewOp):
 class Transpose(ViewOp):
     # Dim i of the result is dim order[i] of the source.
     order: Annotated[tuple[int, ...], Attribute("permutation", _PERMUTATION)]
+
+    never_drawn = "the source of a memref.transpose has dynamic strides and offset, and its dims do not all stay"
 
     def inferred_layout(self) -> Strided:
         outer = static_layout(self.source.type)

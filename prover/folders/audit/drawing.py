@@ -18,17 +18,18 @@ from prover.folders.dsl.signatures import described, signature_of, stand_in
 from prover.folders.dsl.types import TENSOR, Type, coded_element, family_of, known_type, with_element
 from prover.folders.dsl.values import Value
 from prover.folders.dsl.windows import Window
+from prover.folders.memref import layouts
 from prover.ir import ops
 from prover.ir.choices import DeadEnd
 from prover.ir.description import OperandPart, ResultSizes
 from prover.ir.ops import UnsupportedError
 from prover.ir.sizes import Axis, Sized, axes
-from prover.ir.types import INDEX, MemRefType, ScalarType, VectorType, element_type, static_shape, with_shape
+from prover.ir.types import INDEX, ScalarType, VectorType, element_type, static_shape, with_shape
 from prover.ir.types import Type as IrType
 
 T = TypeVar("T")
 # What the ops of a dialect take as their shaped operands. All others take tensors.
-_FAMILIES: dict[str, IrType] = {"vector": VectorType((), INDEX), "memref": MemRefType((), INDEX)}
+_FAMILIES: dict[str, IrType] = {"vector": VectorType((), INDEX)}
 
 
 def draw_operation(supply: Supply, pattern: Pattern, wanted: Wanted) -> tuple[Operation, list[Node]]:
@@ -41,6 +42,7 @@ def draw_operation(supply: Supply, pattern: Pattern, wanted: Wanted) -> tuple[Op
         raise DeadEnd
     operation = Operation._of(skeleton, drawer.fields(skeleton))
     results = [drawer.result(operation, value) for value in skeleton.results]
+    supply.assumed += layouts.keeps_layout_open(skeleton, operation)
     if isinstance(operation, Window):
         # Of two unit dims side by side the later one stays, so that each program has one reading.
         dropped = [dim for dim, size in enumerate(skeleton.sizes) if size == 1]  # type: ignore[attr-defined]
@@ -62,6 +64,8 @@ class _Drawer:
 
     def tensor(self, field: str, element: ScalarType | None = None, rank: int | None = None) -> ops.Value:
         family = _FAMILIES.get(self.name.partition(".")[0], TENSOR)
+        if self.name.startswith("memref."):
+            family = self.pick(layouts.operand_families(described(self.name).op_class))
         node = self._operand(field, Wanted(element and self._type(element), rank, family))
         return self._value(
             node, with_element(with_shape(family, [None] * node.rank), element or self._stand_in(node.element))

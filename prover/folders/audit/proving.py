@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from prover.algebra import logic
@@ -13,6 +14,8 @@ from prover.folders.audit.symbolic import OpaqueCall, SymbolicLowering
 from prover.folders.audit.work import Effort, spend
 from prover.folders.match.application import Replacement
 from prover.ir.assumptions import Assumption, IndexOverflow
+from prover.ir.ops import Function
+from prover.refinement.memref.signatures import closed
 from prover.refinement.obligations import Problem
 from prover.refinement.overflow import cannot_overflow
 from prover.refinement.prove.fastmath import readings
@@ -58,6 +61,10 @@ class Claim:
         self._after = lowering.after(self._before, list(used))
         self._key = (canonical(self._before.body), canonical(self._after.body))
 
+    @cached_property
+    def _closed(self) -> tuple[Function, Function]:
+        return closed(self._before, self._after)
+
     def quick_attempt(self, nonempty: bool = False) -> Attempt:
         """Most replacements are right whatever the guard learned, and then one proof serves every path."""
         attempt = self.attempt((), nonempty, "algebra")
@@ -98,8 +105,8 @@ class Claim:
         # the two sides are one term.
         is_opaque = any(isinstance(op, OpaqueCall) for op in self._before.body.walk())
         legality = replace(self._legality, nonempty=nonempty or self._legality.nonempty)
-        for reading in readings(self._before, self._after, legality):
-            yield Problem(self._before, self._after, replace(reading, is_before=not is_opaque), given)
+        for reading in readings(*self._closed, legality):
+            yield Problem(*self._closed, replace(reading, is_before=not is_opaque), given)
 
     def _discharge(self, problem: Problem, thorough: bool) -> Attempt:
         spend(Effort.THOROUGH_PROOF if thorough else Effort.PROOF)

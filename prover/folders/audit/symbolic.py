@@ -25,9 +25,10 @@ from prover.folders.dsl.signatures import signature_of
 from prover.folders.dsl.symbols import Undecided
 from prover.folders.dsl.types import Type, coded_element
 from prover.folders.match.lowering import Lowering
+from prover.folders.memref.layouts import SizedView, narrows_layout
 from prover.ir import ops
 from prover.ir.sizes import Literals, Static
-from prover.ir.types import INDEX, ScalarType, Shape, TensorType, element_type, static_shape
+from prover.ir.types import INDEX, MemRefType, ScalarType, Shape, TensorType, element_type, static_shape
 from prover.semantics.frame import Frame, meaning
 from prover.semantics.values import Element, Symbolic, value_range
 
@@ -145,8 +146,10 @@ class SymbolicLowering(Lowering):
             own if isinstance(own := literals.get(at), int) else self.value(index) for at, index in enumerate(indices)
         )
 
-    def _sized(self, node: Node, value: ops.Value, claims: tuple[Term, ...]) -> ops.Value:
+    def _sized(self, node: Node, value: ops.Value, claims: tuple[Term, ...], new: ops.Op | None = None) -> ops.Value:
         sizes = tuple(dim._size for dim in node.shape)
+        if claims and isinstance(value.type, MemRefType):
+            return self.emit(SizedView, "a type", value.type, value, claims, sizes, narrows_layout(new, value))
         return self.emit(_Sized, "a type", value.type, value, claims, sizes) if claims else value
 
     def leaf(self, node: Node) -> ops.Value:
@@ -158,7 +161,7 @@ class SymbolicLowering(Lowering):
         if op.name.startswith("vector.") and not (signature_of(op.name) and getattr(op, "draws_all", False)):
             raise Undecided(f"the meaning of a {op.name} needs sizes that the pattern leaves open")
         results = zip(operation._results, super().emit_op(op, operation), strict=True)
-        return [self._sized(node, value, node._claims) for node, value in results]
+        return [self._sized(node, value, node._claims, op if operation._is_new else None) for node, value in results]
 
     def literal(self, operation: Literal) -> ops.Value:
         node, like = operation._results[0], operation._like

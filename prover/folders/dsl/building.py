@@ -15,6 +15,7 @@ from prover.folders.dsl.signatures import described, is_derived, is_stand_in, si
 from prover.folders.dsl.symbols import Number, Truth
 from prover.folders.dsl.types import Type, as_element, coded_element, family_of, known_type, with_element
 from prover.folders.dsl.windows import dropped_dims
+from prover.folders.memref.layouts import result_family
 from prover.ir import description, ops
 from prover.ir.sizes import Axis, Entry, axes
 from prover.ir.types import BOOL, INDEX, ScalarType, element_type, with_shape
@@ -144,6 +145,7 @@ class Building:
             own = element_type(sample)
             element = elements.get(own) if is_stand_in(own) else known_type(own)
             family = first._family if first and not isinstance(sample, ScalarType) else family_of(sample)
+            family = family and result_family(self._description.op_class, family)
         else:
             element, family = self._operands[-1].element if self._operands else None, first and first._family
             is_test = signature and element_type(signature.results[0]) == BOOL != element_type(

@@ -6,10 +6,11 @@ from typing import Any
 
 from prover.algebra import logic
 from prover.algebra.terms import ZERO, Poly
+from prover.dialects.memref.layouts import open_layout
 from prover.folders.dsl.shapes import Shape
 from prover.folders.dsl.symbols import Condition, Number, Symbolic, current_run, refuse, some
 from prover.ir import limits
-from prover.ir.types import INDEX, ScalarType, TensorType, scalar_type
+from prover.ir.types import INDEX, MemRefType, ScalarType, TensorType, scalar_type, with_shape
 from prover.ir.types import Type as IrType
 
 # An element type is a number, so that it can be a symbol: `iN` is N, and the others count down from 0 in the order met.
@@ -39,6 +40,8 @@ def with_element(type_: IrType, element: ScalarType) -> IrType:
 
 def family_of(type_: IrType) -> IrType | None:
     """What a shaped type says besides its sizes and its elements."""
+    if isinstance(type_, MemRefType) and type_.layout == open_layout(len(type_.shape)):
+        type_ = with_shape(type_, ())
     return None if isinstance(type_, ScalarType) else replace(type_, shape=(), element=INDEX)
 
 

@@ -9,6 +9,7 @@ from prover.dialects.affine import AffineApply
 from prover.dialects.arith.constants import Constant
 from prover.dialects.canonical import inline
 from prover.dialects.linalg.structured import LoopIndex
+from prover.dialects.memref.views import ViewOp
 from prover.folders.dsl.bodies import Call, Region
 from prover.folders.dsl.constants import Literal
 from prover.folders.dsl.indices import Computed, DimOf, Folded, Index
@@ -179,7 +180,8 @@ class Lowering(ABC):
             else:
                 contents[name] = tuple(map(self.value, content)) if isinstance(content, tuple) else self.value(content)
         results = tuple(ops.Value(self.type_of(result)) for result in operation._results)
-        return self.emit_op(replace(operation._skeleton, results=results, **contents), operation)
+        op = replace(operation._skeleton, results=results, **contents)
+        return self.emit_op(op.resized() if isinstance(op, ViewOp) and operation._is_new else op, operation)
 
     def _block(self, region: Region) -> ops.Block:
         arguments = tuple(ops.Value(self.type_of(argument)) for argument in region.arguments)

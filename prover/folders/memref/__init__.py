@@ -1,0 +1,1 @@
+"""What is particular to memrefs in folders and their audits."""
