@@ -54,11 +54,15 @@ WEAKENED = {
     "collapse-into-rank-reducing-slice": [("expanded[dim] == 1 for", "True for")],
     "collapse-into-insert-slice": [VERIFIES],
     "expand-into-insert-slice": [("require(new.verifies)", "pass"), ("_folded_units(expand.shape", "(expand.shape")],
+    "shape-cast-of-transpose": [("require(_keeps_order(source))", "pass")],
+    "shape-cast-of-broadcast-fixed": [("for dim in range(x.rank)", "for dim in range(x.rank - 1)")],
+    "transpose-of-broadcast": [("(size == 1) | ", "(size == 2) | ")],
     "slice-of-slice": [("require(stride == 1 for stride in first.strides)", "pass"), VERIFIES],
 }
 # Here each change alone is harmless.
 TOGETHER = {"expand-into-insert-slice"}
-UNGUARDED = {"reshape-of-empty", "compose-collapses", "compose-expands"} | {
+UNGUARDED = {"shape-cast-of-shape-cast", "vector-transpose-of-transpose", "broadcast-of-broadcast"}
+UNGUARDED |= {"reshape-of-empty", "compose-collapses", "compose-expands"} | {
     f"dim-of-{op}" for op in ("expand", "collapse", "cast", "empty", "slice", "generic")
 }
 
