@@ -25,12 +25,14 @@ bench: $(VENV)/.installed
 	$(BIN)/python benchmarks/rewriting.py
 	$(BIN)/python benchmarks/hunting.py
 	$(BIN)/python benchmarks/growth.py
+	$(BIN)/python benchmarks/models.py
 	$(BIN)/python benchmarks/batch.py --baseline $(or $(CASES),tests/cases/*.jsonl)
 
 # Holds the verdicts against execution and against cvc5. It takes about a quarter of an hour.
 crosscheck: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/second_solver.py $(or $(CASES),tests/cases/*.jsonl)
 	$(BIN)/python benchmarks/mutation.py --generated 1000 $(or $(CASES),tests/cases/*.jsonl)
+	$(BIN)/python benchmarks/model_mutants.py tests/models/*.mlir
 
 # This needs mlir-opt-19 and mlir-opt-22.
 counterexamples: $(VENV)/.installed

@@ -110,10 +110,8 @@ def main() -> int:
         verdicts[how][result.verdict] += 1
         differing[result.verdict] += bool(how)
         if result.verdict != "refuted" and (how or result.verdict != "proved"):
-            print(
-                f"{count} {path.stem}, {_edit(after, mutant)}\n  {how or 'no difference'}; {result.verdict}: {result.reason}",
-                flush=True,
-            )
+            print(f"{count} {path.stem}, {_edit(after, mutant)}")
+            print(f"  {how or 'no difference'}; {result.verdict}: {result.reason}", flush=True)
             if options.keep:
                 (options.keep / f"{path.stem}.{count}.mlir").write_text(mutant)
         if differing.total() >= options.mutants:

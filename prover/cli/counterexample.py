@@ -64,11 +64,11 @@ def _blamed(outcome: Outcome) -> list[str]:
 
 
 def _brief_input(arguments: Sequence[Argument]) -> str:
-    """The sizes that the types leave open, and the scalars."""
+    """The sizes that the types leave open, and the scalars that are no mere handles."""
     chosen = [
         f"{one.name} = {one.value}" if one.shape is None else f"{one.name} of shape {'x'.join(map(str, one.shape))}"
         for one in arguments
-        if one.shape is None or "?" in one.type
+        if (one.shape is None and not one.type.startswith("!")) or "?" in one.type
     ]
     return f"input: {', '.join(chosen)}{'; ' * bool(chosen)}--json has the elements of all {len(arguments)} arguments"
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from prover.dialects.arith.constants import Constant
 from prover.dialects.arith.elementwise import Elementwise
+from prover.dialects.iree import TieShape
 from prover.dialects.printer import print_function
 from prover.dialects.tensor.reshapes import Dim
 from prover.interpreter.values import shape_of
@@ -32,8 +33,17 @@ _MAX_ATTEMPTS = 4
 
 
 def _text(body: Block) -> str | None:
+    values: dict[Value, Value] = {}
+
+    def untied(op: Op) -> list[Op]:
+        """What is left of a front end's imports and barriers has no text of its own."""
+        if isinstance(op, TieShape):
+            values[op.results[0]] = op.source
+        return [] if isinstance(op, TieShape) else [op]
+
+    plain = rewritten(cloned(body, {}), values, untied)
     with suppress(ReadError, UnsupportedError):
-        return custom_form(print_function(Function(_NAME, "", cloned(body, {})), _NAME))
+        return custom_form(print_function(Function(_NAME, "", plain), _NAME))
     return None
 
 

@@ -54,7 +54,8 @@ def reduces(op: Op) -> bool:
 def sees_bits_of_nans(op: Op) -> bool:
     """To any other op, one NaN is as good as another."""
     takes_floats = any(element_type(value.type).kind == "float" for value in op.reads)
-    return Effect.UNKNOWN in effects(op) or (takes_floats and op.name.endswith(("bitcast", "copysign")))
+    name = op.kind if isinstance(op, Elementwise) else op.name
+    return Effect.UNKNOWN in effects(op) or (takes_floats and name.endswith(("bitcast", "copysign")))
 
 
 def data_operands(op: Op) -> list[Value]:
