@@ -24,14 +24,14 @@ MAXIMUM = """func.func @f(%a: tensor<?xf32>, %b: tensor<?xf32>) -> tensor<?xf32>
   return %r : tensor<?xf32>
 }
 """
-READS_GLOBAL = """memref.global "private" constant @g : memref<i32> = dense<7>
-func.func private @load() -> i32 {
-  %m = memref.get_global @g : memref<i32>
-  %r = memref.load %m[] : memref<i32>
+READS_GLOBAL = """memref.global "private" constant @g : memref<2xi32> = dense<[7, 1]>
+func.func private @load(%i: index) -> i32 {
+  %m = memref.get_global @g : memref<2xi32>
+  %r = memref.load %m[%i] : memref<2xi32>
   return %r : i32
 }
-func.func @f() -> i32 {
-  %r = call @load() : () -> i32
+func.func @f(%i: index) -> i32 {
+  %r = call @load(%i) : (index) -> i32
   return %r : i32
 }
 """
@@ -50,10 +50,10 @@ def test_a_body_that_custom_form_hides_is_compared(tmp_path, llvm_tool):
 
 
 def test_a_function_changes_with_the_globals_under_it(tmp_path):
-    compiler = stand_in(tmp_path, {"dense<7>": "dense<8>"})
+    compiler = stand_in(tmp_path, {"[7, 1]": "[8, 1]"})
     _, lines = validated(lit_file(tmp_path, READS_GLOBAL + untouched()), "--opt", compiler, "--", "--canonicalize")
     assert {line["function"] for line in lines if line["verdict"] in ("unchanged", "proved")} == {"untouched"}
-    assert "f" in [line["function"] for line in lines]
+    assert ("f", "refuted") in [(line["function"], line["verdict"]) for line in lines]
 
 
 def test_an_unrelated_expected_error_excuses_nothing(tmp_path):

@@ -130,6 +130,13 @@ def test_rewrites_of_small_floats():
     def program(*lines):
         return function("(%x: f8E4M3FN, %y: f8E4M3FN) -> f8E4M3FN", *lines)
 
+    nan = function(
+        "() -> f8E4M3FNUZ",
+        "%n = arith.constant 0x7FC00000 : f32",
+        "%r = arith.truncf %n : f32 to f8E4M3FNUZ",
+        "return %r",
+    )
+    assert interpreted(nan) == [-128]
     there_and_back = ("%w = arith.extf %x : f8E4M3FN to f32", "%r = arith.truncf %w : f32 to f8E4M3FN", "return %r")
     assert_verdict("proved", program(*there_and_back), program("return %x"))
     added = program("%r = arith.addf %x, %y : f8E4M3FN", "return %r")

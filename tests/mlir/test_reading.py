@@ -165,7 +165,6 @@ def test_old_syntax_is_named(text):
 @pytest.mark.parametrize(
     ("type_", "name"),
     [
-        ("memref<4xf32>", "memrefs"),
         ("vector<[4]xf32>", "scalable vectors"),
         ("tensor<*xf32>", "unranked"),
     ],

@@ -163,7 +163,8 @@ class _Bits(Builder):
         # Adding a number whose last bit is worth the smallest subnormal rounds to a multiple of that.
         smallest_normal = Fraction(2) ** (1 - format_.bias)
         addend = wide.encode(smallest_normal * (1 << dropped))
-        total = self.apply("addf", self.cast("bitcast", magnitude, source), addend)
+        small = self.apply("minui", magnitude, wide.encode(smallest_normal))
+        total = self.apply("addf", self.cast("bitcast", small, source), addend)
         subnormal = self.apply("subi", self.cast("bitcast", total, _integer(source)), addend)
         code = self.where(magnitude, "ult", wide.encode(smallest_normal), subnormal, normal)
         sign = self.apply("andi", self.apply("shrui", bits, source.width - type_.width), sign_bit)
