@@ -1,6 +1,7 @@
 """The examples and links of the README and the manual."""
 
 import re
+import runpy
 import shlex
 import shutil
 
@@ -31,3 +32,8 @@ def test_links_lead_somewhere(page):
         assert target.exists(), file
         headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
         assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_table_of_ops_is_fresh():
+    script = runpy.run_path(str(ROOT / "docs" / "ops.py"))
+    assert script["PAGE"].read_text() == script["page"](), "run `python docs/ops.py`"
