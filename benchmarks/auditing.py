@@ -1,36 +1,36 @@
-"""Times `audit`: the whole catalog, one entry, and one repair. Fails if a verdict is not the expected one.
+"""Times `audit` at its defaults on each entry of the catalog, and one repair. Fails on a verdict that is not expected.
 
-usage: python benchmarks/auditing.py [RUNS]
+usage: python benchmarks/auditing.py [NAME...]
 """
 
-import statistics
 import sys
 
 from measure import run_command
 
-# Arguments, and the target in seconds on 2 cores.
-_CASES: list[tuple[tuple[str, ...], float | None]] = [
-    (("collapse-of-expand",), 10),
-    (("expand-of-collapse-same-type",), None),
-    ((), 120),
-]
+from prover.folders.loading import catalog
+
+# In seconds, on 2 cores.
+_TARGET = 30
+_REPAIRED = "expand-of-collapse-same-type"
 
 
-def main(run_count: int) -> int:
-    is_met = True
-    for names, target in _CASES:
-        runs = [run_command("audit", "--json", "--jobs", "2", *names) for _ in range(run_count)]
-        seconds, results = statistics.median(run.seconds for run in runs), runs[0].results
-        wrong = {result["name"] for run in runs for result in run.results if result["verdict"] != result["expected"]}
+def main(names: list[str]) -> int:
+    is_met, total = True, 0.0
+    for name in names or [name for name, rule in catalog().items() if not rule._is_proof_guarded]:
+        run = run_command("audit", "--json", "--jobs", "2", *["--no-repair"] * (name != _REPAIRED), name)
+        (result,) = run.results
+        covered = ", ".join(f"rank {bounds['rank']} with {bounds['inputs']} inputs" for bounds in result["covered"])
+        is_expected = result["verdict"] == result["expected"]
         print(
-            f"audit {' '.join(names) or '(the catalog)'}: {seconds:.1f} s{f' (target {target} s)' * bool(target)}, "
-            f"{max(run.megabytes for run in runs):.0f} MB; {len(results)} rules, "
-            f"{sum(result['instances'] for result in results)} instances, "
-            f"{sum(bool(result['repair']) for result in results)} repaired; not as expected: {sorted(wrong) or 'none'}"
+            f"{name}: {result['verdict']}{' (not as expected)' * (not is_expected)}; {run.seconds:.1f} s, "
+            f"{run.cpu_seconds:.1f} s of processor time, {run.megabytes:.0f} MB; "
+            f"{result['instances']} instances; {covered}",
+            flush=True,
         )
-        is_met &= bool(results) and not wrong and seconds <= (target or seconds)
+        is_met, total = is_met and is_expected and run.seconds <= _TARGET, total + run.seconds
+    print(f"{total:.0f} s in all; the target is {_TARGET} s for each")
     return 0 if is_met else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 3))
+    sys.exit(main(sys.argv[1:]))

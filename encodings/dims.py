@@ -46,3 +46,9 @@ def dim_of_slice(source: ExtractSlice, op: DimOf) -> Index:
 def dim_of_generic(source: Generic, op: DimOf) -> Index:
     """The same dim of the output."""
     return source.output.dim(op.position)
+
+
+@folder("source = linalg.fill() | linalg.transpose() | linalg.batch_matmul(); op = dim(source)")
+def dim_of_named_op(source: Generic, op: DimOf) -> Index:
+    """The same dim of the output."""
+    return source.output.dim(op.position)

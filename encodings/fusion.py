@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from prover.rules import Collapse, Dim, Element, Expand, Generic, Index, Value, folder, generic, require, some
+from prover.rules import Collapse, Dim, Element, Expand, Generic, Index, Value, folder, generic, linalg, require, some
 
 from .grouping import consecutive, without
 from .loops import with_loop_sizes, with_loops_split
@@ -45,6 +46,32 @@ def fuse_elementwise(producer: Generic, op: Generic) -> Value:
     return new
 
 
+@folder("source = linalg.transpose(x) | linalg.broadcast(x); op = linalg.generic(source, ...)")
+def fuse_transpose_or_broadcast(x: Value, source: Generic, op: Generic) -> Value:
+    """The generic reads the source of the named op, through another map."""
+    at = op.position_of(source)
+    maps = [*op.maps[:at], source.maps[0].compose(op.maps[at]), *op.maps[at + 1 :]]
+    require({loop for map_ in maps for loop in map_.loops} == set(range(op.loop_count)))
+    new = linalg.generic([*op.inputs[:at], x, *op.inputs[at + 1 :]], op.outputs, maps, op.body, op.reductions)
+    require(new.verifies)
+    return new
+
+
+@folder("fill = linalg.fill(value); op = linalg.generic(fill, ...)")
+def fuse_fill(value: Element, fill: Value, op: Generic) -> Value:
+    """The body takes the value of the fill."""
+    at = op.position_of(fill)
+    maps = op.maps[:at] + op.maps[at + 1 :]
+    require({loop for map_ in maps for loop in map_.loops} == set(range(op.loop_count)))
+
+    def body(inputs: list[Element], outputs: list[Element], index: list[Index]) -> Any:
+        return op.body([*inputs[:at], value, *inputs[at:]], outputs, index)
+
+    new = linalg.generic(op.inputs[:at] + op.inputs[at + 1 :], op.outputs, maps, body, op.reductions)
+    require(new.verifies)
+    return new
+
+
 def _require_provable(op: Generic, loops: Iterable[int]) -> None:
     """No proof is found that a partial body stays defined on the running values of a reshaped reduction."""
     require(set(loops) <= set(op.maps[-1]) or op.body.is_speculatable)
@@ -71,6 +98,17 @@ def fuse_collapse_by_expansion(x: Value, collapse: Collapse, op: Generic) -> Val
 def fuse_by_expansion_unchecked(x: Value, collapse: Collapse, op: Generic) -> Value:
     """It does not ask whether the other operands can be expanded, and so expands `?` into `1x1`."""
     return _collapse_moved_down(x, collapse, op)
+
+
+@folder(
+    "collapse = collapse_shape(x); other = collapse_shape(y); op = linalg.batch_matmul(collapse, other)", max_rank=4
+)
+def fuse_collapses_into_matmul(x: Value, collapse: Collapse, other: Collapse, op: Generic) -> Value:
+    """Several batch dims that were collapsed for a `batch_matmul` become the loops of a generic."""
+    require(collapse.groups == other.groups and len(collapse.groups[0]) == x.rank - 2)  # policy
+    new = _collapse_moved_down(x, collapse, op)
+    require(new.verifies)
+    return new
 
 
 @folder("op = generic(...); expand = expand_shape(op)")

@@ -2,7 +2,11 @@
 
 import textwrap
 from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from types import SimpleNamespace
 
+from prover.folders.audit.auditing import Auditor
 from prover.folders.audit.reports import FAILURES, Scope
 from prover.folders.audit.tasks import audit_structures, plan
 from prover.folders.loading import catalog, load_file, ship
@@ -24,6 +28,26 @@ def rule_file(folder, source, name="mine.py"):
 def rule_from(folder, source):
     (rule,) = load_file(rule_file(folder, source)).values()
     return rule
+
+
+class _InProcess:
+    """Stands in for a pool, which takes half a second to start."""
+
+    size = 1
+
+    def submit(self, function, arguments, seconds):
+        module, name = function.split(":")
+        return SimpleNamespace(result=partial(getattr(import_module(module), name), *arguments), cancel=lambda: None)
+
+
+def audit_here(rule):
+    (result,) = Auditor(_InProcess(), Options(timeout=300)).audit([rule])
+    return result
+
+
+def audited(folder, source, max_rank=None):
+    rule = rule_from(folder, source)
+    return audit_here(rule if max_rank is None else replace(rule, _max_rank=max_rank))
 
 
 def small(rule):

@@ -156,8 +156,8 @@ def _lines(rule: Rule, result: AuditResult, in_full: bool) -> list[str]:
     if result.verdict is not Verdict.PROVED:
         details += [f"covered: {result._coverage}"]
     for sample in result.sampled:
-        found = f"only {sample.structures} structures of {sample.bounds.in_words(rule._counts_inputs)}"
-        details += [f"not covered: {found}" + f"; one is undecided: {sample.undecided}" * bool(sample.undecided)]
+        size = f"only {sample.structures} structures of {sample.bounds.in_words(rule._counts_inputs)}"
+        details += [f"not covered: {size}" + f"; one is undecided: {sample.undecided}" * bool(sample.undecided)]
     details += [f"fixed: {fixed}" for fixed in (rule._fixes, *result._notes) if fixed]
     for place in result.unreached:
         file, _, line = place.rpartition(":")

@@ -117,7 +117,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 def _cached(function: Callable[..., Any], parameters: Mapping[str, Any]) -> Callable[..., Any]:
-    return functools.lru_cache(**parameters)(function)
+    return functools.lru_cache(parameters["maxsize"], parameters["typed"])(function)
 
 
 class _InFile:

@@ -56,10 +56,9 @@ class Excerpt:
     def replaced_by(self, replacement: Replacement) -> "Excerpt":
         lowering = ConcreteLowering()
         lowering.seal()
-        nodes = [new for old, new in replacement if old._origin in self.roots]
-        if any(node is None for node in nodes):
-            raise Undecided("the replacement leaves out a result that is used")
-        results = tuple(lowering.value(node) for node in nodes if node is not None)
+        results = tuple(
+            lowering.value(new) for old, new in replacement if new is not None and old._origin in self.roots
+        )
         new = ops.Block((), tuple(lowering.ops), results).cone(range(len(results))).ops
         used = tuple(_captured(new, results))
         visible = {*_captured(self.matched), *(result for op in self.matched for result in op.results)}

@@ -59,7 +59,7 @@ class Slot:
             slot.is_touched = True
             for cached in ("op", "is_movable"):
                 vars(slot).pop(cached, None)
-            slot = slot.scope and slot.scope.owner
+            slot = slot.scope.owner if slot.scope else None
 
     def walk(self) -> Iterator["Slot"]:
         yield self

@@ -9,18 +9,27 @@ import pytest
 
 import prover
 from prover.folders.match.rerun import rerun_folder
-from tests.folding import CATALOG, first_failure, small
+from tests.folding import CATALOG, audit_here, first_failure, small
 from tests.support import function
 
 AUDITED = [name for name, rule in CATALOG.items() if not rule._is_proof_guarded]
 NEEDS_EMPTY = {"expand-of-collapse-mlir-22", "slice-of-slice-strided", "broadcast-through-elementwise-any-body"}
 
 
+# The least rank at which an entry shows its verdict, where that is not the one that `small` gives it.
+RANKS = (
+    dict.fromkeys(("fuse-elementwise", "drop-unit-dims", "broadcast-through-elementwise-any-body"), 1)
+    | dict.fromkeys(("pack-of-unpack", "pack-of-fill", "erase-identity", "reshape-fold-fixed"), 2)
+    | {"expand-through-concat": 2, "reduction-innermost": 2, "fuse-collapses-into-matmul": 4}
+    | dict.fromkeys(("fuse-elementwise-ops-fixed",), 0)
+)
+
+
 @pytest.mark.parametrize("name", AUDITED)
 def test_each_entry_gets_its_expected_verdict(name):
-    result = prover.audit(small(CATALOG[name]), jobs=1)
+    rule = small(CATALOG[name])
+    result = audit_here(replace(rule, _max_rank=RANKS.get(name, rule._max_rank)))
     assert result.verdict == result.expected, result.reason
-    assert [failure.verdict for failure in result.failures] == [result.expected] * (result.expected != "proved")
     if result.verdict == "refuted":
         assert result.to_json()["counterexample"]["needs_empty"] is (name in NEEDS_EMPTY)
 

@@ -53,7 +53,7 @@ class _ModelLowering(ConcreteLowering):
             return super().leaf(node)
         if node._tag is None:
             return self._index(node, None)
-        key = tuple(map(self.known, (node._tag, node._value, node._constant)))
+        key = (self.known(node._tag), self.known(node._value), self.known(node._constant))
         if key not in self._tagged:
             self._tagged[key] = self._index(
                 node, self._path.dims[~key[0]] if 0 <= ~key[0] < len(self._path.dims) else None

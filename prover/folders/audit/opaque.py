@@ -72,7 +72,8 @@ class OpaqueBody(Body):
     def _next_yield(self) -> Yield:
         own, path = len(self._yields), self._path
         earlier = dict.fromkeys(found for found in self._yields if isinstance(found, Computed))
-        found = path.choose("what a body yields", [Computed(own), *earlier, _OUTSIDE, *range(len(self._types))])
+        options: list[int | Computed] = [Computed(own), *earlier, _OUTSIDE, *range(len(self._types))]
+        found = path.choose("what a body yields", options)
         type_ = self._result_types[own]
         if isinstance(found, Computed):
             path.assume((type_ == self._result_types[found.first])._term)

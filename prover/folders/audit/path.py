@@ -136,6 +136,8 @@ class Path(Run):
         if not (a._is_new or b._is_new or None in ops) and ops[0] is not ops[1] and ops[0].name == ops[1].name:
             advice = "name it once in the pattern, or compare the values before asking what defines them"
             self.stop(Undecided(f"whether two matched ops are one op is not explored; {advice}"))
+        if free._is_free and isinstance(other, DimOf) and not isinstance(free, Index) and free.element == "index":
+            self.stop(Undecided("whether an element is the result of a `dim` is not explored"))
         are_distinct = any({id(x._resolved), id(y._resolved)} == {id(a), id(b)} for x, y in self._distinct)
         if not (free._is_free and is_matched) or are_distinct or any(node is free for node in walk(other)):
             return False

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 from prover.algebra import logic
 from prover.algebra.terms import Term
@@ -123,6 +123,14 @@ class Body(Symbolic):
         a, b = self._yield(one), self._yield(other)
         return isinstance(a, Element) == isinstance(b, Element) and bool(a == b)
 
+    @overload
+    def __call__(
+        self, inputs: Iterable[Any], output: Element | None = None, index: Iterable[IndexLike] | None = None
+    ) -> Element: ...
+    @overload
+    def __call__(
+        self, inputs: Iterable[Any], output: Sequence[Element | None], index: Iterable[IndexLike] | None = None
+    ) -> list[Element]: ...
     def __call__(self, inputs: Iterable[Any], output: Any = None, index: Iterable[IndexLike] | None = None) -> Any:
         """What the body does not use may be None. Given a list of outputs, it gives a list of results."""
         is_list = isinstance(output, list | tuple)

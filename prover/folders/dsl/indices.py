@@ -114,6 +114,8 @@ def as_indices(indices: Iterable[IndexLike]) -> Row[Index]:
 
 
 class Folded(Index):
+    _parts: tuple[Index]
+
     def __init__(self, operand: Index) -> None:
         super().__init__(logic.any_of(operand._static, operand._constant), operand._value)
         self._parts = (operand,)

@@ -97,8 +97,8 @@ class Loops(Operation):
         return [id(own) for own in self.operands].index(id(operand))
 
     def clone(self, inputs: Iterable[Node] | None = None, outputs: Iterable[Node] | None = None) -> Node:  # type: ignore[override]
-        operands = [own if given is None else given for own, given in ((self.inputs, inputs), (self.outputs, outputs))]
-        return _structured(self.name, *operands, self.maps, self.body, self._markings[0], self._skeleton)
+        ins, outs = self.inputs if inputs is None else inputs, self.outputs if outputs is None else outputs
+        return _structured(self.name, ins, outs, self.maps, self.body, self._markings[0], self._skeleton)
 
 
 Operation._kinds.append((lambda op: isinstance(op, Structured), Loops))

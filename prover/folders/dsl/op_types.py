@@ -46,7 +46,7 @@ class OpType(type):
             return False
         node, pattern = value._resolved, cls._pattern
         _refuse_if_index(node)
-        if node._is_free:
+        if node._reveal and node._is_free:
             node._reveal(pattern)
         operation = node._operation
         if operation is None or operation.name != pattern.op:

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Self, SupportsIndex, TypeVar, overload
 
 from prover.folders.dsl.symbols import every
 from prover.ir import affine
@@ -25,10 +25,14 @@ class Row(tuple[T, ...]):
     def __ne__(self, other: object) -> Any:
         return not answer if isinstance(answer := self == other, bool) else ~answer
 
+    @overload
+    def __getitem__(self, at: SupportsIndex) -> T: ...
+    @overload
+    def __getitem__(self, at: slice) -> Self: ...
     def __getitem__(self, at: Any) -> Any:
         return type(self)(super().__getitem__(at)) if isinstance(at, slice) else super().__getitem__(at)
 
-    def __add__(self, other: Iterable[Any]) -> Any:  # type: ignore[override]
+    def __add__(self, other: Iterable[Any]) -> Any:
         return type(self)((*self, *other))
 
     __hash__ = tuple.__hash__

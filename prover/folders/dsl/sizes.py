@@ -51,7 +51,7 @@ def verifies(rule: sizes.Rule, dims: Sequence[Dim]) -> Truth:
         case sizes.Inside():
             return _is_inside(*dims)
         case sizes.Tiles():
-            return _are_tiles(*dims, isinstance(rule, sizes.WholeTiles))
+            return _are_tiles(isinstance(rule, sizes.WholeTiles), *dims)
         case InLoops():
             return _is_in_loops(rule.expr, dims[0], dims[1:])
     return True
@@ -63,11 +63,17 @@ def _is_inside(extent: Dim, offset: Dim, size: Dim, stride: Dim) -> Condition:
     return every([is_not_negative((offset, size)), unknown | (_size(offset) < _size(extent)), ends_inside])
 
 
-def _are_tiles(size: Dim, count: Dim, tile: Dim, are_whole: bool) -> Condition:
+def _are_tiles(are_whole: bool, size: Dim, count: Dim, tile: Dim) -> Condition:
     covered, whole = _size(count) * _size(tile), _size(size)
     suffices = count.is_dynamic | ((covered >= whole) & (covered - _size(tile) < whole))
-    divides = Number(quotient(size._size, tile._size, Facts())) * _size(tile) == whole if are_whole else True
-    return tile.is_dynamic | ((_size(tile) > 0) & (size.is_dynamic | (suffices & divides)))
+    has_tile = (_size(tile) > 0) & (size.is_dynamic | (suffices & (_divides(tile, size) if are_whole else True)))
+    # Without a static tile, the verifier divides by the number of tiles, even if that is 0.
+    has_count = some([not are_whole, size.is_dynamic, count.is_dynamic, (_size(count) > 0) & _divides(count, size)])
+    return (tile.is_static & has_tile) | (tile.is_dynamic & has_count)
+
+
+def _divides(divisor: Dim, dim: Dim) -> Condition:
+    return Number(quotient(dim._size, divisor._size, Facts())) * _size(divisor) == _size(dim)
 
 
 def _is_in_loops(expr: affine.Expr, extent: Dim, loops: Sequence[Dim]) -> Condition:

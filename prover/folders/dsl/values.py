@@ -30,23 +30,27 @@ class Value(Node):
         return [self.dim(position) for position in (range(self.rank) if positions is None else positions)]
 
     def collapse_shape(self, groups: GroupsLike) -> "Value":
-        return build("tensor.collapse_shape", self, groups)
+        return _tensor("tensor.collapse_shape", self, groups)
 
     def expand_shape(self, groups: GroupsLike, sizes: Indices) -> "Value":
-        return build("tensor.expand_shape", self, groups, sizes)
+        return _tensor("tensor.expand_shape", self, groups, sizes)
 
     def cast(self, shape: Iterable[DimLike]) -> "Value":
-        return build("tensor.cast", self, shape=shape)
+        return _tensor("tensor.cast", self, shape=shape)
 
     def extract_slice(self, offsets: Indices, sizes: Indices, strides: Indices, dropped: Iterable[int] = ()) -> "Value":
-        return build("tensor.extract_slice", self, offsets, sizes, strides, dropped=Row(dropped))
+        return _tensor("tensor.extract_slice", self, offsets, sizes, strides, dropped=Row(dropped))
 
     def insert_slice(self, dest: "Value", offsets: Indices, sizes: Indices, strides: Indices) -> "Value":
-        return build("tensor.insert_slice", self, offsets, sizes, strides, as_value(dest))
+        return _tensor("tensor.insert_slice", self, offsets, sizes, strides, as_value(dest))
 
 
 def build(name: str, /, *positional: Any, **named: Any) -> Any:
     return Building(name, positional, named, Value).result()
+
+
+def _tensor(name: str, *positional: Any, **named: Any) -> Value:
+    return as_value(build(name, *positional, **named))
 
 
 Operation._build = staticmethod(build)
@@ -60,4 +64,4 @@ def as_value(value: object) -> Value:
 
 def empty(sizes: Indices, element: Type | str) -> Value:
     """Builds a `tensor.empty`. `element` is some value's `.element`."""
-    return as_value(build("tensor.empty", sizes, element=as_element(element)))
+    return _tensor("tensor.empty", sizes, element=as_element(element))

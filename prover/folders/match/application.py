@@ -70,6 +70,8 @@ def _checked_replacement(result: Any, roots: list[Node]) -> Replacement:
     given = result if isinstance(result, list | tuple) else [result]
     if len(given) != len(roots):
         raise TypeError(f"the op has {len(roots)} results, and the folder gives {len(given)}")
+    if any(value is None and root.is_used for root, value in zip(roots, given, strict=True)):
+        raise ValueError("the replacement leaves out a result that is used")
     new = [
         value if value is None else as_value(value) if isinstance(root, Value) else as_node(value)
         for root, value in zip(roots, given, strict=True)

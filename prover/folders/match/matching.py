@@ -134,10 +134,10 @@ class _Matcher:
                 fields[name] = tuple(as_index(at) if isinstance(at, int) else self._free(at) for at in content)
             elif isinstance(content, ops.Block):
                 fields[name] = body or self._body(op, content)
-        is_constant = isinstance(op, Constant)
-        operation = (
-            Literal(logic.truth(len(op.elements) <= 1), op.elements) if is_constant else Operation._of(op, fields)
-        )  # type: ignore[attr-defined]
+        if isinstance(op, Constant):
+            operation: Operation = Literal(logic.truth(len(op.elements) <= 1), op.elements)
+        else:
+            operation = Operation._of(op, fields)
         operation._is_new = False
         operation._define([node if value is node._origin else self._node(value) for value in op.results])
         return operation
