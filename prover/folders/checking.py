@@ -12,6 +12,7 @@ from prover.ir.source import Chunk, ReadError
 from prover.mlir.modules import custom_form
 from prover.mlir.parser import Parser
 from prover.refinement.decide import decide
+from prover.refinement.memref.signatures import closed
 from prover.refinement.obligations import Problem
 from prover.refinement.pairing import read_pairs
 from prover.refinement.prove.fastmath import readings
@@ -44,7 +45,7 @@ def verifies(function: ops.Function) -> bool:
 def has_quick_proof(before: ops.Function, after: ops.Function, options: Options) -> bool:
     """And is not vacuous. It spends nothing on counterexamples."""
     spend(Effort.PROOF)
-    solver = Solver(options.timeout)
+    solver, (before, after) = Solver(options.timeout), closed(before, after)
     with term_scope():
         problem = Problem(before, after, next(readings(before, after, options.legality)))
         prover = Prover(solver, thorough=False)

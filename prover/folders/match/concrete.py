@@ -6,6 +6,7 @@ from prover.algebra.logic import TRUE
 from prover.algebra.terms import Node as Formula
 from prover.algebra.terms import Poly
 from prover.dialects.arith.constants import Constant
+from prover.dialects.memref import views
 from prover.dialects.tensor.reshapes import Cast, Regrouping
 from prover.folders.dsl.bodies import Call
 from prover.folders.dsl.constants import Literal
@@ -47,8 +48,12 @@ class ConcreteLowering(Lowering):
 
     def emit_op(self, op: ops.Op, operation: Operation) -> Sequence[ops.Value]:
         # As MLIR's `createOrFold`: a new op that would change nothing is left out.
-        if operation._is_new and isinstance(op, Cast | Regrouping) and op.source.type == op.results[0].type:
-            is_identity = isinstance(op, Cast) or op.groups == tuple((dim,) for dim in range(len(op.groups)))
+        if (
+            operation._is_new
+            and isinstance(op, Cast | views.Cast | Regrouping)
+            and op.source.type == op.results[0].type
+        ):
+            is_identity = not isinstance(op, Regrouping) or op.groups == tuple((dim,) for dim in range(len(op.groups)))
             if is_identity and not op.why_unmodelled():
                 return [op.source]
         return super().emit_op(op, operation)
