@@ -3,8 +3,6 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-MAX_VECTOR_SIZE = 4
-
 
 class Bounds(NamedTuple):
     # Of each tensor, and the number of loops of each op.

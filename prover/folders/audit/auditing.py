@@ -6,7 +6,7 @@ from dataclasses import replace
 from prover.folders.audit.deepening import Deepening, Job, Progress
 from prover.folders.audit.repair import Cells, best_guard
 from prover.folders.audit.reports import AuditResult, Scope
-from prover.folders.bounds import MAX_VECTOR_SIZE, Bounds, largest
+from prover.folders.bounds import Bounds, largest
 from prover.folders.dsl.definitions import Rule
 from prover.ir.assumptions import in_words, names
 from prover.refinement.results import Verdict
@@ -61,12 +61,10 @@ def _result(rule: Rule, deepening: Deepening) -> AuditResult:
     tally, covered = deepening.tally, largest(deepening.covered)
     failures, coverage = tally.failures, _coverage(rule, covered)
     coverage += f", and chains of up to {tally.depth} further producers" * bool(tally.depth)
-    coverage += f", and vector sizes up to {MAX_VECTOR_SIZE}" * tally.has_vectors
     if failures:
         verdict, reason = failures[0].verdict, failures[0].reason
     elif tally.has_witness:
-        sizes = "values" if tally.has_vectors else "static and dynamic sizes"
-        verdict, reason = Verdict.PROVED, f"for all {sizes}, {coverage}{in_words(tally.assumptions)}"
+        verdict, reason = Verdict.PROVED, f"for all static and dynamic sizes, {coverage}{in_words(tally.assumptions)}"
     elif tally.funnel[Verdict.PROVED] and deepening.samples:
         verdict, reason = Verdict.UNKNOWN, f"the guard passes only beyond what is covered, {coverage}; give `max_rank`"
     elif tally.funnel:

@@ -42,7 +42,7 @@ class Path(Run):
         self._roles: dict[Term, Role] = {}
         self._distinct: list[tuple[Node, Node]] = []
         self._questions = 0
-        self.opaque_bodies, self.has_vectors = 0, False
+        self.opaque_bodies = 0
         # The codes of the element types that an op computes on.
         self.arithmetic_types: dict[int, None] = {}
         # The dims that a free index may be. The tag of each is the complement of its place here.

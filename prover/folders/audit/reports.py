@@ -184,7 +184,6 @@ class Tally:
     # The folder asks what defines a free value, and how many producers were drawn where it would have gone on.
     asks_for_producers: bool = False
     depth: int = 0
-    has_vectors: bool = False
     notes: set[str] = field(default_factory=set)
     # By the text of BEFORE.
     programs: dict[str, Program] = field(default_factory=dict)
@@ -240,7 +239,6 @@ class Tally:
         self.reached |= other.reached
         self.depth = max(self.depth, other.depth)
         self.asks_for_producers |= other.asks_for_producers
-        self.has_vectors |= other.has_vectors
         self.notes |= other.notes
         self.programs |= other.programs
         self.assumptions |= other.assumptions

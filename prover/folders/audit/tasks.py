@@ -64,8 +64,6 @@ def plan(shipped: bytes, scope: Scope, earlier: Sequence[Bounds] = (), most: int
         except UnsupportedError:
             # The audit of this structure meets it again, and reports it.
             return choices.taken
-        if generator.path.has_vectors and generator.conditions() is logic.FALSE:
-            return None
         return None if any(bounds.covers(generator.extent) for bounds in earlier) else choices.taken
 
     def by_chance() -> Prefix | None:
@@ -134,7 +132,6 @@ def _audit_folder(rule: Rule, scope: Scope, prefixes: Sequence[Prefix], tally: T
         with deadline(options.timeout):
             judge = Judge(rule, scope, path, match, tally, attempts, options)
         tally.asks_for_producers |= path.asks_for_producers
-        tally.has_vectors |= path.has_vectors
         tally.depth = max(tally.depth, path.depth)
         judge.judge()
 
