@@ -25,6 +25,7 @@ bench: $(VENV)/.installed
 	$(BIN)/python benchmarks/rewriting.py
 	$(BIN)/python benchmarks/hunting.py
 	$(BIN)/python benchmarks/growth.py
+	$(BIN)/python benchmarks/tiling.py
 	$(BIN)/python benchmarks/models.py
 	$(BIN)/python benchmarks/batch.py --baseline $(or $(CASES),tests/cases/*.jsonl)
 

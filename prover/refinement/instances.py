@@ -5,7 +5,7 @@ point, so the choice of points can cost a proof but never make a false one.
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from prover.algebra import logic
@@ -60,11 +60,14 @@ def with_same_iteration(bodies: Sequence[Everywhere], facts: Facts, point: Index
 def with_instances(bodies: Sequence[Everywhere], goal: Term, facts: Facts, point: Index, sizes: Index) -> Facts:
     """`point` is the iteration of a body of AFTER, of the given sizes, that the goal is about."""
     for body in bodies:
-        guesses = itertools.chain(
+        guesses: Iterable[Index] = itertools.chain(
             _by_position(body, point, sizes, facts),
             _by_shared_terms(body, goal, facts, point),
             _by_equal_sizes(body, point, sizes, facts),
         )
+        if isinstance(body, LoopConditions):
+            # An instance of a loop is dear, and its iterations have been matched with AFTER's already.
+            guesses = itertools.islice(_by_shared_terms(body, goal, facts, point), _MAX_POINTS)
         seen: set[tuple[Poly, ...]] = set()
         for guess in map(tuple, guesses):
             if facts.simplify(goal) is logic.TRUE:

@@ -7,7 +7,7 @@ import pytest
 
 from prover.dialects.arith import kinds as arith_kinds
 from prover.interpreter.values import AnyNaN
-from tests.runner import control, elementwise, generic, named, packing, tensors
+from tests.runner import control, elementwise, generic, loops, named, packing, tensors
 from tests.runner.compare import Tally, agrees
 from tests.runner.native import Runner
 from tests.runner.program import generate
@@ -27,6 +27,7 @@ FAMILIES = {
     elementwise.on_tensors: (8, 300, 0),
     control.affine_ops: (60, 550, 0),
     control.branches: (15, 70, 0),
+    loops.loops: (50, 200, 0),
     generic.generics: (70, 600, 50),
     named.simple_ops: (50, 400, 0),
     named.contractions: (24, 170, 0),

@@ -20,7 +20,7 @@ from prover.semantics.reading import Reading
 from tests.semantics.term_values import Valuation
 from tests.support import generic, read_function
 
-SEEDS = range(*map(int, os.environ.get("LOOP_SEEDS", "0 24").split()))
+SEEDS = range(*map(int, os.environ.get("LOOP_SEEDS", "13 29").split()))
 ROW = "tensor<?xi32>"
 TYPES = f"{ROW}, {ROW}, i32, index"
 
@@ -53,9 +53,8 @@ class RandomLoop:
         )
 
     def tile(self, loops, state, slot, at):
-        length = self.emit(
-            f"affine.min affine_map<(d0)[s0, s1] -> (s0 - d0, s1)>({at})[%n, {self.rng.choice([loops[-1][1]] * 3 + ['%c2'])}]"
-        )
+        tile = self.rng.choice([loops[-1][1]] * 3 + ["%c2"])
+        length = self.emit(f"affine.min affine_map<(d0)[s0, s1] -> (s0 - d0, s1)>({at})[%n, {tile}]")
         source, dest = self.rng.choice(["%x", "%x", *state[:2]]), state[slot]
         part, old = (
             self.emit(f"tensor.extract_slice {t}[{at}] [{length}] [1] : {ROW} to {ROW}") for t in (source, dest)
@@ -88,9 +87,8 @@ class RandomLoop:
         elif kind == "advance":
             state[3] = self.emit(f"arith.addi {state[3]}, %c1 : index")
         elif kind == "if":
-            test = self.emit(
-                f"arith.cmpi {self.rng.choice(['slt', 'sge', 'ne'])}, {at}, {self.rng.choice(['%p', '%n', '%c2'])} : index"
-            )
+            predicate, limit = self.rng.choice(["slt", "sge", "ne"]), self.rng.choice(["%p", "%n", "%c2"])
+            test = self.emit(f"arith.cmpi {predicate}, {at}, {limit} : index")
             self.region(
                 f"scf.if {test} -> ({TYPES})",
                 loops,

@@ -11,7 +11,7 @@ from operator import and_, or_
 
 from prover.dialects.scf.parallel import Forall, Parallel, is_order_free
 from prover.interpreter.machine import Scope, execute, require
-from prover.interpreter.scf.loops import LoopResult, check_last_increment, in_iteration, iterations
+from prover.interpreter.scf.loops import LoopResult, Pace, check_last_increment, count_of, in_iteration, iterations
 from prover.interpreter.values import Concrete, Index, Scalar, Tensor, every_index
 from prover.ir import ops
 
@@ -25,11 +25,14 @@ def _run_all(
 ) -> Iterator[tuple[Index, list[Concrete]]]:
     """The induction variables of each iteration, and what it yields."""
     bounds = (scope.numbers(op, entries, "a bound or step") for entries in (op.lower, op.upper, op.steps))
-    spans = [iterations(op, lower, upper, step, scope) for lower, upper, step in zip(*bounds, strict=True)]
+    spans = [iterations(op, lower, upper, step) for lower, upper, step in zip(*bounds, strict=True)]
     for span in spans:
         check_last_increment(op, span, scope)
     run = object()
-    for point in every_index([len(span) for span in spans]):
+    counts = list(map(count_of, spans))
+    pace = Pace(math.prod(counts), scope.monitor)
+    for done, point in enumerate(every_index(counts)):
+        pace.require_reachable(done)
         values = tuple(span[number] for span, number in zip(spans, point, strict=True))
         scope.monitor.parallel.append((run, values))
         try:
@@ -102,7 +105,7 @@ class _Shared:
             return (write[2] if (write := self._write_of(index)) else self._initial)[index]
 
         return LoopResult(
-            Tensor(self._initial.shape, element), lambda index: write[0] if (write := self._write_of(index)) else None
+            self._initial.shape, element, lambda index: write[0] if (write := self._write_of(index)) else None
         )
 
 

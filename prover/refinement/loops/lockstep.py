@@ -11,7 +11,7 @@ from prover.algebra.intervals import ANY
 from prover.algebra.recurrences import ITERATED, Cell, Recurrence, Strand, carried
 from prover.algebra.substitution import Contents, Substitution, iterated, opened
 from prover.algebra.terms import Poly, Term, fresh, subterms
-from prover.refinement.prove.fold_lemmas import state_refines
+from prover.refinement.prove.fold_lemmas import same_state, state_refines
 from prover.refinement.prove.subgoals import Subgoals
 
 _MAX_UNROLL_FACTOR = 8
@@ -25,7 +25,7 @@ def recurrences_in(goal: Term) -> list[Term]:
 
 def relate_recurrences(prover: Subgoals, goal: Term, facts: Facts) -> Facts:
     """The facts, and which of the goal's recurrences could be shown to refine which."""
-    lemmas = [_without_iterations(term, facts) for term in recurrences_in(goal)]
+    lemmas = [_about_one(term, facts) for term in recurrences_in(goal)]
     for before, after in itertools.permutations(recurrences_in(goal), 2):
         loops, counts = (opened(before), opened(after)), (before.poly(0), after.poly(0))
         if _layout(loops[0]) == _layout(loops[1]) and _refines(prover, loops, counts, facts):
@@ -46,12 +46,18 @@ def _placed(strand: Strand, index: Sequence[Poly]) -> dict[Term, Poly]:
     return {variable.atoms[0]: at for variable, at in zip(strand.index, index, strict=True)}
 
 
-def _without_iterations(term: Term, facts: Facts) -> Term:
-    if (runs := facts.decide(logic.at_least(term.poly(0), 1))) is logic.TRUE:
-        return runs
-    strand = opened(term).strands[0]
-    start, end = Substitution(facts, _placed(strand, _index(term))).cell(strand.start), term.data.at(term.polys)
-    return logic.any_of(runs, logic.all_of(state_refines(start, end), state_refines(end, start)))
+def _about_one(term: Term, facts: Facts) -> Term:
+    """With no iterations the start remains. Otherwise the last step gives the end, if it reads no state there."""
+    loop, count, end = opened(term), term.poly(0), term.data.at(term.polys)
+    strand, runs = loop.strands[0], facts.decide(logic.at_least(count, 1))
+    place = {**_placed(strand, _index(term)), loop.iteration.atoms[0]: count - 1}
+    lemmas = []
+    for case, cell in ((logic.negate(runs), strand.start), (runs, strand.step)):
+        if case is not logic.FALSE:
+            cell = Substitution(facts.assume(case), place).cell(cell)
+            if all(node.variables.isdisjoint(loop.own_variables) for node in cell):
+                lemmas.append(logic.implies(case, same_state(end, cell)))
+    return logic.all_of(*lemmas)
 
 
 def _refines(prover: Subgoals, loops: Sequence[Recurrence], counts: Sequence[Poly], facts: Facts) -> bool:

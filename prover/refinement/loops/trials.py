@@ -19,6 +19,8 @@ from prover.semantics.values import Element
 _TRIALS = 24
 _MAX_STEPS, _MAX_STEPS_TO_SHRINK = 20_000, 100_000
 _MAX_TILE = 64
+# An `index` argument may be a bound, and a loop whose bounds are the wrong way round must not run.
+_BOUNDS = [-3, -1, 0, 0, 1, 1, 2]
 
 _Numbers = Mapping[Term, int]
 
@@ -43,16 +45,21 @@ class Trials:
         tiles = {step.offset for loop in self._problem.loops for step in loop.steps if step.offset <= _MAX_TILE}
         sizes = sorted({1, 2, 3, 5, *(size for tile in tiles - {0} for size in (tile, tile + 1, 2 * tile + 1))})
         rng, last_step = random.Random(0), self._replayer.steps_spent + _MAX_STEPS
-        for trial in range(_TRIALS if self._free else 0):
+        for trial in range(_TRIALS * (1 + len(self._indices)) if self._free else 0):
             # Sizes that must agree seldom do by chance, so half of the trials have a favourite.
-            favourite = [rng.choice(sizes[: 3 + trial])] * (4 * len(sizes) * (trial % 2))
-            choices = [*sizes[: 3 + trial], *favourite]
-            numbers = {v: rng.choice(choices if v in self._sizes else [-1, 0, 0, 1, 2, *choices]) for v in self._free}
+            choices = sizes[: 3 + trial]
+            choices += [rng.choice(choices)] * (4 * len(choices) * (trial % 2))
+            numbers = {variable: self._drawn(variable, choices, rng) for variable in self._free}
             if found := self._run(numbers):
                 return self._shrunk(numbers, found)
             if self._replayer.steps_spent > last_step:
                 break
         return None
+
+    def _drawn(self, variable: Term, sizes: list[int], rng: random.Random) -> int:
+        choices = sizes if variable in self._sizes or rng.random() < 0.4 else _BOUNDS
+        low, high = self._problem.facts.interval(Poly.of(variable))
+        return int(min(max(rng.choice(choices), low), high))
 
     def _input(self, numbers: _Numbers) -> Input | None:
         put = Rewriter(Facts(), {variable: Poly.of(number) for variable, number in numbers.items()}, deep=False).poly

@@ -106,7 +106,7 @@ class Prover:
         return proved
 
     def _with_one_read_each(self, goal: Term, terms: list[Term], facts: Facts) -> Term:
-        """Asks about offsets alone. With products of the elements in the query, the solver is slow to see them equal."""
+        """Asks about offsets alone. With products of elements in a query, the solver is slow to see them equal."""
         reads = [term for term in terms if term.op in goals.READS]
         offsets = dict.fromkeys((read.data, read.poly(0)) for read in reads)
         pairs = [(a, b) for (one, a), (other, b) in itertools.combinations(offsets, 2) if one == other]
