@@ -6,7 +6,8 @@ from fractions import Fraction
 from functools import lru_cache
 
 from prover.dialects.linalg.structured import Structured
-from prover.dialects.memref.observations import Observation, observation
+from prover.dialects.memref.boundary import OnBuffers
+from prover.dialects.memref.observations import Observation, Threaded, observation
 from prover.interpreter.function import run
 from prover.interpreter.machine import Monitor
 from prover.interpreter.values import (
@@ -92,7 +93,10 @@ def _aliasing(what: Observation, values: list[Scalar], pair: Pair, index: Index)
 
 def _rests_on_unread_outs(pair: Pair, failure: Failure) -> bool:
     """Whether BEFORE would promise nothing here if an `outs` that its body does not read gave only a shape."""
-    if not any(isinstance(op, Structured) and may_keep_unread_outs(op) for op in pair.before.body.walk()):
+    ops = set((pair.before.on_buffers if isinstance(pair.before, Threaded) else pair.before.body).walk())
+    # Of a buffer there is no doubt that it keeps what is not written.
+    on_tensors = ops - {op.inner for op in ops if isinstance(op, OnBuffers)}
+    if not any(isinstance(op, Structured) and may_keep_unread_outs(op) for op in on_tensors):
         return False
     monitor = Monitor(legality=Legality(index_overflow=IndexOverflow.EXACT), drops_unread_outs=True)
     try:

@@ -6,7 +6,7 @@ from functools import singledispatch
 from itertools import combinations, count
 
 from prover.dialects.memref import boundary, buffers, views
-from prover.dialects.memref.boundary import Lease, OnBuffers
+from prover.dialects.memref.boundary import Lease
 from prover.dialects.memref.building import FormulaBuilder, tensor_of
 from prover.dialects.memref.formulas import (
     Number,
@@ -15,7 +15,6 @@ from prover.dialects.memref.formulas import (
     at_most,
     either,
     equal,
-    from_affine,
     in_range,
     is_empty,
     larger,
@@ -26,12 +25,9 @@ from prover.dialects.memref.formulas import (
     with_operands,
 )
 from prover.dialects.memref.layouts import byte_size, completed_layout, is_row_major, is_strided
-from prover.dialects.memref.threaded import Access, ForEach, Hold, RaceFree, Wish
+from prover.dialects.memref.threaded import Access, Hold, Wish
 from prover.dialects.tensor.builders import Generate
 from prover.dialects.tensor.slices import Extract, Insert
-from prover.dialects.vector.transfers import Transfer
-from prover.ir import affine
-from prover.ir.graph import rewritten
 from prover.ir.ops import Op, UnsupportedError, Value
 from prover.ir.types import INDEX, TensorType, element_type, static_shape
 from prover.semantics.memref import steps
@@ -262,79 +258,6 @@ def _store(op: buffers.Store, memory: Memory) -> None:
     view = memory.view(op.dest)
     index, old = memory.element_index(view, op.indices, is_write=True), memory.contents[view.buffer]
     memory.update(view.buffer, memory.out.internal(Insert, [old.type], op.element, old, index)[0])
-
-
-@step.register
-def _on_buffers(op: OnBuffers, memory: Memory) -> None:
-    operands, out = [memory.view(operand) for operand in op.operands], memory.out
-    for number, view in enumerate(operands):
-        memory.require_usable(view, number in op.written)
-        if view.buffer.is_flat:
-            out.require(view.lies_within(size_of(memory.contents[view.buffer], 0)), "the view lies in its buffer")
-    if op.is_copy and operands[0] == operands[1]:
-        return
-    values = dict(zip(op.body.yields, op.results, strict=False))
-    for argument, view in zip(op.body.arguments, operands, strict=True):
-        values[argument] = out.typed(steps.read(view, memory.contents[view.buffer], out), argument.type)
-    body = rewritten(op.body, values)
-    out.ops += body.ops
-    _check_accesses(op, operands, values, memory)
-    for number, result in zip(op.written, body.yields[len(op.results) :], strict=True):
-        view = operands[number]
-        memory.update(view.buffer, steps.write(view, result, memory.contents[view.buffer], out))
-
-
-def _check_accesses(op: OnBuffers, operands: list[View], tensors: dict[Value, Value], memory: Memory) -> None:
-    """The op on tensors reads all before it writes. That is right if no iteration reads what another one writes."""
-    footprint, out = op.footprint, memory.out
-    touched = list(footprint.maps if footprint else range(len(operands)))
-    sharing = [(w, n) for w in op.written for n in touched if n != w and operands[n].buffer is operands[w].buffer]
-    if footprint is None:
-        if sharing:
-            raise UnsupportedError(
-                f"{op.name} is not modelled where it writes a buffer that it also reads", op.location
-            )
-        # AFTER must not race even if it touches every element. BEFORE may do so only if it is known to touch them.
-        for number, view in enumerate(operands):
-            if view.buffer in memory.watched and not memory.is_before:
-                rank, inner = len(view.sizes), op.inner
-                # A transfer touches no more than its window.
-                extent, start = (inner.window.shape, inner.indices) if isinstance(inner, Transfer) else (view.sizes, ())
-                box = [
-                    affine.Binary("+", affine.Position(d), affine.Position(rank + d) if start else 0)
-                    for d in range(rank)
-                ]
-                _for_each(ForEach, extent, [(view, tuple(box), number in op.written)], out, symbols=start)
-        return
-    sizes = [size_of(tensors.get(tensor, tensor), dim) for tensor, dim in footprint.bounds]
-    accesses = {number: (operands[number], map_, number in op.written) for number, map_ in footprint.maps.items()}
-    if watched := [access for access in accesses.values() if access[0].buffer in memory.watched]:
-        _for_each(ForEach, sizes, watched, out)
-    for written, other in sharing:
-        is_in_place = accesses[written][:2] == accesses[other][:2] and footprint.is_one_to_one(written)
-        if other in op.written:
-            raise UnsupportedError(f"{op.name} is not modelled with two outputs in one buffer", op.location)
-        if not is_in_place:
-            message, both = (
-                "no iteration reads an element that another one writes",
-                [accesses[written], accesses[other]],
-            )
-            _for_each(RaceFree, sizes, both, out, message, False, not footprint.reductions)
-
-
-def _for_each(
-    op_class: type[ForEach],
-    sizes: Sequence[Number],
-    accesses: Sequence[tuple[View, affine.Map, bool]],
-    out: FormulaBuilder,
-    *rest: object,
-    symbols: Sequence[Value] = (),
-) -> None:
-    point, body = [Value(INDEX) for _ in sizes], FormulaBuilder(out.location)
-    for view, map_, is_write in accesses:
-        index = steps.locate(view, [from_affine(expr, [*point, *symbols]) for expr in map_])
-        body.internal(Access, [], view.buffer.number, body.mixed(index), is_write)
-    out.internal(op_class, [], out.mixed(sizes), body.block(point, ()), *rest)
 
 
 @step.register

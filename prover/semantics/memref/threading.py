@@ -32,6 +32,7 @@ from prover.semantics.memref.aliases import BRANCHES, Aliases, is_memref, touche
 from prover.semantics.memref.loops import thread_loop
 from prover.semantics.memref.memory import Arm, Memory, step
 from prover.semantics.memref.views import Buffer, Choice, View, buffers_of, with_numbers
+from prover.semantics.memref.whole_views import run_on_buffers
 
 # Each op on a memref that may be one of several views is written out for each of them.
 _MAX_VIEWS = 64
@@ -89,6 +90,8 @@ def _thread(op: Op, memory: Memory) -> None:
         _for_each_view(op, chosen, memory)
     elif isinstance(op, FinalContents | Owner):
         _observe(op, memory)
+    elif isinstance(op, OnBuffers):
+        run_on_buffers(op, memory)
     else:
         step(op, memory)
 
