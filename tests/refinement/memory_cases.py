@@ -295,7 +295,7 @@ def _freed_in_a_loop():
     start, loop = "%m = memref.alloc() : memref<i32>", "scf.for %i = %c0 to %n step %c1 {"
     store, free = "memref.store %k1, %m[] : memref<i32>", "memref.dealloc %m : memref<i32>"
     sides = ([start, loop, store, "}", free], [loop, start, store, free, "}"], [start, loop, store, free, "}"])
-    return Case(*(on_memory("(%n: index)", *ops) for ops in sides), "at iteration [1]")
+    return Case(*(on_memory("(%n: index)", *ops) for ops in sides), "induction variable is 1")
 
 
 def _read_in_a_body():
