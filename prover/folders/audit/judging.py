@@ -12,6 +12,8 @@ from prover.folders.checking import checked, has_quick_proof, readable, verifies
 from prover.folders.dsl.bodies import Call
 from prover.folders.dsl.definitions import Rule
 from prover.folders.dsl.nodes import new_ops_verify, walk
+from prover.folders.dsl.operations import Operation
+from prover.folders.dsl.signatures import described
 from prover.folders.dsl.symbols import Undecided, every
 from prover.folders.match.application import Application, Match, Replacement, apply_folder
 from prover.refinement.results import Verdict
@@ -26,8 +28,8 @@ _UNFAITHFUL = (
 
 def validity(replacement: Replacement) -> Term:
     """Under which the rewritten program verifies."""
-    fits = (~old.is_used if new is None else old.type == new.type for old, new in replacement)
-    return every([new_ops_verify(*(new for _, new in replacement if new is not None)), *fits])._term
+    given = [(old, new) for old, new in replacement if new is not None]
+    return every([new_ops_verify(*(new for _, new in given)), *(old.type == new.type for old, new in given)])._term
 
 
 class Judge:
@@ -55,7 +57,10 @@ class Judge:
 
     def _misuses_types(self) -> bool:
         """Size rules do not say which element types an op computes on, so MLIR is asked."""
-        return bool(self._path.arithmetic_types) and not verifies(self._example(self._path.model).after)
+        parts = walk(*(new for _, new in self._application.value if new is not None), only_new=True)
+        new_ops = (part for part in parts if isinstance(part, Operation) and part._is_new)
+        computes = any(described(operation.name).is_folded for operation in new_ops)
+        return computes and not verifies(self._example(self._path.model).after)
 
     def _keep_programs(self) -> None:
         fires = not (self._application.is_declined or self._application.crash)

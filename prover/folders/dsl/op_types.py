@@ -88,6 +88,10 @@ class Dialect:
         raise AttributeError(op)
 
 
+def _of_the_op(name: str) -> Any:
+    return property(lambda value: getattr(value._operation, name))
+
+
 class Defined(Value, metaclass=OpType):
     """The classes below give the attributes of common ops, for type checkers."""
 
@@ -119,7 +123,7 @@ class ExtractSlice(Defined):
     sizes: Row[Index]
     strides: Row[Index]
     dropped: Row[int]
-    kept: Row[int]
+    kept = _of_the_op("kept")
 
 
 class InsertSlice(ExtractSlice):
@@ -134,6 +138,7 @@ class Empty(Defined):
 
 class Constant(Defined):
     _written = "constant"
+    is_splat, with_shape = _of_the_op("is_splat"), _of_the_op("with_shape")
 
 
 class Generic(Defined):
@@ -144,6 +149,7 @@ class Generic(Defined):
     maps: Row[Map]
     loop_count: int
     body: Body
+    position_of = _of_the_op("position_of")
 
 
 _CLASSES = {
