@@ -1,7 +1,7 @@
 """One arbitrary iteration of a loop: its body, run once on unknown carried values."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from prover.algebra import logic
@@ -60,7 +60,8 @@ def cell(element: Element) -> Cell:
 
 
 def rewritten(element: Element, rewriter: Rewriter) -> Element:
-    return replace(element, **{part.name: rewriter.node(getattr(element, part.name)) for part in fields(element)})
+    flags = (element.poison, element.any_nan, element.nan_is_signed)
+    return Element(rewriter.poly(element.value), *map(rewriter.condition, flags))
 
 
 @dataclass(frozen=True, eq=False)

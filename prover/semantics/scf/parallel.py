@@ -33,7 +33,7 @@ class _Space:
     @staticmethod
     def checked(op: Forall | Parallel, frame: Frame) -> "_Space":
         bounds = [frame.indices(entries, "a bound or step") for entries in (op.lower, op.upper, op.steps)]
-        loops = [checked_trips(*loop, frame) for loop in zip(*bounds, strict=True)]
+        loops = [checked_trips(lower, upper, step, frame) for lower, upper, step in zip(*bounds, strict=True)]
         for lower, trips in zip(bounds[0], loops, strict=True):
             require_last_increment(lower, trips, frame)
         return _Space(op, bounds[0], loops)
@@ -119,8 +119,8 @@ def _require_no_race(
         for other, tensor in enumerate(updated):
             index, known = _any_point(tensor.shape, reader.facts)
             tensor.at(index, known.assume(_writes(op, reader, other, index, known)))
-        for index, facts in list(reads):
-            is_written = _writes(op, writer, slot, index, facts)
+        for place, facts in list(reads):
+            is_written = _writes(op, writer, slot, place, facts)
             known = reader.facts.assume(_all_that_holds(facts))
             require_apart(is_written, known, "no iteration reads an element that another writes")
     return []
