@@ -9,9 +9,10 @@ from functools import cached_property
 from prover.algebra import logic
 from prover.algebra.facts import Facts
 from prover.algebra.terms import LimitError, Poly
-from prover.interpreter.values import InconclusiveError, Index, Scalar, UndefinedError
+from prover.interpreter.values import InconclusiveError, Index, Scalar, TooLargeError, UndefinedError
 from prover.ir.types import INDEX, element_type
 from prover.refinement.instances import instance
+from prover.refinement.loops.reading import has_loops
 from prover.refinement.obligations import Obligation, Problem, definedness
 from prover.refinement.prove.proof import Prover, Stuck
 from prover.refinement.search.candidates import Candidate, Candidates
@@ -163,6 +164,8 @@ class Search:
             self._lessons += [error] if teaches else []
             return False
         except InconclusiveError as error:
+            if isinstance(error, TooLargeError) and has_loops(self._problem.before) and self._proves_defined(input_):
+                return True
             self.replayer.doubt = f"a candidate did not count, because {error}"
             return False
         return True
