@@ -157,7 +157,7 @@ def _close(sides: Sequence[_Side], parameters: Sequence[_Parameter], layouts: _L
         *(size for own in sizes.values() for size in own if isinstance(size, Value)),
         *sum(layouts.entries.values(), ()),
     )
-    first, second = (closing.finished(*sides, further=further) for closing in closings)
+    first, second = (closing.finished(sides[0], sides[1], further) for closing in closings)
     return first, second
 
 

@@ -109,8 +109,10 @@ class Recovery:
         if len(kept) < len(steps) and any(self._exceeds(size, whole.sizes[dim]) for dim, size in sizes.items()):
             return None
         strides = {dim: along[own[-1]][1] for dim, own in groups}
-        window = (tuple(entries.get(dim, 1) for dim in range(len(steps))) for entries in (offsets, sizes, strides))
-        view = sliced(whole, Slice(*window, tuple(kept)), out)
+        starts, counts, skips = (
+            tuple(entries.get(dim, 1) for dim in range(len(steps))) for entries in (offsets, sizes, strides)
+        )
+        view = sliced(whole, Slice(starts, counts, skips, tuple(kept)), out)
         order = tuple(kept.index(dim) for dim, _ in groups)
         if order != tuple(range(len(order))):
             view = view.stepped(Transpose(order), [view.sizes[at] for at in order], [view.strides[at] for at in order])
