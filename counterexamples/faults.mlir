@@ -182,3 +182,33 @@ func.func @empty_expansion(%x: tensor<?x0x?xi32>, %a: index, %b: index, %c: inde
   %1 = tensor.expand_shape %0 [[0, 1], [2, 3]] output_shape [%a, %b, 0, %c] : tensor<?x?xi32> into tensor<?x?x0x?xi32>
   return %1 : tensor<?x?x0x?xi32>
 }
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// A reduction of no dims folds to its source, without the accumulator.
+func.func @reduction_of_no_dims(%x: vector<2xi32>, %acc: vector<2xi32>) -> vector<2xi32> {
+  %0 = vector.multi_reduction <add>, %x, %acc [] : vector<2xi32> to vector<2xi32>
+  return %0 : vector<2xi32>
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// A masked read that is written to another tensor folds to the tensor that was read.
+func.func @masked_copy(%x: tensor<2xi32>, %dest: tensor<2xi32>, %mask: vector<2xi1>, %pad: i32) -> tensor<2xi32> {
+  %c0 = arith.constant 0 : index
+  %0 = vector.transfer_read %x[%c0], %pad, %mask {in_bounds = [true]} : tensor<2xi32>, vector<2xi32>
+  %1 = vector.transfer_write %0, %dest[%c0] {in_bounds = [true]} : vector<2xi32>, tensor<2xi32>
+  return %1 : tensor<2xi32>
+}
+
+// -----
+
+// mlir-opt-22 --one-shot-bufferize=bufferize-function-boundaries
+// A write with a mask operand is taken to overwrite all of its tensor, so the other lanes are not copied.
+func.func @masked_write(%dest: tensor<2xi32>, %v: vector<2xi32>, %mask: vector<2xi1>) -> (tensor<2xi32>, tensor<2xi32>) {
+  %c0 = arith.constant 0 : index
+  %0 = vector.transfer_write %v, %dest[%c0], %mask {in_bounds = [true]} : vector<2xi32>, tensor<2xi32>
+  return %0, %dest : tensor<2xi32>, tensor<2xi32>
+}
