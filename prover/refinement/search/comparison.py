@@ -108,6 +108,13 @@ class Replayer:
             return None
         return found
 
+    def rests_on_rounding(self, found: Failure) -> bool:
+        """Whether exact sums and products show no failure on its input. False if they cannot be worked out."""
+        try:
+            return self._without_rounding(found, [found.index]) is None
+        except InconclusiveError:
+            return False
+
     def _compare(
         self, input_: Input, probes: Sequence[Index], arithmetic: _Arithmetic
     ) -> tuple[Failure | None, bool, frozenset[str]]:
