@@ -163,6 +163,7 @@ def _extends_bits(op: Generic) -> Condition | bool:
 
 
 def _on_slices(op: Generic, window: ExtractSlice) -> Value:
+    require(len(op.results) == 1 and all(map_.is_projection for map_ in op.maps))
     require(op.has_one_use | _extends_bits(op))  # policy
     require(window.strides == [1] * op.rank)
     parts = dict(zip(op.maps[-1], zip(window.offsets, window.sizes, strict=True), strict=True))
@@ -180,13 +181,13 @@ def _on_slices(op: Generic, window: ExtractSlice) -> Value:
     return generic(inputs, output, op.maps, body).collapse_shape(without(window.dropped, op.rank))
 
 
-@folder("op = generic(...); window = extract_slice(op)", expected="invalid")
+@folder("op = linalg.generic(...); window = extract_slice(op)", expected="invalid")
 def slice_through_generic(op: Generic, window: ExtractSlice) -> Value:
     """IREE's `BubbleUpExtract`: the generic runs on slices. One of an operand with static sizes may not verify."""
     return _on_slices(op, window)
 
 
-@folder("op = generic(...); window = extract_slice(op)", by_default=False)
+@folder("op = linalg.generic(...); window = extract_slice(op)", by_default=False)
 def slice_through_generic_fixed(op: Generic, window: ExtractSlice) -> Value:
     """The same, where the slices verify."""
     new = _on_slices(op, window)
