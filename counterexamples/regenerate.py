@@ -90,7 +90,7 @@ def _of_fault(scratch: Path, fault: Fault) -> Path:
 def _of_entry(scratch: Path, rule: Rule) -> Path:
     """From the lowest rank that shows the fault on non-empty tensors, for each further rank costs many times more."""
     last = max(rule._floor.rank, _FIRST_RANK)
-    for rank in range(_FIRST_RANK, last + 1):
+    for rank in range(min(_FIRST_RANK, rule._floor.rank), last + 1):
         for stored in _saved(scratch, "audit", rule.name, "--no-repair", "--max-rank", str(rank)):
             found = stored.finding.counterexample
             is_final = not found or found.needs_empty is False or rank == last
