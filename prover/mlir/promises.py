@@ -1,6 +1,7 @@
 """The attributes of a function, its arguments and results, and the modules around it. None of them is modelled."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 from prover.ir import syntax
@@ -41,8 +42,13 @@ def makes_promises(callee: Op) -> bool:
     return not all(map(_HARMLESS.fullmatch, names))
 
 
-def obstacle(before: Promises, after: Promises) -> str | None:
-    """Why two functions with these attributes cannot be compared. AFTER is free to drop a promise."""
+def obstacle(before: Promises, after: Promises, tensors: Collection[int]) -> str | None:
+    """Why two functions with these attributes cannot be compared. AFTER is free to drop a promise.
+
+    `tensors` numbers the arguments that are tensors in AFTER.
+    """
+    if freed := (read_only_arguments(before) - read_only_arguments(after)).intersection(tensors):
+        return f"AFTER lets bufferization overwrite argument {min(freed)}, which BEFORE marks as not writable"
     for (name, place), value in after.items():
         if before.get((name, place)) != value:
             change = "changes" if (name, place) in before else "adds"

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from prover.ir.modules import symbol
 from prover.ir.ops import Op, UnsupportedError
 from prover.ir.source import Chunk, ReadError
+from prover.ir.types import TensorType
 from prover.mlir.promises import obstacle, read_only_arguments
 from prover.mlir.reader import Contents, Definition, read_contents
 from prover.refinement.linking.pairs import linked
@@ -134,7 +135,8 @@ def _pair(
         return plain_outcome(number, name, Verdict.INVALID, reason, after.location)
     try:
         sides = linked(before, after, is_input, is_dump=is_compiled and not is_input)
-        if what := obstacle(before.promises, after.promises):
+        tensors = [at for at, value in enumerate(sides.after.body.arguments) if isinstance(value.type, TensorType)]
+        if what := obstacle(before.promises, after.promises, tensors):
             raise UnsupportedError(what, after.location)
         sealed = pickle.dumps(closed(sides.before, sides.after, read_only_arguments(before.promises)))
     except UnsupportedError as error:
