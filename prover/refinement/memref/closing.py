@@ -24,7 +24,7 @@ from prover.dialects.memref.threaded import AssumeNoAlias, Wish
 from prover.dialects.scf.loops import For
 from prover.dialects.scf.parallel import Forall, Parallel
 from prover.ir.graph import defined_values, rewritten
-from prover.ir.ops import Block, Function, Op, Operands, Value
+from prover.ir.ops import Block, Function, Op, Operands, UnsupportedError, Value
 from prover.ir.types import BOOL, INDEX, MemRefType, TensorType, Type, element_type, static_shape, with_shape
 from prover.refinement.memref.limits import require_comparable
 from prover.refinement.memref.simplify import overwrite, simplified, to_tensor
@@ -108,13 +108,22 @@ def _parameter(number: int, sides: Sequence[_Side], is_read_only: bool) -> _Para
     is_whole = any(value in side.aliases.reinterpreted for side, value in pairs)
     elements = [side.aliases.viewed_as[value] for side, value in pairs if value in side.aliases.viewed_as]
     contents = TensorType((None,), [*elements, element_type(new.type)][0]) if is_whole else tensor_of(new.type)
-    handed_over = (op.source for op in sides[0].body.walk() if isinstance(op, ToTensor) and op.is_writable)
-    is_given_up = old in handed_over and old not in sides[0].aliases.written if is_memref(old) else not is_read_only
+    is_given_up = _is_handed_over(old, new, sides) if is_memref(old) else not is_read_only
     is_given_up &= new not in sides[1].aliases.freed_in(sides[1].body)
     is_written = any(value in side.aliases.written for side, value in pairs)
     return _Parameter(
         declared, (old, new), Lease(number, is_freeable=is_memref(old)), contents, is_whole, is_written, is_given_up
     )
+
+
+def _is_handed_over(old: Value, new: Value, sides: Sequence[_Side]) -> bool:
+    ops = [op for op in sides[0].body.walk() if isinstance(op, ToTensor) and op.is_writable and op.source is old]
+    if not ops or old in sides[0].aliases.written:
+        return False
+    if new in sides[1].aliases.written and set(ops).isdisjoint(sides[0].body.ops):
+        what = f"AFTER writes {old.name}, which BEFORE hands over only in a branch or loop; that is not modelled"
+        raise UnsupportedError(what, ops[0].location)
+    return True
 
 
 def _global(number: int, symbol: str, sides: Sequence[_Side]) -> _Parameter:
@@ -235,6 +244,11 @@ class _Closing:
         for parameter in self._parameters:
             if parameter.is_written and (parameter.is_whole_buffer or not parameter.is_given_up):
                 self._observe_final_contents(parameter)
+        freed = after.aliases.freed_in(after.body)
+        for parameter in self._parameters:
+            # Contents that are poison or empty would not show it.
+            if parameter.lease.is_freeable and parameter.values[1] in freed:
+                self._observe(Observation("owner", parameter.declared.name), Owner, INDEX, self._memrefs[parameter][0])
         entry = FormulaBuilder(function.location)
         entry.name = _ENTRY
         chosen = self._layouts.of_conversions

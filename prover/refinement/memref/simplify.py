@@ -22,10 +22,11 @@ from prover.ir.description import BY_CLASS, Effect, accesses, effects
 from prover.ir.graph import captured_values, mapped, rewritten
 from prover.ir.ops import Block, Op, Operands, UnsupportedError, Value
 from prover.ir.types import BOOL, INDEX, MemRefType, Strided, element_type
-from prover.semantics.memref.aliases import BRANCHES, is_memref, touches_memory
+from prover.semantics.memref.aliases import BRANCHES, is_memref, touches_memory, written_by
 
 _KNOWN = views.ViewOp | views.Dim | views.Rank | buffers.Alloc | buffers.Dealloc | buffers.Load | buffers.Store
 _CONTROL = For | Forall | Parallel | Reduce
+_IN_A_BODY = "is not modelled in a body that runs for each element"
 
 
 def simplified(block: Block) -> Block:
@@ -70,6 +71,8 @@ def _on_buffers(op: Op) -> OnBuffers:
         return tensors[-1]
 
     def in_region(block: Block) -> Block:
+        if writer := next((one for one in block.walk() if any(map(is_memref, written_by(one)))), None):
+            raise UnsupportedError(f"{writer.name} {_IN_A_BODY}", writer.location)
         inside = [value for inner in block.ops for value in captured_values(inner) if is_memref(value)]
         return rewritten(block, {value: contents(value) for value in dict.fromkeys(inside)}, _read_as_tensor)
 
@@ -89,7 +92,7 @@ def _read_as_tensor(op: Op) -> Sequence[Op]:
     if isinstance(op, views.Dim):
         return [reshapes.Dim(op.name, op.location, op.results, op.source, op.index)]
     if type(op).__module__.startswith((buffers.__package__, bufferization.__name__)) or op.name.startswith("vector."):
-        raise UnsupportedError(f"{op.name} is not modelled in a body that runs for each element", op.location)
+        raise UnsupportedError(f"{op.name} {_IN_A_BODY}", op.location)
     return [op]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from prover.dialects.bufferization import DeallocUnlessRetained
 from prover.dialects.memref.boundary import BindBuffer, OnBuffers, SameBuffer, Select
-from prover.dialects.memref.buffers import Dealloc
+from prover.dialects.memref.buffers import Dealloc, Realloc
 from prover.dialects.memref.views import Metadata, Reinterpret, ViewOfBytes, ViewOp
 from prover.dialects.scf.loops import For
 from prover.ir.description import Effect, accesses
@@ -96,4 +96,5 @@ class Aliases:
         return self.roots(value for op in block.walk() for value in written_by(op))
 
     def freed_in(self, block: Block) -> frozenset[Value]:
-        return self.roots(op.source for op in block.walk() if isinstance(op, Dealloc))
+        frees = (op for op in block.walk() if isinstance(op, Dealloc | DeallocUnlessRetained | Realloc))
+        return self.roots(value for op in frees for value in written_by(op))
