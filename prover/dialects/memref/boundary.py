@@ -61,10 +61,10 @@ class Positions(Op):
 
 @dataclass(frozen=True, eq=False)
 class SameBuffer(Op):
-    """Never true of a buffer that is not writable, since equal constants may or may not share one."""
-
     first: Value
     second: Value
+    # If not, it is never true of a buffer that is not writable, since equal constants may or may not share one.
+    counts_read_only: bool = False
 
 
 @dataclass(frozen=True, eq=False)

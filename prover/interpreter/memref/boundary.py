@@ -80,7 +80,7 @@ def positions(op: boundary.Positions, scope: Scope) -> list[Concrete]:
 @execute.register
 def same_buffer(op: boundary.SameBuffer, scope: Scope) -> list[Concrete]:
     first, second = memref(op, op.first, scope).buffer, memref(op, op.second, scope).buffer
-    return [-int(first is second and first.lease.is_writable)]
+    return [-int(first is second and (first.lease.is_writable or op.counts_read_only))]
 
 
 @execute.register
@@ -94,12 +94,12 @@ def select(op: boundary.Select, scope: Scope) -> list[Concrete]:
 def on_buffers(op: OnBuffers, scope: Scope) -> list[Concrete]:
     views = [memref(op, operand, scope, op.is_to_tensor) for operand in op.operands]
     for number, view in enumerate(views):
-        view.require_usable(op, number in op.written, view.layout.span)
+        view.require_usable(op, number in op.written, view.layout.span if op.footprint else range(0))
     if op.is_copy and (views[0].buffer, views[0].layout) == (views[1].buffer, views[1].layout):
         return []
     for number in op.written:
         require(op, not views[number].layout.overlaps_itself, "the view that it writes overlaps itself")
-    if scope.monitor.parallel and op.footprint is None:
+    if op.footprint is None and (scope.monitor.parallel or not all(map(_lies_in_buffer, views))):
         return _run_and_watch(op, views, scope)
     contents = [view.contents(scope.monitor) for view in views]
     yielded = scope.run(op.body, contents)
@@ -113,6 +113,11 @@ def on_buffers(op: OnBuffers, scope: Scope) -> list[Concrete]:
         assert isinstance(tensor, Tensor)
         views[number].buffer.write(views[number].layout, tensor)
     return yielded[: len(op.results)]
+
+
+def _lies_in_buffer(view: MemRef) -> bool:
+    span = view.layout.span
+    return not span or (span.start >= 0 and span.stop <= view.buffer.extent)
 
 
 def _check_accesses(
@@ -159,13 +164,13 @@ class _Unwritten(int):
 
 
 def _run_and_watch(op: OnBuffers, views: Sequence[MemRef], scope: Scope) -> list[Concrete]:
-    """For an op that does not say which elements it touches, in a loop whose iterations must not meet."""
+    """For an op that does not say which elements it touches, where they might race or lie outside of the buffer."""
 
     def watched(view: MemRef) -> Tensor:
         contents = view.contents(scope.monitor)
 
         def element(index: Index) -> Scalar:
-            view.buffer.touch(op, view.layout.position(index), False, scope.monitor)
+            view.checked_position(op, index, False, scope.monitor)
             return contents[index]
 
         return Tensor(contents.shape, element)
@@ -185,6 +190,6 @@ def _run_and_watch(op: OnBuffers, views: Sequence[MemRef], scope: Scope) -> list
         indices = [index for index in every_index(tensor.shape) if not isinstance(element_of(tried, index), _Unwritten)]
         for index in indices:
             tensor[index]
-            views[number].buffer.touch(op, views[number].layout.position(index), True, scope.monitor)
+            views[number].checked_position(op, index, True, scope.monitor)
         views[number].buffer.write(views[number].layout, tensor, indices)
     return results

@@ -17,7 +17,7 @@ from prover.dialects.memref.boundary import (
 )
 from prover.dialects.memref.buffers import GetGlobal
 from prover.dialects.memref.building import FormulaBuilder, tensor_of
-from prover.dialects.memref.formulas import all_of, at_most, size_of
+from prover.dialects.memref.formulas import all_of, any_of, at_most, either, equal, size_of
 from prover.dialects.memref.layouts import is_row_major, static_layout
 from prover.dialects.memref.observations import Observation, Threaded
 from prover.dialects.memref.threaded import AssumeNoAlias, Wish
@@ -27,6 +27,7 @@ from prover.ir.graph import defined_values, rewritten
 from prover.ir.ops import Block, Function, Op, Operands, UnsupportedError, Value
 from prover.ir.types import BOOL, INDEX, MemRefType, TensorType, Type, element_type, static_shape, with_shape
 from prover.refinement.memref.limits import require_comparable
+from prover.refinement.memref.rights import Rights, require_no_new_rights
 from prover.refinement.memref.simplify import overwrite, simplified, to_tensor
 from prover.semantics.memref.aliases import Aliases, is_memref
 from prover.semantics.memref.threading import UnrecoveredError, without_memory
@@ -36,6 +37,7 @@ _CALLER, _ENTRY = "an argument", "the call"
 
 def threaded_pair(before: Function, after: Function, read_only: Collection[int]) -> tuple[Threaded, Threaded]:
     require_comparable(before, after)
+    require_no_new_rights(Rights(before.body), Rights(after.body), read_only)
     # Positions are no trouble where both sides have memrefs and there is no loop.
     has_loops = any(isinstance(op, For | Forall | Parallel) for op in after.body.walk())
     unrecovered = set[Value]() if has_loops or not any(map(is_memref, defined_values(before.body))) else None
@@ -292,12 +294,19 @@ class _Closing:
         memrefs = [(number, old, value) for number, (old, value) in results if is_memref(old)]
         held = {one.values[0] for one in self._parameters}
         for number, old, value in memrefs:
-            self._observe(Observation("owner", f"result {number}", number), Owner, INDEX, value)
+            self._observe_owner(number, value, Rights(before.function.body))
             if not held.isdisjoint(before.aliases.roots([old])):
                 type_ = TensorType(static_shape(value.type), INDEX)
                 self._observe(Observation("positions", f"result {number}", number), Positions, type_, value)
         for (first, _, one), (second, _, other) in combinations(memrefs, 2):
             self._observe(Observation("sharing", f"results {first} and {second}", second), SameBuffer, BOOL, one, other)
+
+    def _observe_owner(self, number: int, memref: Value, before: Rights) -> None:
+        """An argument that BEFORE may reuse for the result counts as new memory."""
+        (owner,) = self._out.internal(Owner, [INDEX], memref)
+        reusable = sorted(at for at in before.reusable(before.body.yields[number]) if isinstance(at, int))
+        seen = self._out.index(either(any_of(*(equal(owner, at) for at in reusable)), -1, owner))
+        self._observed.append((Observation("owner", f"result {number}", number), seen))
 
     def _observe_final_contents(self, parameter: _Parameter) -> None:
         what = Observation("buffer" if parameter.is_whole_buffer else "view", parameter.declared.name)

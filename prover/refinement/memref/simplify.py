@@ -158,7 +158,7 @@ def _affine_store(op: buffers.AffineStore, out: FormulaBuilder) -> None:
 @_spell.register
 def _dealloc_unless_retained(op: bufferization.DeallocUnlessRetained, out: FormulaBuilder) -> None:
     def same(first: Value, second: Value) -> Number:
-        return out.internal(SameBuffer, [BOOL], first, second)[0]
+        return out.internal(SameBuffer, [BOOL], first, second, True)[0]
 
     owned = list(zip(op.owned, op.conditions, strict=True))
     for result, retained in zip(op.results, op.retained, strict=True):

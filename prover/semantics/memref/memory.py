@@ -272,4 +272,4 @@ def _positions(op: boundary.Positions, memory: Memory) -> None:
 @step.register
 def _same_buffer(op: boundary.SameBuffer, memory: Memory) -> None:
     first, second = memory.tracked(memory.view(op.first)), memory.tracked(memory.view(op.second))
-    memory.out.define(op.results[0], int(first is second and first.lease.is_writable))
+    memory.out.define(op.results[0], int(first is second and (first.lease.is_writable or op.counts_read_only)))

@@ -16,6 +16,7 @@ from prover.ir.graph import rewritten
 from prover.ir.ops import Op, UnsupportedError, Value
 from prover.ir.types import INDEX
 from prover.semantics.memref import steps
+from prover.semantics.memref.extents import require_in_buffer
 from prover.semantics.memref.memory import Memory
 from prover.semantics.memref.views import View
 
@@ -27,7 +28,7 @@ def run_on_buffers(op: OnBuffers, memory: Memory) -> None:
     for number, view in enumerate(operands):
         memory.require_usable(view, number in op.written)
         if view.buffer.is_flat:
-            out.require(view.lies_within(size_of(memory.contents[view.buffer], 0)), "the view lies in its buffer")
+            require_in_buffer(op, view, size_of(memory.contents[view.buffer], 0), memory.is_before, out)
     if op.is_copy and operands[0] == operands[1]:
         return
     values = dict(zip(op.body.yields, op.results, strict=False))
