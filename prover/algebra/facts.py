@@ -30,8 +30,8 @@ class Facts:
         self._pending: dict[Term, None] = {}
         # Equalities that solve for no variable, by the product that each rewrites.
         self._products: dict[Monomial, Poly] = {}
-        # No variable older than this serial is solved in terms of one that is not.
-        self._scope = 0
+        # No variable older than one of these serials is solved in terms of one that is not.
+        self._scopes: tuple[int, ...] = ()
         self._children: dict[object, Facts] = {}
         self._rewriters: dict[bool, Rewriter] = {}
 
@@ -57,10 +57,10 @@ class Facts:
                     facts._ranges.learn(poly)
         return self._children[new] if new else self
 
-    def scoped(self, first: Term) -> "Facts":
-        """For variables from `first` on that will be bound later. They must not spread to the terms of outer values."""
+    def scoped(self, *firsts: Term) -> "Facts":
+        """The variables from each of these on will be bound or replaced. They must not spread to older values."""
         facts = self._copy()
-        facts._scope = first.serial
+        facts._scopes = tuple(first.serial for first in firsts)
         return facts
 
     def hypotheses(self) -> list[Term]:
@@ -124,7 +124,7 @@ class Facts:
         other = Facts()
         other.conditions, other.solved, other.indices = dict(self.conditions), dict(self.solved), dict(self.indices)
         other._ranges, other._pending, other._products = self._ranges.copy(), dict(self._pending), dict(self._products)
-        other._scope = self._scope
+        other._scopes = self._scopes
         return other
 
     def _absorb(self, decided: Term) -> "Facts":
@@ -145,7 +145,7 @@ class Facts:
         """Adds one condition. Returns those that now have to be taken up (again)."""
         if (stronger := self._strengthen(condition)) is not condition:
             return [stronger]
-        if condition.op == "=0" and (variable := _solvable(condition.poly(0), self._scope)):
+        if condition.op == "=0" and (variable := _solvable(condition.poly(0), self._scopes)):
             factor, rest = condition.poly(0).split(variable)
             return self._solve(variable, -rest * factor)
         self.conditions[condition] = None
@@ -225,12 +225,12 @@ class Facts:
         return stale
 
 
-def _solvable(poly: Poly, scope: int) -> Term | None:
+def _solvable(poly: Poly, scopes: Sequence[int]) -> Term | None:
     """The newest variable that stands alone in `poly`, with a coefficient of 1 or -1, and nowhere else in it."""
     for atom in reversed(poly.atoms):
         if atom.op == "var" and abs(poly.terms.get((atom,), 0)) == 1:
             factor, rest = poly.split(atom)
-            escapes = atom.serial < scope and any(variable.serial >= scope for variable in rest.variables)
+            escapes = any(atom.serial < scope <= variable.serial for scope in scopes for variable in rest.variables)
             if factor.constant is not None and atom not in rest.variables and not escapes:
                 return atom
     return None

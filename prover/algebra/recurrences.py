@@ -5,6 +5,7 @@ A fold steps a few scalars. A recurrence steps whole tensors, so an iteration ma
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from prover.algebra.intervals import Interval
 from prover.algebra.terms import Node, Poly, Term, by_age, make
@@ -45,10 +46,12 @@ class Recurrence:
         return list(dict.fromkeys([self.iteration.atoms[0], *names]))
 
     @property
+    def nodes(self) -> list[Node]:
+        return [node for strand in self.strands for node in strand.start + strand.step]
+
+    @property
     def parameters(self) -> list[Term]:
-        used = {
-            variable for strand in self.strands for node in strand.start + strand.step for variable in node.variables
-        }
+        used = {variable for node in self.nodes for variable in node.variables}
         return sorted(used - set(self.own_variables), key=by_age)
 
     def rewritten(self, node: Callable[[Node], Node]) -> "Recurrence":
@@ -82,6 +85,10 @@ class Template:
     @property
     def rank(self) -> int:
         return len(self.recurrence.strands[0].index)
+
+    @cached_property
+    def height(self) -> int:
+        return max(node.height for node in self.recurrence.nodes)
 
     def at(self, arguments: Sequence[Poly]) -> Cell:
         value = make(ITERATED[0], *arguments, data=self, bounds=self.recurrence.strands[0].bounds)

@@ -36,8 +36,8 @@ class Term:
         self.variables: frozenset[Term] = (
             frozenset((self,)) if op == "var" else frozenset().union(*(arg.variables for arg in args))
         )
-        # How deeply folds nest inside.
-        self.height: int = max((arg.height for arg in args), default=0)
+        # How deeply folds nest inside. Those in the template of a loop count, or they would capture its arguments.
+        self.height: int = max([getattr(data, "height", 0), *(arg.height for arg in args)])
         self._subjects: frozenset[Term] | None = None
 
     @property

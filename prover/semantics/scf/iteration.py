@@ -114,7 +114,9 @@ class Iteration:
 
     @cached_property
     def _run(self) -> tuple[dict[Slot, Symbolic], Facts]:
-        facts = self.outside.scoped(self.number.atoms[0]).assume(self.trips.includes(self.number))
+        # A carried value is replaced by its history, which is in terms of the number, so it must not stand for that.
+        firsts = (self.number.atoms[0], *(slot.name for slot in self.values[:1]))
+        facts = self.outside.scoped(*firsts).assume(self.trips.includes(self.number))
         inner = Frame(self._frame.reading, facts, self._frame)
         yielded = dict(zip(self.values, self._loop.body(inner, self.number, self.assembled(Slot.held)), strict=True))
         yielded |= {size: Element(yielded[slot].shape[dim]) for (slot, dim), size in self.sizes.items()}
