@@ -9,7 +9,7 @@ from tests.stored import command, folders, lit
 RUN = [
     "a mask in the order of the vector",
     "a wrong neutral element in masked lanes",
-    "a masked reduction of no dims without its accumulator",
+    "a masked contraction that widens, with its mask dropped",
     "a contraction that extends without the sign",
     "a scan that leaves out its own lane",
     "a gather with its mask dropped",

@@ -10,14 +10,12 @@ from prover.dialects.arith.elementwise import Elementwise
 from prover.dialects.arith.kinds import Kind
 from prover.dialects.vector.gathers import Gather
 from prover.dialects.vector.reductions import Accumulating, MaskedAccumulation
-from prover.dialects.vector.shapes import ShapeCast, vector_shape
+from prover.dialects.vector.shapes import vector_shape
 from prover.dialects.vector.transfers import TransferRead, TransferWrite
 from prover.ir import codecs
 from prover.ir.description import Attribute, Region, describes
-from prover.ir.graph import Builder
 from prover.ir.ops import Block, Op, Operands, Value
 from prover.ir.sizes import Along, Mirror, Rule, Sized, axes, each_dim
-from prover.ir.types import BOOL, VectorType
 
 
 @describes("vector.create_mask")
@@ -75,11 +73,7 @@ class Mask(Sized):
         if len(self.body.ops) < 2:
             return None
         *others, last = self.body.ops
-        assert isinstance(last, Accumulating)
-        builder = Builder(self.location)
-        mask = builder.value(ShapeCast, VectorType(last.nest.sizes, BOOL), self.mask, last.nest.sizes)
-        masked = replace(self, mask=mask, body=replace(self.body, ops=(last,)))
-        return Block((), (*others, *builder.ops, masked), self.results)
+        return Block((), (*others, replace(self, body=replace(self.body, ops=(last,)))), self.results)
 
     def size_rules(self) -> Iterator[Rule]:
         for pair in zip(self.body.yields, self.results, strict=True):

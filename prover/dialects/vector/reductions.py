@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from prover.dialects.arith.elementwise import Elementwise
 from prover.dialects.arith.kinds import FASTMATH_FLAGS
 from prover.dialects.vector.combining import StepBuilder, combiner, neutral
-from prover.dialects.vector.shapes import ShapeCast, remapped, vector_shape
+from prover.dialects.vector.shapes import remapped, vector_shape
 from prover.ir import affine, codecs, syntax
 from prover.ir.description import Attribute, describes
 from prover.ir.graph import Builder
@@ -123,18 +123,10 @@ class MultiReduction(Accumulating):
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:
         source = drawer.tensor("source")
-        element, kept = element_type(source.type), drawer.pick(range(rank(source) + bool(rank(source))))
+        element, kept = element_type(source.type), drawer.pick(range(rank(source)))
         dims = drawer.pick(list(combinations(range(rank(source)), rank(source) - kept)))
         acc = drawer.tensor("acc", element, kept) if kept else drawer.scalar("acc", element)
         return drawer.op(cls, [acc.type], source, acc, "add", dims)
-
-    def as_lowerable_ops(self) -> Block | None:
-        """MLIR 22 folds one of no dims to its source, without the accumulator. So it gets a dim of size 1."""
-        if self.dims:
-            return None
-        builder, shape = Builder(self.location), vector_shape(self.source.type)
-        source = builder.value(ShapeCast, VectorType((*shape, 1), self.element), self.source, (*shape, 1))
-        return Block((), (*builder.ops, replace(self, source=source, dims=(len(shape),))), self.results)
 
     def without_dims(self, edit: Narrowing) -> dict[str, Any]:
         return {"dims": renumbered(self.dims, edit.lost(self.source))}
@@ -143,6 +135,8 @@ class MultiReduction(Accumulating):
         return {"dims": with_twins(self.dims, twinned(self.source))}
 
     def why_unmodelled(self) -> str | None:
+        if not self.dims:
+            return f"a {self.name} of no dims is not modelled: MLIR folds it to its source, without the accumulator"
         if len(set(self.dims) & set(range(len(vector_shape(self.source.type))))) != len(self.dims):
             return f"a {self.name} of a dim that is repeated or does not exist is not modelled"
         return _why_not_combined(self, self.kind)
