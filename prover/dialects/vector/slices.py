@@ -46,6 +46,11 @@ class Extract(Sized):
     def size_rules(self) -> Iterator[Rule]:
         return _position_rules(self.source, self.results[0], len(self.position))
 
+    def why_unmodelled(self) -> str | None:
+        if len(self.position) == rank(self.source) and rank(self.results[0]):
+            return f"a {self.name} of one lane as a vector is not modelled; extract the scalar and broadcast it"
+        return None
+
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:
         source = drawer.tensor("source")
