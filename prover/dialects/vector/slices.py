@@ -47,8 +47,8 @@ class Extract(Sized):
         return _position_rules(self.source, self.results[0], len(self.position))
 
     def why_unmodelled(self) -> str | None:
-        if len(self.position) == rank(self.source) and rank(self.results[0]):
-            return f"a {self.name} of one lane as a vector is not modelled; extract the scalar and broadcast it"
+        if len(self.position) + rank(self.results[0]) != rank(self.source):
+            return f"a {self.name} that takes a scalar for a vector of one lane, or the reverse, is not modelled"
         return None
 
     @classmethod
