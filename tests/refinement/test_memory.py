@@ -105,3 +105,23 @@ _GET = "%g = memref.get_global @g : memref<i32>"
 )
 def test_what_is_not_modelled_is_unsupported(before, after, what):
     assert what in assert_verdict("unsupported", before or after, after).reason
+
+
+@pytest.mark.parametrize("ending", ["alloca() : {0}", "alloc() : {0}\nmemref.dealloc %r : {0}"])
+def test_a_tensor_without_contents_must_still_become_memory_that_is_alive(ending):
+    before = on_memory("() -> tensor<2xi32>", "%r = tensor.empty() : tensor<2xi32>", "return %r")
+    right, wrong = (
+        on_memory("() -> memref<2xi32>", "%r = memref." + ops.format("memref<2xi32>"), "return %r")
+        for ops in ("alloc() : {0}", ending)
+    )
+    assert_verdict("proved", before, right)
+    assert "memory that is gone" in assert_verdict("refuted", before, wrong).reason
+
+
+@pytest.mark.parametrize(("rows", "verdict"), [(1, "proved"), (2, "refuted")])
+def test_a_cast_may_misstate_only_the_stride_of_a_unit_dim(rows, verdict):
+    given, stated = (f"memref<{rows}x2xi32, strided<[{stride}, 1]>>" for stride in ("?", 2))
+    head = f"(%m: {given}) -> i32"
+    before = on_memory(head, f"%r = memref.load %m[%c0, %c1] : {given}", "return %r")
+    cast = f"%v = memref.cast %m : {given} to {stated}"
+    assert_verdict(verdict, before, on_memory(head, cast, f"%r = memref.load %v[%c0, %c1] : {stated}", "return %r"))

@@ -10,7 +10,7 @@ from prover.ir.ops import Block, Function, Operands
 class Observation:
     """What one result of a `Threaded` function stands for."""
 
-    kind: Literal["result", "owner", "positions", "sharing", "view", "buffer"]
+    kind: Literal["result", "life", "owner", "positions", "sharing", "view", "buffer"]
     # As the user knows it: `result 0`, `%out` or `@table`.
     subject: str
     # The number of the result that it is about, if any.
@@ -18,11 +18,12 @@ class Observation:
 
     @property
     def is_about_aliasing(self) -> bool:
-        return self.kind in ("owner", "positions", "sharing")
+        return self.kind in ("life", "owner", "positions", "sharing")
 
     def __str__(self) -> str:
         return {
             "result": "{}",
+            "life": "the buffer of {}",
             "owner": "the argument that {} aliases",
             "positions": "the place in its argument's buffer of {}",
             "sharing": "whether {} share a buffer",

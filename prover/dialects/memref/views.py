@@ -122,6 +122,12 @@ class Collapse(reshapes.Regrouping, ViewOp):
 
 @describes("memref.cast", "memref.memory_space_cast")
 class Cast(ViewOp):
+    @property
+    def strided_dims(self) -> list[int]:
+        """Those whose stride must be the stated one. That of a dim with a static size of 1 reaches no element."""
+        shapes = zip(static_shape(self.source.type), static_shape(self.results[0].type), strict=True)
+        return [dim for dim, both in enumerate(shapes) if 1 not in both]
+
     def size_rules(self) -> Iterator[Rule]:
         return each_dim(sizes.Same if self.name == "memref.cast" else sizes.Mirror, self.source, self.results[0])
 

@@ -38,7 +38,7 @@ def _result(op: Op, source: MemRef, layout: Layout, scope: Scope) -> list[Concre
     found = f"the view has sizes {list(layout.sizes)}, strides {list(layout.strides)} and offset {offset}"
     pairs = list(zip(static_shape(type_), layout.sizes, strict=True))
     if isinstance(op, views.Cast):
-        pairs += [(stated.offset, offset), *zip(stated.strides, layout.strides, strict=True)]
+        pairs += [(stated.offset, offset), *((stated.strides[at], layout.strides[at]) for at in op.strided_dims)]
     require(op, all(static in (None, actual) for static, actual in pairs), f"{found}, but its type is {type_}")
     # The verifier has worked these out. They differ from ours only in a dim of size 1 or an empty view.
     strides = tuple(

@@ -15,9 +15,9 @@ from prover.dialects.memref.boundary import (
     Positions,
     SameBuffer,
 )
-from prover.dialects.memref.buffers import GetGlobal
+from prover.dialects.memref.buffers import Alloc, GetGlobal
 from prover.dialects.memref.building import FormulaBuilder, tensor_of
-from prover.dialects.memref.formulas import all_of, any_of, at_most, either, equal, size_of
+from prover.dialects.memref.formulas import all_of, any_of, at_most, either, equal, size_of, smaller
 from prover.dialects.memref.layouts import is_row_major, static_layout
 from prover.dialects.memref.observations import Observation, Threaded
 from prover.dialects.memref.threaded import AssumeNoAlias, Wish
@@ -291,6 +291,12 @@ class _Closing:
                 self._observe(what, FinalContents, with_shape(tensor_of(value.type), shape), value)
             else:
                 self._observed.append((what, self._out.typed(value, with_shape(value.type, shape))))
+        mortal = after.aliases.freed_in(after.body).union(
+            op.results[0] for op in after.body.walk() if isinstance(op, Alloc) and op.is_on_stack
+        )
+        for (number, (old, value)), new in zip(results, after.body.yields, strict=True):
+            if is_memref(new) and not is_memref(old) and not mortal.isdisjoint(after.aliases.roots([new])):
+                self._observe_life(number, value)
         memrefs = [(number, old, value) for number, (old, value) in results if is_memref(old)]
         held = {one.values[0] for one in self._parameters}
         for number, old, value in memrefs:
@@ -300,6 +306,11 @@ class _Closing:
                 self._observe(Observation("positions", f"result {number}", number), Positions, type_, value)
         for (first, _, one), (second, _, other) in combinations(memrefs, 2):
             self._observe(Observation("sharing", f"results {first} and {second}", second), SameBuffer, BOOL, one, other)
+
+    def _observe_life(self, number: int, result: Value) -> None:
+        """A tensor may become any memory that is still alive. Contents that are poison or empty would not show it."""
+        owner = smaller(self._out.internal(Owner, [INDEX], result)[0], -1) if is_memref(result) else -1
+        self._observed.append((Observation("life", f"result {number}", number), self._out.index(owner)))
 
     def _observe_owner(self, number: int, memref: Value, before: Rights) -> None:
         """An argument that BEFORE may reuse for the result counts as new memory."""

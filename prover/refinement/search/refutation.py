@@ -87,6 +87,8 @@ def _aliasing(what: Observation, values: list[Scalar], pair: Pair, index: Index)
         return f"{what.subject} view {before} before, {after} after"
     if what.kind == "positions":
         return f"{what.subject} at {list(index)} is position {values[0]} of its buffer before, {values[1]} after"
+    if what.kind == "life":
+        return f"{what.subject} of AFTER is a view of memory that is gone"
     if what.result is None:
         return f"AFTER frees {what.subject}, and BEFORE does not"
     names = {None: "memory that is gone", -1: "new memory"} | dict(enumerate(one.name for one in declared(pair.before)))

@@ -180,6 +180,8 @@ class Wrapper:
         name, type_ = self._finals[what.subject] if what.result is None else self._results[what.result]
         if what.kind == "sharing":
             return self._is_same(self._results[int(what.subject.split()[1])], (name, type_))
+        if what.kind == "life":
+            return out.index(-1)
         if what.kind == "owner":
             found = out.index(-1)
             for number, view in self._views.items():

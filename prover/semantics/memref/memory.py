@@ -133,7 +133,8 @@ def _view_op(op: views.ViewOp, memory: Memory) -> None:
         view = _recovered(op, source, memory)
     else:
         view = derive(op, source, memory.out, memory.known)
-    memory.memrefs[op.results[0]] = as_type(view, op.results[0].type, memory.out, isinstance(op, views.Cast))
+    cast = op if isinstance(op, views.Cast) else None
+    memory.memrefs[op.results[0]] = as_type(view, op.results[0].type, memory.out, cast)
     if memory.is_before and hasattr(op, "sizes"):
         memory.out.internal(Hold, [], op.sizes, op.offsets if isinstance(op, views.Subview) else ())
 

@@ -1,6 +1,6 @@
 """A memref as a path from a buffer's tensor to its own elements, and what each view op makes of that path."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import singledispatch
 
@@ -141,19 +141,19 @@ def _steps_evenly(view: View, dims: Sequence[int], innermost: Number) -> Number:
     return any_of(is_empty(view.sizes), all_of(*each))
 
 
-def as_type(view: View, type_: Type, out: FormulaBuilder, checks_strides: bool = False) -> View:
-    """Only a cast needs `checks_strides`: MLIR's verifier works out the static strides of the other ops."""
+def as_type(view: View, type_: Type, out: FormulaBuilder, cast: views.Cast | None = None) -> View:
+    """Only a cast has its layout checked: MLIR's verifier works out the static strides of the other ops."""
     layout = static_layout(type_)
 
-    def stated(numbers: Sequence[Number], static: Sequence[int | None], role: str, checks: bool) -> Numbers:
-        for number, entry in zip(numbers, static, strict=True):
-            if checks and entry is not None:
-                out.require(equal(number, entry), f"{role} is the one that its type states")
+    def stated(numbers: Sequence[Number], static: Sequence[int | None], role: str, checked: Iterable[int]) -> Numbers:
+        for at in checked:
+            if (entry := static[at]) is not None:
+                out.require(equal(numbers[at], entry), f"{role} is the one that its type states")
         return tuple(number if entry is None else entry for number, entry in zip(numbers, static, strict=True))
 
-    sizes = stated(view.sizes, static_shape(type_), "each size", True)
-    (offset,) = stated([view.offset], [layout.offset], "the offset", checks_strides)
-    strides = stated(view.strides, layout.strides, "each stride", checks_strides)
+    sizes = stated(view.sizes, static_shape(type_), "each size", range(len(view.sizes)))
+    (offset,) = stated([view.offset], [layout.offset], "the offset", [0] if cast else [])
+    strides = stated(view.strides, layout.strides, "each stride", cast.strided_dims if cast else [])
     view = replace(view, sizes=sizes, offset=offset, strides=strides)
     if is_row_major(type_):
         out.require(_steps_evenly(view, range(len(sizes)), 1), "the result is contiguous, as its type states")
