@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from prover.algebra.recurrences import ITERATED
 from prover.algebra.terms import Node, subterms
 from prover.ir.ops import Op, Value
 from prover.refinement.cuts.dataflow import Dataflow
@@ -144,4 +145,6 @@ class _Closed:
 
 
 def _tensors_read(nodes: Iterable[Node]) -> set[int]:
-    return {term.data for term in subterms(*nodes, closed=()) if term.op in READS}
+    terms = subterms(*nodes, closed=())
+    in_loops = (_tensors_read(term.data.recurrence.nodes) for term in terms if term.op in ITERATED)
+    return {term.data for term in terms if term.op in READS}.union(*in_loops)

@@ -17,7 +17,7 @@ from prover.refinement.cuts.lemmas import Gap
 from prover.refinement.cuts.outline import Outline
 from prover.refinement.cuts.traces import Runs, run_both
 from prover.refinement.search.candidates import Candidate, Candidates
-from prover.refinement.search.comparison import Failure
+from prover.refinement.search.comparison import Failure, Replayer
 from prover.refinement.search.inputs import Input
 from prover.refinement.smt.solver import QUICK_STEPS, Solver
 from prover.workers import progress
@@ -26,6 +26,7 @@ from prover.workers import progress
 _WORK_FOR_A_SEARCH = 12_000_000_000
 # What an op costs besides its elements, in the same unit.
 _WORK_FOR_EACH_OP = 200_000
+_MAX_WORK_TO_RUN_EXACTLY = 20_000
 _MAX_GAPS, _MAX_SPOILT_ARGUMENTS, _TRIES_FOR_A_TIE = 3, 8, 8
 
 
@@ -72,8 +73,16 @@ class Trials:
     def _try(self, input_: Input) -> Runs:
         runs = self._run(input_)
         self.is_defined_somewhere |= runs.before.stop is None
-        self.failure = self.failure or differences.failure(runs, lambda skew: self._run(input_, skew))
+        if not self.failure and (found := differences.failure(runs, lambda skew: self._run(input_, skew))):
+            self.failure = None if self._rests_on_rounding(found, runs) else found
         return runs
+
+    def _rests_on_rounding(self, found: Failure, runs: Runs) -> bool:
+        """No skew undoes an overflow, or makes two numbers equal. Exact arithmetic does, where there is time for it."""
+        if not runs.before.may_regroup or runs.work > _MAX_WORK_TO_RUN_EXACTLY:
+            return False
+        replayer = Replayer(self._before.function, self._after.function, self._legality, lambda _: True)
+        return replayer.rests_on_rounding(found)
 
     def search_if_apart(self) -> None:
         """If the first runs differ by no more than rounding, a proof is unlikely, and other inputs may show more."""
