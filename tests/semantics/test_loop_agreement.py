@@ -87,7 +87,7 @@ class RandomLoop:
         elif kind == "advance":
             state[3] = self.emit(f"arith.addi {state[3]}, %c1 : index")
         elif kind == "if":
-            predicate, limit = self.rng.choice(["slt", "sge", "ne"]), self.rng.choice(["%p", "%n", "%c2"])
+            predicate, limit = self.rng.choice(["slt", "sge", "ne", "eq"]), self.rng.choice(["%p", "%n", state[3]])
             test = self.emit(f"arith.cmpi {predicate}, {at}, {limit} : index")
             self.region(
                 f"scf.if {test} -> ({TYPES})",

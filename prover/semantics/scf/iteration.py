@@ -159,6 +159,12 @@ class Iteration:
         """Made after the body has run, since the algebra bounds newer variables by older ones."""
         return [fresh("i", NATURAL) for _ in range(max(len(value.shape) for value in self.yielded.values()))]
 
+    @property
+    def own_variables(self) -> list[Term]:
+        """They stand for any iteration and any element, so no term outside of the loop may hold them."""
+        names = (slot.name for slot in (*self.values, *self.sizes.values()))
+        return [self.number.atoms[0], *names, *(at.atoms[0] for at in self._index)]
+
     def index(self, slot: Slot) -> list[Poly]:
         """Any element. All slots share these variables."""
         return self._index[: len(slot.initial.shape)]

@@ -14,7 +14,7 @@ from prover.algebra.intervals import NATURAL
 from prover.algebra.recurrences import Cell, Recurrence, Strand
 from prover.algebra.rewrite import close_fold
 from prover.algebra.substitution import Contents, Substitution, iterated
-from prover.algebra.terms import ZERO, Node, Poly, Term, fresh, fresh_condition
+from prover.algebra.terms import ZERO, LimitError, Node, Poly, Term, fresh, fresh_condition
 from prover.algebra.words import wrap
 from prover.semantics.scf import writers
 from prover.semantics.scf.iteration import Iteration, Slot, Trips, cell, rewritten
@@ -64,12 +64,17 @@ class Summary:
 
     def after(self, trips: Trips, facts: Facts) -> list[Symbolic]:
         """The carried values after the first of the loop's iterations, or after all."""
-        return self._iteration.assembled(lambda slot, index, known: self._element(slot, trips, index, known), facts)
 
-    def _element(self, slot: Slot, trips: Trips, index: Index, facts: Facts) -> Element:
-        if facts.normal(trips.count) == ZERO:
-            return slot.initial.at(index, facts)
-        return self._history(slot)(trips, index, facts)
+        def element(slot: Slot, index: Index, known: Facts) -> Element:
+            if known.normal(trips.count) == ZERO:
+                return slot.initial.at(index, known)
+            found = self._history(slot)(trips, index, known)
+            # One of these would pass for a single value in all iterations, and could make a false proof.
+            if any(not node.variables.isdisjoint(self._iteration.own_variables) for node in cell(found)):
+                raise LimitError("what a loop leaves could not be stated apart from its iterations")
+            return found
+
+        return self._iteration.assembled(element, facts)
 
     def _find_history(self, slot: Slot) -> History:
         iteration = self._iteration
@@ -99,7 +104,7 @@ class Summary:
         """A slot's step, with the history of all slots but its `own` put in."""
         earlier = Trips.of(self._iteration.number)
         others: dict[Term, Contents] = {
-            other.name: partial(lambda read, index, facts: cell(self._element(read, earlier, index, facts)), other)
+            other.name: partial(lambda read, index, facts: cell(self._history(read)(earlier, index, facts)), other)
             for other in self._iteration.inputs(slot)
             if other not in own
         }
