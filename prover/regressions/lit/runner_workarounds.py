@@ -4,15 +4,19 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from prover.dialects.arith.constants import Poison
 from prover.dialects.arith.elementwise import Elementwise
 from prover.dialects.linalg.pack import Pack, Tiling, Unpack
+from prover.dialects.memref.layouts import static_layout
+from prover.dialects.memref.views import Subview
 from prover.dialects.tensor.reshapes import Collapse, Expand
 from prover.dialects.tensor.slices import ExtractSlice, InsertSlice, Slice
 from prover.dialects.vector.shapes import vector_shape
+from prover.dialects.vector.transfers import TransferWrite
 from prover.ir import ops
-from prover.ir.types import TensorType, Type, VectorType, element_type, static_shape
+from prover.ir.types import MemRefType, TensorType, Type, VectorType, element_type, static_shape
 from prover.regressions.lit.listing import line_of
 
 _OPERAND = re.compile(r"%[\w.$-]+(?:#\d+)?")
@@ -100,6 +104,10 @@ def _obstacle(op: ops.Op) -> str | None:
         and len(shape) < len(op.sizes)
     ):
         return "MLIR's bufferization may drop the wrong unit dim of this slice"
+    if isinstance(op, Subview) and _has_ambiguous_dims(op):
+        return "MLIR's lowering may drop the wrong unit dim of this subview"
+    if isinstance(op, TransferWrite) and op.mask and isinstance(op.base.type, TensorType):
+        return "MLIR's bufferization may lose the lanes that this mask leaves alone"
     if isinstance(op, Elementwise) and op.kind == "select" and not isinstance(op.operands[0].type, TensorType):
         return None
     on_tensors = any(type(result.type) is TensorType for result in op.results)
@@ -108,10 +116,22 @@ def _obstacle(op: ops.Op) -> str | None:
     return None
 
 
+def _has_ambiguous_dims(op: Subview) -> bool:
+    """MLIR tells the dropped dims by their strides, and dynamic ones all look alike."""
+    type_ = op.results[0].type
+    shape = static_shape(type_)
+    return 1 in shape and len(shape) < len(op.sizes) and None in static_layout(type_).strides
+
+
 def _respell(op: ops.Op, definitions: str, call: str, out: Lines) -> None:
     names = _OPERAND.findall(call)
     if isinstance(op, Expand | Collapse):
         _reshape(op, definitions, names, out)
+    elif isinstance(op, Subview):
+        _reinterpreted(op, definitions, call, names[0], out)
+    elif isinstance(op, TransferWrite):
+        copy = out.define("copy", f"bufferization.alloc_tensor() copy({names[1]}) : {op.base.type}")
+        out.lines.append(f"{definitions} = {call.replace(f'{names[1]}[', f'{copy}[', 1)}")
     elif isinstance(op, Slice):
         _full_rank_slice(op, definitions, call, names, out)
     elif isinstance(op, Tiling):
@@ -157,6 +177,29 @@ def _full_rank_slice(op: Slice, result: str, call: str, names: list[str], out: L
         source = out.define("part", f"tensor.extract_slice {names[0]}{window} : {op.source.type} to {full}")
         kept = [numbers[dim] for dim in op.kept_dims(static_shape(part))]
         out.lines.append(f"{result} = {_reshaped(source, full, kept, part, out)}")
+
+
+def _reinterpreted(op: Subview, result: str, call: str, source: str, out: Lines) -> None:
+    assert isinstance(op.source.type, MemRefType)
+    offsets, sizes, steps = (
+        [entry if entry.startswith("%") else int(entry) for entry in entries.split(", ")]
+        for entries in re.findall(r"\[(.*?)\]", call)[:3]
+    )
+    parts, count, type_ = out.fresh("layout"), len(sizes), op.results[0].type
+    buffer = replace(op.source.type, shape=(), layout=None)
+    types = f"{op.source.type} -> {buffer}{', index' * (1 + 2 * count)}"
+    out.lines.append(f"{parts}:{2 + 2 * count} = memref.extract_strided_metadata {source} : {types}")
+    offset, outer = f"{parts}#1", [f"{parts}#{2 + count + dim}" for dim in range(count)]
+    for at, stride in zip(offsets, outer, strict=True):
+        offset = out.arith("addi", offset, out.arith("muli", at, stride))
+    kept, layout = op.kept_dims(static_shape(type_)), static_layout(type_)
+    strides = [
+        out.arith("muli", outer[dim], steps[dim]) if known is None else known
+        for dim, known in zip(kept, layout.strides, strict=True)
+    ]
+    lists = [offset if layout.offset is None else layout.offset], [sizes[dim] for dim in kept], strides
+    view = "offset: [{}], sizes: [{}], strides: [{}]".format(*(", ".join(map(str, each)) for each in lists))
+    out.lines.append(f"{result} = memref.reinterpret_cast {parts}#0 to {view} : {buffer} to {type_}")
 
 
 def _product(factors: list[int | str], out: Lines) -> int | str:
