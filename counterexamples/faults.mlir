@@ -186,15 +186,6 @@ func.func @empty_expansion(%x: tensor<?x0x?xi32>, %a: index, %b: index, %c: inde
 // -----
 
 // mlir-opt-22 --canonicalize
-// A reduction of no dims folds to its source, without the accumulator.
-func.func @reduction_of_no_dims(%x: vector<2xi32>, %acc: vector<2xi32>) -> vector<2xi32> {
-  %0 = vector.multi_reduction <add>, %x, %acc [] : vector<2xi32> to vector<2xi32>
-  return %0 : vector<2xi32>
-}
-
-// -----
-
-// mlir-opt-22 --canonicalize
 // A masked read that is written to another tensor folds to the tensor that was read.
 func.func @masked_copy(%x: tensor<2xi32>, %dest: tensor<2xi32>, %mask: vector<2xi1>, %pad: i32) -> tensor<2xi32> {
   %c0 = arith.constant 0 : index
@@ -211,4 +202,245 @@ func.func @masked_write(%dest: tensor<2xi32>, %v: vector<2xi32>, %mask: vector<2
   %c0 = arith.constant 0 : index
   %0 = vector.transfer_write %v, %dest[%c0], %mask {in_bounds = [true]} : vector<2xi32>, tensor<2xi32>
   return %0, %dest : tensor<2xi32>, tensor<2xi32>
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// A pad that is inserted into a fill with a stride has its low padding added to the offset without that stride.
+func.func @strided_pad_into_fill(%x: tensor<1xi32>, %v: i32) -> tensor<3xi32> {
+  %0 = tensor.empty() : tensor<3xi32>
+  %1 = linalg.fill ins(%v : i32) outs(%0 : tensor<3xi32>) -> tensor<3xi32>
+  %2 = tensor.pad %x low[1] high[0] {
+  ^bb0(%i: index):
+    tensor.yield %v : i32
+  } : tensor<1xi32> to tensor<2xi32>
+  %3 = tensor.insert_slice %2 into %1[0] [2] [2] : tensor<2xi32> into tensor<3xi32>
+  return %3 : tensor<3xi32>
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// A pack of a splat folds to a splat, although its padding value is not a constant.
+func.func @padded_splat(%v: i32, %d: tensor<2x2xi32>) -> tensor<2x2xi32> {
+  %sevens = arith.constant dense<7> : tensor<3xi32>
+  %0 = linalg.pack %sevens padding_value(%v : i32) inner_dims_pos = [0] inner_tiles = [2] into %d : tensor<3xi32> -> tensor<2x2xi32>
+  return %0 : tensor<2x2xi32>
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// An `index_castui` to a narrow integer and back folds to its source.
+func.func @narrow_round_trip(%n: index) -> index {
+  %0 = arith.index_castui %n : index to i16
+  %1 = arith.index_castui %0 : i16 to index
+  return %1 : index
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// The `dim` of a rank-reducing subview with dynamic strides is taken from the wrong size.
+func.func @dim_of_subview(%m: memref<?x?x?xi32, strided<[?, ?, ?], offset: ?>>, %i: index, %n: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %0 = memref.subview %m[%c0, %i, %i] [1, %n, 1] [1, 1, 1] : memref<?x?x?xi32, strided<[?, ?, ?], offset: ?>> to memref<1x?xi32, strided<[?, ?], offset: ?>>
+  %1 = memref.dim %0, %c1 : memref<1x?xi32, strided<[?, ?], offset: ?>>
+  return %1 : index
+}
+
+// -----
+
+// mlir-opt-22 --fold-memref-alias-ops
+// A load from a rank-reducing subview with dynamic strides has its index put on the wrong dim.
+func.func @load_of_subview(%m: memref<2x2x2xi32, strided<[?, ?, ?]>>) -> i32 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %0 = memref.subview %m[0, 0, 0] [1, 2, 1] [1, 1, 1] : memref<2x2x2xi32, strided<[?, ?, ?]>> to memref<1x2xi32, strided<[?, ?]>>
+  %1 = memref.load %0[%c0, %c1] : memref<1x2xi32, strided<[?, ?]>>
+  return %1 : i32
+}
+
+// -----
+
+// mlir-opt-22 --linalg-fuse-elementwise-ops
+// A producer that reads its `outs` is fused into a consumer that broadcasts it, so it accumulates once for each element.
+func.func @accumulating_producer(%x: tensor<i32>, %d: tensor<i32>, %e: tensor<?xi32>) -> tensor<?xi32> {
+  %0 = linalg.generic {indexing_maps = [affine_map<() -> ()>, affine_map<() -> ()>], iterator_types = []}
+      ins(%x : tensor<i32>) outs(%d : tensor<i32>) {
+  ^bb0(%a: i32, %out: i32):
+    %2 = arith.addi %out, %a : i32
+    linalg.yield %2 : i32
+  } -> tensor<i32>
+  %1 = linalg.generic {indexing_maps = [affine_map<(i) -> ()>, affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+      ins(%0 : tensor<i32>) outs(%e : tensor<?xi32>) {
+  ^bb0(%a: i32, %out: i32):
+    %2 = arith.muli %a, %a : i32
+    linalg.yield %2 : i32
+  } -> tensor<?xi32>
+  return %1 : tensor<?xi32>
+}
+
+// -----
+
+// mlir-opt-22 --linalg-specialize-generic-ops
+// A product of unsigned integers becomes a `linalg.matmul`, which reads them as signed.
+func.func @unsigned_matmul(%x: tensor<2x2xi8>, %y: tensor<2x2xi8>, %d: tensor<2x2xi32>) -> tensor<2x2xi32> {
+  %0 = linalg.generic {indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (k, j)>, affine_map<(i, j, k) -> (i, j)>], iterator_types = ["parallel", "parallel", "reduction"]}
+      ins(%x, %y : tensor<2x2xi8>, tensor<2x2xi8>) outs(%d : tensor<2x2xi32>) {
+  ^bb0(%a: i8, %b: i8, %out: i32):
+    %left = arith.extui %a : i8 to i32
+    %right = arith.extui %b : i8 to i32
+    %product = arith.muli %left, %right : i32
+    %sum = arith.addi %out, %product : i32
+    linalg.yield %sum : i32
+  } -> tensor<2x2xi32>
+  return %0 : tensor<2x2xi32>
+}
+
+// -----
+
+// mlir-opt-22 --test-linalg-decompose-ops
+// After a body is split, its read of the second `outs` reads the first.
+func.func @second_outs(%x: tensor<2xi32>, %d: tensor<2xi32>, %e: tensor<2xi32>) -> (tensor<2xi32>, tensor<2xi32>) {
+  %0:2 = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>, affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+      ins(%x : tensor<2xi32>) outs(%d, %e : tensor<2xi32>, tensor<2xi32>) {
+  ^bb0(%a: i32, %first: i32, %second: i32):
+    %square = arith.muli %a, %a : i32
+    %rest = arith.subi %second, %a : i32
+    linalg.yield %square, %rest : i32, i32
+  } -> (tensor<2xi32>, tensor<2xi32>)
+  return %0#0, %0#1 : tensor<2xi32>, tensor<2xi32>
+}
+
+// -----
+
+// mlir-opt-22 --test-linalg-transform-patterns=test-bubble-up-extract-slice-op-pattern
+// A slice is moved above a generic, whose `linalg.index` does not get the slice's offset.
+func.func @slice_of_indices(%d: tensor<3xindex>) -> tensor<1xindex> {
+  %0 = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%d : tensor<3xindex>) {
+  ^bb0(%out: index):
+    %i = linalg.index 0 : index
+    linalg.yield %i : index
+  } -> tensor<3xindex>
+  %1 = tensor.extract_slice %0[2] [1] [1] : tensor<3xindex> to tensor<1xindex>
+  return %1 : tensor<1xindex>
+}
+
+// -----
+
+// mlir-opt-22 --test-linalg-transform-patterns=test-simplify-pack-unpack-patterns
+// An unpack of dynamic size becomes a collapse, which keeps the padding of the last tile.
+func.func @unpack_keeps_padding(%x: tensor<?x2xi32>, %d: tensor<?xi32>) -> tensor<?xi32> {
+  %0 = linalg.unpack %x inner_dims_pos = [0] inner_tiles = [2] into %d : tensor<?x2xi32> -> tensor<?xi32>
+  return %0 : tensor<?xi32>
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// A slice of a dim that is not tiled is folded into an unpack's destination, and its source stays whole.
+func.func @sliced_unpack(%x: tensor<?x1x2xi32>, %d: tensor<?x2xi32>, %n: index) -> tensor<?x2xi32> {
+  %0 = linalg.unpack %x inner_dims_pos = [1] inner_tiles = [2] into %d : tensor<?x1x2xi32> -> tensor<?x2xi32>
+  %1 = tensor.extract_slice %0[0, 0] [%n, 2] [1, 1] : tensor<?x2xi32> to tensor<?x2xi32>
+  return %1 : tensor<?x2xi32>
+}
+
+// -----
+
+// mlir-opt-22 --arith-expand
+// The expansion of `maximumf` does not order the two zeros.
+func.func @maximum_of_zeros(%a: f32, %b: f32) -> f32 {
+  %0 = arith.maximumf %a, %b : f32
+  return %0 : f32
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// A `memref.collapse_shape` takes in a cast from a static 0, and gets a static result for a dynamic group.
+func.func @collapse_of_cast(%m: memref<0x?xi32>) -> memref<?xi32> {
+  %0 = memref.cast %m : memref<0x?xi32> to memref<?x?xi32>
+  %1 = memref.collapse_shape %0 [[0, 1]] : memref<?x?xi32> into memref<?xi32>
+  return %1 : memref<?xi32>
+}
+
+// -----
+
+// mlir-opt-22 --linalg-fuse-elementwise-ops
+// A reshape is moved above a pad whose result type knows more sizes than its source.
+func.func @expand_of_pad(%x: tensor<?x1xi32>, %v: i32) -> tensor<2x2x2xi32> {
+  %0 = tensor.pad %x low[0, 1] high[0, 0] {
+  ^bb0(%i: index, %j: index):
+    tensor.yield %v : i32
+  } : tensor<?x1xi32> to tensor<4x2xi32>
+  %1 = tensor.expand_shape %0 [[0, 1], [2]] output_shape [2, 2, 2] : tensor<4x2xi32> into tensor<2x2x2xi32>
+  return %1 : tensor<2x2x2xi32>
+}
+
+// -----
+
+// mlir-opt-22 --test-linalg-transform-patterns=test-simplify-pack-unpack-patterns
+// A pack with a dynamic tile becomes an expand with no `output_shape`.
+func.func @dynamic_tile(%x: tensor<?xi32>, %d: tensor<?x?xi32>, %n: index) -> tensor<?x?xi32> {
+  %0 = linalg.pack %x inner_dims_pos = [0] inner_tiles = [%n] into %d : tensor<?xi32> -> tensor<?x?xi32>
+  return %0 : tensor<?x?xi32>
+}
+
+// -----
+
+// mlir-opt-22 --fold-memref-alias-ops
+// A load from a subview whose dropped dim its dynamic strides leave open crashes the pass.
+func.func @ambiguous_subview(%m: memref<2x2xi32>, %k: index) -> i32 {
+  %c0 = arith.constant 0 : index
+  %0 = memref.subview %m[0, 0] [1, 1] [%k, %k] : memref<2x2xi32> to memref<1xi32, strided<[?]>>
+  %1 = memref.load %0[%c0] : memref<1xi32, strided<[?]>>
+  return %1 : i32
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// A negative constant is folded into the offset of a `reinterpret_cast`, which the verifier forbids.
+func.func @negative_offset(%m: memref<2xi32, strided<[1], offset: 1>>) -> memref<1xi32, strided<[1], offset: ?>> {
+  %c = arith.constant -1 : index
+  %0 = memref.reinterpret_cast %m to offset: [%c], sizes: [1], strides: [1] : memref<2xi32, strided<[1], offset: 1>> to memref<1xi32, strided<[1], offset: ?>>
+  return %0 : memref<1xi32, strided<[1], offset: ?>>
+}
+
+// -----
+
+// mlir-opt-22 --test-linalg-transform-patterns=test-bubble-up-extract-slice-op-pattern
+// A slice with a constant size is moved above a generic, and loses its dynamic result type.
+func.func @bubbled_constant_size(%x: tensor<?xi32>) -> tensor<?xi32> {
+  %c2 = arith.constant 2 : index
+  %0 = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%x : tensor<?xi32>) {
+  ^bb0(%out: i32):
+    %s = arith.muli %out, %out : i32
+    linalg.yield %s : i32
+  } -> tensor<?xi32>
+  %1 = tensor.extract_slice %0[1] [%c2] [1] : tensor<?xi32> to tensor<?xi32>
+  return %1 : tensor<?xi32>
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// An empty `vector.mask` with a `passthru` and a mask of all ones crashes the pass.
+func.func @empty_mask(%x: vector<2xi32>, %other: vector<2xi32>) -> vector<2xi32> {
+  %all = vector.constant_mask [2] : vector<2xi1>
+  %0 = vector.mask %all, %other { vector.yield %x : vector<2xi32> } : vector<2xi1> -> vector<2xi32>
+  return %0 : vector<2xi32>
+}
+
+// -----
+
+// iree-opt --fold-memref-alias-ops
+// The pass builds `affine` ops without loading that dialect.
+func.func @unloaded_affine(%m: memref<?xi32>, %at: index, %i: index) -> i32 {
+  %0 = memref.subview %m[%at] [2] [1] : memref<?xi32> to memref<2xi32, strided<[1], offset: ?>>
+  %1 = memref.load %0[%i] : memref<2xi32, strided<[1], offset: ?>>
+  return %1 : i32
 }

@@ -1,10 +1,14 @@
 """Writes this folder's findings anew with `--save`, and then their index. `make counterexamples` runs it."""
 
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from prover.compilers.run.compiler import BUNDLED_NAME
@@ -16,6 +20,7 @@ from prover.regressions.store import Stored, finding_folders, load
 
 HERE = Path(__file__).parent
 _ERROR, _FIRST_RANK = 2, 2
+_SEPARATOR = "// -----"
 _INTRODUCTION = """# Counterexamples
 
 `make counterexamples` writes this page and these folders; do not edit them. Each is a test, and
@@ -26,7 +31,7 @@ _INTRODUCTION = """# Counterexamples
 class Fault:
     """A chunk of `faults.mlir`: a comment with the command, one that says what is wrong, and a function."""
 
-    command: list[str]
+    command: tuple[str, ...]
     summary: str
     program: str
 
@@ -40,8 +45,10 @@ def function_name(program: str | None) -> str:
 
 
 def faults() -> list[Fault]:
-    chunks = (chunk.strip().split("\n", 2) for chunk in (HERE / "faults.mlir").read_text().split("// -----"))
-    return [Fault(command.split()[1:], summary.removeprefix("// "), program) for command, summary, program in chunks]
+    chunks = (chunk.strip().split("\n", 2) for chunk in (HERE / "faults.mlir").read_text().split(_SEPARATOR))
+    return [
+        Fault(tuple(command.split()[1:]), summary.removeprefix("// "), program) for command, summary, program in chunks
+    ]
 
 
 def unsound_entries() -> list[Rule]:
@@ -73,18 +80,33 @@ def _row(title: str, stored: Stored, *cells: str) -> str:
 
 def _saved(scratch: Path, command: str, *arguments: str, program: str = "") -> list[Stored]:
     root = Path(tempfile.mkdtemp(dir=scratch))
-    words = [sys.executable, "-m", "prover", command, "--save", str(root), *arguments]
+    words = [
+        sys.executable,
+        "-m",
+        "prover",
+        command,
+        "--jobs",
+        "1",
+        "--timeout",
+        "120",
+        "--save",
+        str(root),
+        *arguments,
+    ]
     if (run := subprocess.run(words, input=program, capture_output=True, text=True)).returncode == _ERROR:
         sys.exit(run.stderr)
     return list(map(load, finding_folders(root)))
 
 
-def _of_fault(scratch: Path, fault: Fault) -> Path:
-    compiler, *flags = fault.command
+def _of_command(scratch: Path, command: tuple[str, ...]) -> list[Path]:
+    """One run takes all the faults of a command, since starting costs more than most of them do."""
+    compiler, *flags = command
     named = ["--opt", compiler] * (compiler != BUNDLED_NAME)
-    for stored in _saved(scratch, "validate", "-", *named, "--", *flags, program=fault.program):
-        return stored.path
-    sys.exit(f"@{fault.function} no longer shows a fault of {compiler}")
+    programs = {fault.function: fault.program for fault in faults() if fault.command == command}
+    found = _saved(scratch, "validate", "-", *named, "--", *flags, program=f"\n{_SEPARATOR}\n".join(programs.values()))
+    for function in programs.keys() - {function_name(stored.finding.before) for stored in found}:
+        sys.exit(f"@{function} no longer shows a fault of {compiler}")
+    return [stored.path for stored in found]
 
 
 def _of_entry(scratch: Path, rule: Rule) -> Path:
@@ -100,10 +122,11 @@ def _of_entry(scratch: Path, rule: Rule) -> Path:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(os.cpu_count()) as threads:
         scratch = Path(name)
-        fresh = [_of_fault(scratch, fault) for fault in faults()]
-        fresh += [_of_entry(scratch, rule) for rule in unsound_entries()]
+        of_commands = threads.map(partial(_of_command, scratch), dict.fromkeys(fault.command for fault in faults()))
+        of_entries = threads.map(partial(_of_entry, scratch), unsound_entries())
+        fresh = [*chain.from_iterable(of_commands), *of_entries]
         for folder in list(finding_folders(HERE)):
             shutil.rmtree(folder)
         for folder in fresh:

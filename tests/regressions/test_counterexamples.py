@@ -44,10 +44,10 @@ def test_the_index_is_fresh_and_each_fault_and_unsound_entry_has_one_folder():
     assert (STORE / "README.md").read_text() == REGENERATE["index"](), STALE
 
 
-def test_the_manual_lists_no_more_faults_than_are_stored():
-    rows = re.findall(r"^\|.*\| `(?:refuted|invalid|crashed)`", (ROOT / "docs" / "faults.md").read_text(), re.MULTILINE)
-    current = [fault for fault in REGENERATE["faults"]() if fault.command[0] != "mlir-opt-19"]
-    assert 0 < len(rows) <= len(current), "add the new fault to counterexamples/faults.mlir"
+def test_the_manual_has_a_row_for_each_stored_fault_and_for_no_other():
+    tables = (ROOT / "docs" / "faults.md").read_text().partition("## What was searched")[0]
+    current = [fault.function for fault in REGENERATE["faults"]() if fault.command[0] != "mlir-opt-19"]
+    assert sorted(re.findall(r"^\| `(\w+)` \|", tables, re.MULTILINE)) == sorted(current)
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda stored: stored.path.name)
