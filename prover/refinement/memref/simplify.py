@@ -71,8 +71,8 @@ def _on_buffers(op: Op) -> OnBuffers:
         return tensors[-1]
 
     def in_region(block: Block) -> Block:
-        if writer := next((one for one in block.walk() if any(map(is_memref, written_by(one)))), None):
-            raise UnsupportedError(f"{writer.name} {_IN_A_BODY}", writer.location)
+        if other := next((one for one in block.walk() if any(map(is_memref, (*written_by(one), *one.results)))), None):
+            raise UnsupportedError(f"{other.name} {_IN_A_BODY}", other.location)
         inside = [value for inner in block.ops for value in captured_values(inner) if is_memref(value)]
         return rewritten(block, {value: contents(value) for value in dict.fromkeys(inside)}, _read_as_tensor)
 
