@@ -48,7 +48,8 @@ def bind(op: boundary.Bind, scope: Scope) -> list[Concrete]:
 def bind_buffer(op: boundary.BindBuffer, scope: Scope) -> list[Concrete]:
     contents = scope.tensor(op.contents)
     layout, whole = _callers_layout(op, scope.sizes(op, op.sizes), scope), Layout(0, contents.shape, (1,))
-    is_within = layout.span.stop * byte_size(op.results[0].type) <= contents.shape[0] * byte_size(op.contents.type)
+    # Bytes that fill no element of the buffer's type may follow the last one.
+    is_within = layout.span.stop * byte_size(op.results[0].type) // byte_size(op.contents.type) <= contents.shape[0]
     require(op, is_within, "it does not lie in its buffer")
     buffer = Buffer(contents.shape[0], element_type(op.contents.type), op.lease)
     buffer.write(whole, contents)

@@ -232,7 +232,9 @@ def _bind_buffer(op: boundary.BindBuffer, memory: Memory) -> None:
     view = memory.memrefs[root] = _first_view(root, buffer, op.sizes, op.layout)
     memory.memrefs[whole] = _first_view(whole, buffer, [extent], ())
     out.require(all_of(*(at_most(0, entry) for entry in (*op.sizes, *op.layout))), "its layout is not negative")
-    out.require(view.lies_within(times(extent, byte_size(whole.type) // byte_size(root.type))), "it lies in its buffer")
+    # A buffer of bytes may end in part of an element of the type that it is viewed as.
+    ratio = byte_size(whole.type) // byte_size(root.type)
+    out.require(view.lies_within(total(times(extent, ratio), ratio - 1)), "it lies in its buffer")
     if memory.is_before:
         out.internal(Hold, [], op.sizes, ())
     if op.layout:
