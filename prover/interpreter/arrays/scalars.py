@@ -101,7 +101,7 @@ def _integer_op(op: Elementwise, operands: Sequence[Lanes], target: ScalarType) 
 
 
 def _float_op(op: Elementwise, operands: Sequence[Lanes], target: ScalarType, monitor: Monitor) -> Lanes | None:
-    if op.rounding != "to_nearest_even" or (result := _float_result(op, operands, target)) is None:
+    if op.rounding != "to_nearest_even" or (result := _float_result(op, operands, target, monitor)) is None:
         return None
     if not op.flags:
         return with_error(op, result, monitor) if op.kind in _IN_DOUBLE or is_regrouped(op, monitor) else result
@@ -122,7 +122,7 @@ def is_regrouped(op: Elementwise, monitor: Monitor) -> bool:
     return monitor.legality.reassoc and op.kind in SUMS_AND_PRODUCTS
 
 
-def _float_result(op: Elementwise, operands: Sequence[Lanes], target: ScalarType) -> Lanes | None:
+def _float_result(op: Elementwise, operands: Sequence[Lanes], target: ScalarType, monitor: Monitor) -> Lanes | None:
     kind, source = op.kind, operands[0].type
     if kind in _ROUNDED:
         return Lanes.of_floats(target, _ROUNDED[kind](*(operand.floats for operand in operands)))
@@ -131,7 +131,7 @@ def _float_result(op: Elementwise, operands: Sequence[Lanes], target: ScalarType
     if kind == "cmpf":
         return _boolean(target, _compared(op.predicate, operands[0].floats, operands[1].floats))
     if kind in ("maximumf", "minimumf", "maxnumf", "minnumf"):
-        return _extreme(kind, operands[0], operands[1])
+        return _extreme(kind, operands[0], operands[1], monitor)
     if kind in ("extf", "truncf") and (source.name, target.name) != ("f64", "bf16"):
         return Lanes.of_floats(
             target, operands[0].floats.astype("f4" if source.width < 32 else f"f{source.width // 8}")
@@ -170,15 +170,16 @@ def _compared(predicate: str, a: Array, b: Array) -> Array:
     return related | unordered if predicate[0] == "u" else related & ~unordered
 
 
-def _extreme(kind: str, first: Lanes, second: Lanes) -> Lanes | None:
+def _extreme(kind: str, first: Lanes, second: Lanes, monitor: Monitor) -> Lanes:
     a, b, is_max = first.floats, second.floats, kind.startswith("max")
-    ties = (a == b) & (first.bits != second.bits)
+    zeros = (a == b) & (first.bits != second.bits)
     if kind.endswith("numf"):
-        # Which of +0 and -0 these pick is open.
         chosen = numpy.where(numpy.isnan(b) | ((a > b) if is_max else (a < b)), a, b)
-        return None if ties.any() else Lanes.of_floats(first.type, chosen)
-    chosen = (numpy.maximum if is_max else numpy.minimum)(a, b)
-    return Lanes.of_floats(first.type, numpy.where(ties, 0.0 if is_max else -0.0, chosen))
+        # Which of +0 and -0 these pick is open.
+        is_positive = not zeros.any() or monitor.error_direction() >= 0
+    else:
+        chosen, is_positive = (numpy.maximum if is_max else numpy.minimum)(a, b), is_max
+    return Lanes.of_floats(first.type, numpy.where(zeros, 0.0 if is_positive else -0.0, chosen))
 
 
 def with_error(op: Elementwise, result: Lanes, monitor: Monitor) -> Lanes:

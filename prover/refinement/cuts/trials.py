@@ -122,10 +122,8 @@ class Trials:
         larger = self._modest(samples.shapes_of(self._types, 9))
         for seed, (input_, kinds) in enumerate(product((base, larger), (("float",), ("float", "integer"))), 1):
             yield samples.coarse(input_, seed, kinds)
-        for seed in range(
-            _TRIES_FOR_A_TIE if "float" not in {element_type(type_).kind for type_ in self._types} else 0
-        ):
-            yield samples.coarse(larger, seed, ("integer",))
+        if all(element_type(type_).kind != "float" for type_ in self._types):
+            yield from (samples.coarse(larger, seed, ("integer",)) for seed in range(_TRIES_FOR_A_TIE))
         positions = self._after.arguments_behind(value for gap in gaps for value in self._suspects(gap))
         positions += self._before.arguments_behind(gap.region.before.root for gap in gaps if gap.region)
         yield from samples.awkward(
