@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -111,3 +112,10 @@ def test_a_crash_is_stored_without_after(tmp_path):
     assert command("replay", folder, "--opt", fixed).exit_code == 0
     dying = script(tmp_path / "dying", "kill -SEGV $$")
     assert [lit(folder, "test.mlir", tmp_path, mlir_opt=opt)[folder.name] for opt in (dying, fixed)] == [False, True]
+
+
+def test_the_test_of_a_program_that_needs_linking_checks_its_ops(tmp_path):
+    callee = "\n" + SAME.replace("@f", "private @g")
+    calling = SAME.replace("return %x", f"%r = func.call @g(%x) : ({V}) -> {V}\nreturn %r")
+    folder = saved(tmp_path, calling + callee, DOUBLED + callee, "--inline")
+    assert re.search(r"CHECK:.*call @g", (folder / "test.mlir").read_text())

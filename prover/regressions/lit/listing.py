@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from prover.ir import ops
-from prover.ir.source import Chunk
-from prover.mlir.reader import read_functions
+from prover.ir import modules, ops
+from prover.mlir.modules import read_module
 
 SSA_NAME = re.compile(r"%[\w.$-]+")
 _ALIAS = re.compile(r"^([#!][\w$]+) = (.*)\n", re.MULTILINE)
@@ -52,14 +51,14 @@ def line_of(location: str) -> int:
 
 
 def listing(text: str, function: str) -> Listing | None:
-    """`text` is in custom form and without locations, as MLIR prints it. None if the function is not modelled."""
+    """`text` is in custom form and without locations, as MLIR prints it. None unless the function has one block."""
     text = without_aliases(text)
-    definition = read_functions(Chunk("", text)).get(function)
-    if definition is None or not isinstance(definition.content, ops.Function):
+    found = modules.functions(read_module(text).op).get(function)
+    if found is None or not modules.has_one_block(found):
         return None
-    lines, body = [line.strip() for line in text.split("\n")], definition.content.body
-    header, starts = line_of(definition.location), [line_of(op.location) for op in body.ops]
+    lines, body = [line.strip() for line in text.split("\n")], found.blocks[0]
+    header, starts = line_of(found.location), [line_of(op.location) for op in body.ops]
     end = next(at for at in range(max(starts, default=header), len(lines)) if re.match(r"(\w+\.)?return\b", lines[at]))
     bounds = zip([*body.ops, None], [*starts, end], [*starts, end, end + 1][1:], strict=True)
     statements = tuple(Statement(op, tuple(lines[start:stop])) for op, start, stop in bounds)
-    return Listing(definition.content, lines[header], statements)
+    return Listing(ops.Function(function, found.location, body), lines[header], statements)

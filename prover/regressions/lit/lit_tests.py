@@ -36,7 +36,10 @@ def contents(finding: Finding) -> tuple[Finding, dict[str, str], list[str]]:
         except NotRunnableError as error:
             notes.append(f"it has no run.mlir, since {error}")
     if finding.before is not None and finding.origin.flags:
-        tests["test.mlir"] = pass_test(finding, undefined_op)
+        if test := pass_test(finding, undefined_op):
+            tests["test.mlir"] = test
+        else:
+            notes.append("it has no test.mlir, since its functions cannot be listed op by op")
     return finding, tests, notes
 
 

@@ -28,12 +28,17 @@ _ANY_VALUE = "%{{[^ ,]+}}"
 _ORDERLY_ERROR = [("CHECK", "error:"), ("CHECK-NOT", "Stack dump")]
 
 
-def pass_test(finding: Finding, undefined_op: int | None) -> str:
-    """`undefined_op` is the position in AFTER's own block of the op that is undefined, or that holds it."""
+def pass_test(finding: Finding, undefined_op: int | None) -> str | None:
+    """`undefined_op` is the position in AFTER's own block of the op that is undefined, or that holds it.
+
+    None if no checks can be written that the wrong output fails.
+    """
     assert finding.before is not None
     # A program that cannot even be taken apart may crash a verifier, which once fixed will reject it.
     may_be_rejected = finding.verdict is Verdict.CRASHED and finding.function is None
     checks = _ORDERLY_ERROR if may_be_rejected else _checks(finding, undefined_op)
+    if not checks:
+        return None
     flags = [flag for flag in finding.origin.flags if not flag.lstrip("-").startswith("mlir-print-")]
     # Maps then stand in their ops, where checks can see them.
     flags += ["--mlir-print-local-scope"] * any("affine_" in pattern or "#" in pattern for _, pattern in checks)
@@ -64,14 +69,14 @@ def _purpose(finding: Finding) -> str:
 def _checks(finding: Finding, undefined_op: int | None) -> list[Check]:
     before = _listing(finding.before, finding.function)
     if before is None:
-        return _labels(finding.before or "")
+        return [] if finding.counterexample else _labels(finding.before or "")
     after = _listing(finding.after, finding.function, as_it_stands=finding.origin.compiler is not None)
     if finding.origin.compiler is None:
         options = _must_not_fold(before)
     elif finding.counterexample and after:
         options = _must_not_print(before, after, finding.counterexample.result or 0, undefined_op)
     else:
-        return [_label(before.header), ("CHECK", "return")]
+        return [] if finding.counterexample else [_label(before.header), ("CHECK", "return")]
     # From the most readable to the most exact.
     for checks in options:
         if _passes(checks, before.text) and not (after and _passes(checks, after.text)):
@@ -93,7 +98,7 @@ def _label(header: str) -> Check:
 
 
 def _labels(text: str) -> list[Check]:
-    """For a program that is not modelled. That the compiler gets through it is the whole test."""
+    """For a program that cannot be read. That the compiler gets through it is the whole test."""
     header = re.search(r"\.func\s+(?:public\s+)?@.*", without_aliases(as_input(text)))
     return [_label(header[0] if header else ""), ("CHECK", "}")]
 
