@@ -13,6 +13,9 @@ from prover.ir.sizes import Axis, Entry, Rule, Sized, Slot
 from prover.ir.types import static_shape, with_shape
 
 Size = int | None
+# An edit may leave an op that does not verify, such as one that has lost a dim which it cannot do without. A
+# description counts on the verifier, and fails on such an op in one of these ways.
+MISFITS = (IndexError, ValueError, TypeError)
 
 
 class OpEntry(NamedTuple):

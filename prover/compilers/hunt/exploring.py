@@ -16,6 +16,7 @@ from prover.compilers.validate.checking import examine, examine_generated
 from prover.compilers.validate.failures import REJECTED, first_error
 from prover.compilers.validate.results import Trial
 from prover.generate.shrink.edits import is_transform_script
+from prover.generate.slots import MISFITS
 from prover.generate.vary.variations import varied
 from prover.ir import modules
 from prover.ir.ops import Op, UnsupportedError
@@ -84,9 +85,9 @@ def explore(lane: Lane, count: int, options: Options) -> tuple[Lane, Tally, list
     for parent in random.choices(parents, weights, k=3 * count):
         if tally.made == count:
             break
-        text, steps = _varied(parent, random)
-        with suppress(ReadError, UnsupportedError):
-            tally.made += 1
+        tally.made += 1
+        with suppress(ReadError, UnsupportedError, *MISFITS):
+            text, steps = _varied(parent, random)
             text = custom_form(text, lane.seed.text, has_aliases=False)
             if (key := crc32(text.encode())) in seen:
                 tally.made -= 1

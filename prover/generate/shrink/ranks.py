@@ -7,7 +7,7 @@ from typing import Any
 
 from prover.dialects.arith.constants import Constant
 from prover.generate.shrink.sizes import Resizing
-from prover.generate.slots import OpEntry, Place, placed_rules, with_ops_changed
+from prover.generate.slots import MISFITS, OpEntry, Place, placed_rules, with_ops_changed
 from prover.ir import sizes
 from prover.ir.graph import Builder, defined_values, rewritten
 from prover.ir.ops import Block, Op, Value
@@ -77,11 +77,9 @@ class Narrowing:
                 self._values[value] = replace(value, type=with_shape(value.type, kept))
         body = rewritten(body, self._values)
         try:
-            resizing = Resizing(replace(body, ops=(*self._constants.ops, *body.ops)))
-        except (IndexError, ValueError):
-            # Some op has lost a dim that it cannot do without, and its rules no longer fit it.
+            return Resizing(replace(body, ops=(*self._constants.ops, *body.ops))).settled()
+        except MISFITS:
             raise CannotEditError from None
-        return resizing.settled()
 
     def _narrowed(self, op: Op) -> Op:
         if not isinstance(op, Sized) or not any(map(self.lost, (*op.reads, *op.results))):
