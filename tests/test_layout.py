@@ -1,9 +1,12 @@
 import ast
+import re
 import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
+
+import networkx
 
 ROOT = Path(__file__).parent.parent
 # A package may import only those after it.
@@ -45,6 +48,26 @@ def test_imports_point_down():
         allowed = set(LAYERS[position:]) - FORBIDDEN.get(layer, set())
         for path in (ROOT / "prover" / layer).rglob("*.py"):
             assert set(imported_packages(path)) <= allowed, path
+
+
+def test_no_modules_import_each_other():
+    """An import inside a function counts too."""
+    paths = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in ROOT.glob("prover/*/**/*.py")}
+    graph = networkx.DiGraph()
+    for module, path in paths.items():
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom):
+                named = {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+                graph.add_edges_from((module, other) for other in named & paths.keys())
+    assert graph.number_of_edges() > len(paths)
+    assert [circle for circle in networkx.strongly_connected_components(graph) if len(circle) > 1] == []
+
+
+def test_one_package_touches_the_bindings():
+    users = [
+        path for path in ROOT.glob("prover/**/*.py") if re.search(r"^\s*(from|import) iree", path.read_text(), re.M)
+    ]
+    assert {path.parent.name for path in users} == {"mlir"}
 
 
 def modules_loaded_by(*arguments):
