@@ -42,6 +42,10 @@ class Substitution(Rewriter):
     def _touches(self, term: Term) -> bool:
         return self._reads(term) or super()._touches(term)
 
+    def _stays(self, term: Term) -> bool:
+        """What is known of a carried value may be about another iteration."""
+        return not self._reads(term) and super()._stays(term)
+
     def _where(self, condition: Term) -> "Substitution":
         facts = self._known.assume(condition)
         if facts not in self._arms:
