@@ -118,4 +118,4 @@ def test_the_test_of_a_program_that_needs_linking_checks_its_ops(tmp_path):
     callee = "\n" + SAME.replace("@f", "private @g")
     calling = SAME.replace("return %x", f"%r = func.call @g(%x) : ({V}) -> {V}\nreturn %r")
     folder = saved(tmp_path, calling + callee, DOUBLED + callee, "--inline")
-    assert re.search(r"CHECK:.*call @g", (folder / "test.mlir").read_text())
+    assert re.search(r"CHECK: .* = call", (folder / "test.mlir").read_text())
