@@ -34,6 +34,8 @@ class External(Op):
     label: str
     # A resource's name means nothing outside its file, so one that only AFTER has may be made of BEFORE's.
     is_resource: bool
+    # The function that it stands in, unless that is the one being checked.
+    callee: str = ""
 
 
 class Constants:
@@ -42,9 +44,11 @@ class Constants:
     def __init__(self, symbols: Symbols) -> None:
         self._symbols = symbols
         self._globals: dict[str, Value | None] = {}
+        self._callee = ""
         self.hoisted: list[Op] = []
 
-    def resolved(self, block: Block) -> Block:
+    def resolved(self, block: Block, callee: str = "") -> Block:
+        self._callee = callee
         values: dict[Value, Value] = {}
         pruned = self._without_constants(block, values)
         return rewritten(pruned, values) if values else pruned
@@ -111,7 +115,9 @@ class Constants:
             if not isinstance(type_, TensorType) or text[resource.end() :] != f" : {type_}":
                 return None
             data = self._symbols.resources.get(resource[1])
-            return self._hoist(External, op, resource[0], True) if data is None else self._weight(data, op)
+            return (
+                self._hoist(External, op, resource[0], True, self._callee) if data is None else self._weight(data, op)
+            )
         form = Opaque("arith.constant", op.location, (replace(op.results[0]),), properties={"value": text})
         if isinstance(constant := _lifted(form), Constant):
             return self._hoist(Constant, op, constant.elements)

@@ -20,9 +20,14 @@ def with_externals_as_arguments(
     """Also what may rule out an input on which they differ. Raises `UnsupportedError`.
 
     Elided constants of one type look alike. To a compiler whose input had them so, they are one. Otherwise they may
-    have been any, and only their order pairs them.
+    have been any, and only their callees and their order pair them.
     """
-    old, new = _keys(before, is_input), _keys(after, is_input)
+    sides = [[op for op in side.body.ops if isinstance(op, External)] for side in (before, after)]
+    # Calls may change places. Their order is all there is to go by only once a pass has inlined or outlined.
+    callees = [{op.callee for op in ops if op.label == ELIDED} for ops in sides]
+    if callees[0] == callees[1]:
+        sides = [sorted(ops, key=lambda op: op.callee) for ops in sides]
+    old, new = (_keys(ops, is_input) for ops in sides)
     if not old and not new:
         return before, after, None
     known, kept = set(old.values()), set(new.values())
@@ -54,14 +59,13 @@ def may_have_folded_a_resource(before: Function, after: Function) -> bool:
     return any(type_ in types for type_, _ in new - old)
 
 
-def _keys(function: Function, is_input: bool) -> dict[External, _Key]:
+def _keys(ops: list[External], is_input: bool) -> dict[External, _Key]:
     keys: dict[External, _Key] = {}
     counts: dict[Type, int] = defaultdict(int)
-    for op in function.body.ops:
-        if isinstance(op, External):
-            type_ = op.results[0].type
-            keys[op] = (op.label, type_, counts[type_]) if op.label == ELIDED else (op.label, None, 0)
-            counts[type_] += op.label == ELIDED and not is_input
+    for op in ops:
+        type_ = op.results[0].type
+        keys[op] = (op.label, type_, counts[type_]) if op.label == ELIDED else (op.label, None, 0)
+        counts[type_] += op.label == ELIDED and not is_input
     return keys
 
 

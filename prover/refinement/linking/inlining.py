@@ -52,7 +52,7 @@ class _Inliner:
         if len(self._stack) == limits.MAX_CALL_DEPTH:
             raise UnsupportedError(f"calls are nested past the limit of {limits.MAX_CALL_DEPTH}", op.location)
         if callee not in self._bodies:
-            self._bodies[callee] = self.constants.resolved(callee.blocks[0])
+            self._bodies[callee] = self.constants.resolved(callee.blocks[0], modules.symbol(callee))
         template = self._bodies[callee]
         self._stack.append(callee)
         body = self.block(cloned(template, dict(zip(template.arguments, op.reads, strict=True))), values)
