@@ -13,7 +13,7 @@ from prover.ir.ops import Function, UnsupportedError
 from prover.ir.types import INDEX
 from prover.refinement import overflow
 from prover.refinement.loops.crossing import NO_RULE, across_tiles, fits_no_rule
-from prover.refinement.loops.reading import has_loops, with_loops
+from prover.refinement.loops.reading import has_loops, nest_depth, with_loops
 from prover.refinement.loops.trials import Trials
 from prover.refinement.obligations import Obligation, Problem
 from prover.refinement.prove.fastmath import readings
@@ -25,6 +25,7 @@ from prover.refinement.smt.integers import IntegerEncoding
 from prover.refinement.smt.solver import Query, Solver
 
 _MAX_SMALL_TERMS, _MAX_SMALL_HEIGHT = 100, 2
+_DEEP_NEST = 4
 ADVICE = "try a larger --timeout, or split the rewrite into smaller steps"
 _REORDERED = (
     "a float reduction is only reordered, which changes its rounding; "
@@ -134,9 +135,11 @@ class Attempt:
         self._left: list[Obligation] = []
         self._trials = Trials(problem, self.search.replayer) if has_loops(problem.before, problem.after) else None
         self._failed: dict[tuple[int, bool], Prover] = {}
-        self._refutation: Failure | None = None
+        # The terms of a deep nest that has gone wrong can take long even to build.
+        is_deep = nest_depth(problem.after.body) >= _DEEP_NEST
+        self._refutation = self._trials.failure if self._trials and is_deep else None
         try:
-            self._left.extend(problem.obligations())
+            self._left.extend(() if self._refutation else problem.obligations())
         except UnsupportedError:
             # An obligation that comes before what is not modelled may fail all the same.
             if not isinstance(found := self.discharge(thorough=False), Failure):

@@ -7,15 +7,20 @@ from prover.algebra.facts import Facts
 from prover.algebra.terms import Term
 from prover.dialects.scf.loops import For
 from prover.dialects.scf.parallel import Forall, Parallel, is_order_free
-from prover.ir.ops import Function
+from prover.ir.ops import Block, Function
 from prover.refinement.prove.goals import connected
 from prover.refinement.smt.integers import IntegerEncoding
 from prover.refinement.smt.solver import QUICK_STEPS, Query, Solver
 from prover.semantics.reading import Reading
 
 
+def nest_depth(block: Block) -> int:
+    inner = ((op, nested) for op in block.ops for nested in op.blocks)
+    return max((isinstance(op, For | Forall | Parallel) + nest_depth(nested) for op, nested in inner), default=0)
+
+
 def has_loops(*functions: Function) -> bool:
-    return any(isinstance(op, For | Forall | Parallel) for function in functions for op in function.body.walk())
+    return any(nest_depth(function.body) for function in functions)
 
 
 def with_loops(reading: Reading, after: Function, solver: Solver) -> Reading:
