@@ -16,6 +16,7 @@ from prover.folders.dsl.operations import Operation
 from prover.folders.dsl.signatures import described
 from prover.folders.dsl.symbols import Undecided, every
 from prover.folders.match.application import Application, Match, Replacement, apply_folder
+from prover.ir.ops import UnsupportedError
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options
 
@@ -184,6 +185,6 @@ class Judge:
                     before, after = readable(example.before), readable(example.after)
                     reason = "the guard says no, and the replacement is sound"
                     return self._tally.keep(Instance(verdict=Verdict.PROVED, reason=reason, before=before, after=after))
-        except (Undecided, LimitError):
+        except (Undecided, LimitError, UnsupportedError):
             # The folder is no less sound for it.
             return None
