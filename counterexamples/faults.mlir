@@ -444,3 +444,13 @@ func.func @unloaded_affine(%m: memref<?xi32>, %at: index, %i: index) -> i32 {
   %1 = memref.load %0[%i] : memref<2xi32, strided<[1], offset: ?>>
   return %1 : i32
 }
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// An extract from a shuffle of 0-D vectors crashes the pass.
+func.func @extract_of_shuffle(%x: vector<i32>, %y: vector<i32>) -> i32 {
+  %0 = vector.shuffle %x, %y [0, 1, 1] : vector<i32>, vector<i32>
+  %1 = vector.extract %0[0] : i32 from vector<3xi32>
+  return %1 : i32
+}

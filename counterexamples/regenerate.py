@@ -80,19 +80,7 @@ def _row(title: str, stored: Stored, *cells: str) -> str:
 
 def _saved(scratch: Path, command: str, *arguments: str, program: str = "") -> list[Stored]:
     root = Path(tempfile.mkdtemp(dir=scratch))
-    words = [
-        sys.executable,
-        "-m",
-        "prover",
-        command,
-        "--jobs",
-        "1",
-        "--timeout",
-        "120",
-        "--save",
-        str(root),
-        *arguments,
-    ]
+    words = [sys.executable, "-m", "prover", command, "--jobs", "1", "--save", str(root), *arguments]
     if (run := subprocess.run(words, input=program, capture_output=True, text=True)).returncode == _ERROR:
         sys.exit(run.stderr)
     return list(map(load, finding_folders(root)))
