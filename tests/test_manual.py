@@ -17,9 +17,10 @@ def _commands(page):
     return [shlex.split(line, comments=True)[1:] for line in lines]
 
 
-@pytest.mark.parametrize(("page", "statuses"), [("README.md", [0, 0, 0, 0, 1, 1]), ("docs/rewriting.md", [0, 0])])
+@pytest.mark.parametrize(("page", "statuses"), [("README.md", [1, 1, 0, 0, 1, 1, 0]), ("docs/rewriting.md", [0, 0])])
 def test_the_commands_run_as_written(page, statuses, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for folder in ("examples", "tests/models", "tests/seeds"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
     assert [command(*words).exit_code for words in _commands(page)] == statuses
 
