@@ -19,7 +19,8 @@ from tests.support import function, generic
 
 ROWS = "tensor<4x3xf32>"
 SEED = function(
-    f"(%x: tensor<8x2x6xf32>, %out: {ROWS}, %at: index, %v: f32, %free: tensor<?xf32>) -> (tensor<13xf32>, tensor<?xf32>)",
+    f"(%x: tensor<8x2x6xf32>, %out: {ROWS}, %at: index, %v: f32, %free: tensor<?xf32>)"
+    " -> (tensor<13xf32>, tensor<?xf32>)",
     "%s = tensor.extract_slice %x[%at, 0, 1] [4, 1, 3] [1, 1, 1] : tensor<8x2x6xf32> to tensor<4x1x3xf32>",
     f"%c = tensor.collapse_shape %s [[0, 1], [2]] : tensor<4x1x3xf32> into {ROWS}",
     "%two = arith.constant 2.0 : f32",
@@ -32,7 +33,8 @@ SEED = function(
         "yield %m",
     ),
     f"%flat = tensor.collapse_shape %g [[0, 1]] : {ROWS} into tensor<12xf32>",
-    "%r = tensor.pad %flat low[1] high[0] { ^bb0(%i: index): tensor.yield %v : f32 } : tensor<12xf32> to tensor<13xf32>",
+    "%r = tensor.pad %flat low[1] high[0] { ^bb0(%i: index): tensor.yield %v : f32 }"
+    " : tensor<12xf32> to tensor<13xf32>",
     "return %r, %free",
 )
 # What some variation of the seed must then hold.
