@@ -5,7 +5,8 @@ import time
 from dataclasses import replace
 
 from prover.algebra.terms import LimitError, term_scope
-from prover.ir.assumptions import Legality, in_words, names
+from prover.dialects.cf import Assert
+from prover.ir.assumptions import Assumption, Legality, in_words, names
 from prover.ir.ops import UnsupportedError
 from prover.refinement.cuts.kinds import is_deep
 from prover.refinement.linking.verdicts import around_unknown_ops
@@ -76,7 +77,9 @@ def _decide(pair: Pair, options: Options, solver: Solver) -> Outcome:
 
 
 def _proved(pair: Pair, proof: Proof) -> Outcome:
-    assumes = (*proof.assumes, *pair.assumes)
+    # A proof does not look at each body, so it cannot tell whether there is an assertion in one.
+    asserts = any(isinstance(op, Assert) for op in pair.before.body.walk())
+    assumes = (*proof.assumes, *pair.assumes, *[Assumption.ASSERTS_HOLD] * asserts)
     reason = "for all sizes and values" + in_words(assumes)
     outcome = plain_outcome(pair.chunk, pair.name, Verdict.PROVED, reason, pair.location)
     return replace(outcome, result=replace(outcome.result, assumes=names(assumes)))

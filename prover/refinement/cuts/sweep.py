@@ -4,8 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from prover.algebra.terms import LimitError
-from prover.dialects.cf import Assert
-from prover.ir.assumptions import Assumption, IndexOverflow, Legality
+from prover.ir.assumptions import IndexOverflow, Legality
 from prover.ir.graph import captured_values, cloned, defined_values
 from prover.ir.ops import Function, Op, Value
 from prover.refinement.cuts.dataflow import Dataflow
@@ -95,7 +94,7 @@ class _Sweep:
             attempt = self._attempt(twins, outline.models_overflow)
         if attempt.gaps:
             attempt = _Attempt(finest, finest.gaps(thorough=True, stops_early=False))
-        return _open(attempt.lemmas) if attempt.gaps else self._proof(attempt.lemmas)
+        return _open(attempt.lemmas) if attempt.gaps else Proof(attempt.lemmas.assumptions())
 
     def _attempt(self, twins: Twins, models_overflow: bool, is_finest: bool = False) -> _Attempt:
         """The whole proof keeps to one way of reading BEFORE. Where none will do, these are the gaps of the last."""
@@ -122,11 +121,6 @@ class _Sweep:
         ops = [op for op in self._after.function.body.ops if op.location == gap.obligation.location]
         _, leaves = self._after.cone([value for op in ops for value in captured_values(op)], outline.cuts)
         return [value for value in (*leaves, *(result for op in ops for result in op.results)) if value in outline.cuts]
-
-    def _proof(self, lemmas: Lemmas) -> Proof:
-        # An assertion in a body that AFTER repeats is never looked at.
-        has_assertions = any(isinstance(op, Assert) for op in self._before.function.body.walk())
-        return Proof(lemmas.assumptions() | ({Assumption.ASSERTS_HOLD} if has_assertions else set()))
 
 
 def _open(lemmas: Lemmas, remark: str = "") -> Open:
