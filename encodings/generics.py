@@ -153,8 +153,10 @@ def fuse_elementwise_ops(producer: Generic, op: Generic) -> list[Value]:
 def fuse_elementwise_ops_fixed(producer: Generic, op: Generic) -> list[Value]:
     """The same, where no output of the producer is needed and the result verifies."""
     results = _fused(producer, op, keeps_outputs=False)
-    # No proof is found that a partial body stays defined where its indices are other than the consumer's loops.
     is_plain = op.maps[op.position_of(producer)].is_projection
+    # MLIR simplifies `d0 + 0` to `d0`, which asks for equal sizes where a larger one did.
+    require(is_plain or all(isinstance(at, int) or at.constant is not None for map_ in producer.maps for at in map_))
+    # No proof is found that a partial body stays defined where its indices are other than the consumer's loops.
     require(is_plain or producer.body.is_speculatable or not producer.body.uses_index)  # policy
     require(results[0].verifies)
     return results

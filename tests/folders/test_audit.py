@@ -276,7 +276,9 @@ def test_a_wrong_name_gets_a_suggestion():
         prover.audit("collapse-of-expnad")
 
 
-def test_named_entries_exit_by_their_verdicts_and_the_catalog_by_its_expectations():
+def test_named_entries_exit_by_their_verdicts_and_the_catalog_by_its_expectations(monkeypatch):
+    few = ("identity-cast", "expand-of-collapse-same-type", "round-trip-by-proof")
+    monkeypatch.setattr("prover.cli.audit.catalog", lambda: {name: CATALOG[name] for name in few})
     named = command("audit", "--json", "--no-repair", "--max-rank", "2", "expand-of-collapse-mlir-22")
     line = json.loads(named.stdout)
     assert named.exit_code == 1

@@ -7,7 +7,7 @@ what is covered.
 import itertools
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from prover.folders.audit.reports import MAX_STRUCTURES, Instance, Plan, Prefix, Sample, Scope, Tally
@@ -116,7 +116,8 @@ class Deepening:
         # The producers that a folder asks for are drawn within the bounds too, so then the small structures change.
         earlier = [] if self.tally.asks_for_producers else [*self.covered, *(sample.bounds for sample in self.samples)]
         plan = self._job.plan(scope, earlier, 0 if is_hopeless else max(allowance, 0) // _LEAST_WORK_PER_STRUCTURE)
-        part = self._audit(scope, plan, (max(allowance, work_per_sample), work_per_sample))
+        share = max(allowance // 4 if plan.is_complete else 0, _WORK_PER_SAMPLE // 2)
+        part = self._audit(replace(scope, most_work=share), plan, (max(allowance, work_per_sample), work_per_sample))
         part.work += plan.work
         doubt = None if is_required else part.set_doubts_aside()
         if plan.is_complete and part.structures == len(plan.prefixes) and not (doubt or is_hopeless):

@@ -13,7 +13,7 @@ from prover.folders.audit.proving import Attempt, Attempts, Claim
 from prover.folders.audit.repair import Cells, predicates
 from prover.folders.audit.reports import Prefix, Scope, Tally
 from prover.folders.audit.tasks import MAX_INSTANCES, explore_instances, instance
-from prover.folders.audit.work import metered
+from prover.folders.audit.work import Meter
 from prover.folders.dsl.definitions import Rule
 from prover.folders.match.application import GUARD_SCOPE, Match, apply_folder, invoke
 from prover.ir.choices import Choices
@@ -41,7 +41,8 @@ def sort_instances(shipped: bytes, scope: Scope, prefixes: Sequence[Prefix], opt
         else:
             cells.unsound.add(cell)
 
-    with term_scope(), metered() as meter:
+    meter = Meter()
+    with term_scope():
         for prefix in prefixes:
             finder.forget()
             explore_instances(run, prefix, Tally(), MAX_INSTANCES)

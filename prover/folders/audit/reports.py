@@ -1,5 +1,6 @@
 """What an audit reports, and what its tasks hand back. Importing this loads neither MLIR nor z3."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -27,6 +28,8 @@ class Scope:
     # Each instance must be decided, whatever that takes, and missed folds are looked for.
     is_required: bool = True
     keeps_programs: bool = False
+    # A task ends after this much work, within a structure if need be. That structure does not count.
+    most_work: float = math.inf
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import pickle
 import random
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from prover.algebra import logic
@@ -17,7 +18,7 @@ from prover.folders.audit.models import ModelFinder, evaluate
 from prover.folders.audit.path import Path
 from prover.folders.audit.proving import Attempts
 from prover.folders.audit.reports import MAX_STRUCTURES, Instance, Plan, Prefix, Scope, Tally
-from prover.folders.audit.work import Effort, metered, spend
+from prover.folders.audit.work import Effort, Meter, spend
 from prover.folders.bounds import Bounds
 from prover.folders.deadline import deadline
 from prover.folders.dsl.definitions import Rule
@@ -31,6 +32,10 @@ from prover.refinement.tasks import Options
 
 MAX_INSTANCES = 1_000
 _SAMPLE_SIZE, _MAX_DRAWS, _DRAWS_PER_WORK = 400, 4_000, 6
+
+
+class _OutOfWorkError(Exception):
+    pass
 
 
 class _Chance(Choices):
@@ -111,9 +116,9 @@ def explore_instances(run: Callable[[Choices], None], prefix: Prefix, tally: Tal
 
 def audit_structures(shipped: bytes, scope: Scope, prefixes: Sequence[Prefix], options: Options) -> Tally | RuleError:
     rule: Rule = pickle.loads(shipped)
-    started, tally = time.process_time(), Tally()
+    started, tally, meter = time.process_time(), Tally(), Meter()
     try:
-        with term_scope(), metered() as meter:
+        with term_scope():
             (_audit_folder if rule._pattern else _audit_lemma)(rule, scope, prefixes, tally, options)
     except RuleError as error:
         return RuleError(error.message, error.location or rule._location)
@@ -122,9 +127,11 @@ def audit_structures(shipped: bytes, scope: Scope, prefixes: Sequence[Prefix], o
 
 
 def _audit_folder(rule: Rule, scope: Scope, prefixes: Sequence[Prefix], tally: Tally, options: Options) -> None:
-    finder, attempts = ModelFinder(), Attempts()
+    finder, attempts, meter = ModelFinder(), Attempts(), Meter()
 
     def run(choices: Choices) -> None:
+        if meter.work > scope.most_work:
+            raise _OutOfWorkError
         path, match = instance(rule, scope, choices, finder)
         path.lines, path.reached = tally.lines, tally.reached
         path.notes |= tally.notes
@@ -135,10 +142,11 @@ def _audit_folder(rule: Rule, scope: Scope, prefixes: Sequence[Prefix], tally: T
         tally.depth = max(tally.depth, path.depth)
         judge.judge()
 
-    for prefix in itertools.takewhile(lambda _: not tally.is_stopped, prefixes):
-        tally.structures += 1
-        finder.forget()
-        explore_instances(run, prefix, tally, MAX_INSTANCES)
+    with suppress(_OutOfWorkError):
+        for prefix in itertools.takewhile(lambda _: not tally.is_stopped, prefixes):
+            finder.forget()
+            explore_instances(run, prefix, tally, MAX_INSTANCES)
+            tally.structures += 1
 
 
 def _audit_lemma(rule: Rule, scope: Scope, prefixes: Sequence[Prefix], tally: Tally, options: Options) -> None:

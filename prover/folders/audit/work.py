@@ -1,8 +1,6 @@
 """Counts the work of an audit, in units of about a millisecond. Unlike a clock, the count does not depend on load."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections import Counter
 from enum import IntEnum
 
 from prover.algebra.terms import fresh_condition
@@ -20,25 +18,23 @@ class Effort(IntEnum):
     THOROUGH_PROOF = 1000
 
 
-@dataclass
-class Meter:
-    work: int = 0
-
-
-_ALL = Meter()
+_spent = Counter[Effort]()
 
 
 def spend(effort: Effort) -> None:
-    _ALL.work += effort
+    _spent[effort] += effort
 
 
 def _reading() -> int:
-    return _ALL.work * _TERMS_PER_UNIT + fresh_condition("").serial
+    return _spent.total() * _TERMS_PER_UNIT + fresh_condition("").serial
 
 
-@contextmanager
-def metered() -> Iterator[Meter]:
-    """The meter has the work of the block once that ends."""
-    meter, start = Meter(), _reading()
-    yield meter
-    meter.work = (_reading() - start) // _TERMS_PER_UNIT
+class Meter:
+    """Of the work since it was made."""
+
+    def __init__(self) -> None:
+        self._start = _reading()
+
+    @property
+    def work(self) -> int:
+        return (_reading() - self._start) // _TERMS_PER_UNIT
