@@ -27,6 +27,7 @@ bench: $(VENV)/.installed
 	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/tiling.py
 	$(BIN)/python benchmarks/models.py
+	$(BIN)/python benchmarks/bufferizing.py tests/models/*.mlir
 	$(BIN)/python benchmarks/batch.py --baseline $(or $(CASES),tests/cases/*.jsonl)
 
 # Holds the verdicts against execution and against cvc5. It takes about a quarter of an hour.

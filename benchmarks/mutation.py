@@ -43,7 +43,9 @@ def _mutants(pairs: list[Texts], options: argparse.Namespace) -> list[tuple[Text
     pool = Pool(options.jobs)
     try:
         tasks = [
-            pool.submit("trials:run_mutants", (pairs[at], options.per_pair, f"{options.seed} {at}"), _SECONDS_TO_MUTATE)
+            pool.submit(
+                "mutant_runs:run_mutants", (pairs[at], options.per_pair, f"{options.seed} {at}"), _SECONDS_TO_MUTATE
+            )
             for at in proved
         ]
         # MLIR's parser crashes on some malformed text.

@@ -12,9 +12,9 @@ from prover.ir.assumptions import Assumption, IndexOverflow, Legality
 from prover.ir.ops import Function, UnsupportedError
 from prover.ir.types import INDEX
 from prover.refinement import overflow
+from prover.refinement.loops.boundary_runs import BoundaryRuns
 from prover.refinement.loops.crossing import NO_RULE, across_tiles, fits_no_rule
 from prover.refinement.loops.reading import has_loops, nest_depth, with_loops
-from prover.refinement.loops.trials import Trials
 from prover.refinement.obligations import Obligation, Problem
 from prover.refinement.prove.fastmath import readings
 from prover.refinement.prove.goals import is_exact_in_integers, is_linear, multiplies_data
@@ -133,7 +133,7 @@ class Attempt:
     def __init__(self, problem: Problem, solver: Solver) -> None:
         self.problem, self.search, self._solver = problem, Search(problem, solver), solver
         self._left: list[Obligation] = []
-        self._trials = Trials(problem, self.search.replayer) if has_loops(problem.before, problem.after) else None
+        self._trials = BoundaryRuns(problem, self.search.replayer) if has_loops(problem.before, problem.after) else None
         self._failed: dict[tuple[int, bool], Prover] = {}
         # The terms of a deep nest that has gone wrong can take long even to build.
         is_deep = nest_depth(problem.after.body) >= _DEEP_NEST

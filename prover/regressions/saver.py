@@ -14,7 +14,7 @@ from prover.ir.source import Chunk
 from prover.refinement.results import Result, Verdict
 from prover.refinement.tasks import Options
 from prover.regressions.finding import CannotSaveError, Finding, Origin, finding_of
-from prover.regressions.shrink.reducer import Reducer
+from prover.regressions.reducer import Reducer
 from prover.regressions.store import Store
 from prover.regressions.worker_calls import SECONDS, call
 from prover.workers.opening import Workers

@@ -72,6 +72,6 @@ def _arbitrary_tensor(number: int, shape: Index, type_: ScalarType, may_be_poiso
     def element(index: Index, facts: Facts) -> Element:
         offset = linearize(index, [facts.normal(size) for size in shape])
         value = make("read", offset, data=number, bounds=signed_range(type_.width))
-        return Element(Poly.of(value), make("read.undetermined", offset, data=number) if may_be_poison else FALSE)
+        return Element(Poly.of(value), make("read.poison", offset, data=number) if may_be_poison else FALSE)
 
     return Tensor(shape, element)

@@ -12,7 +12,7 @@ import prover
 from prover.compilers.hunt.groups import Groups
 from prover.compilers.hunt.hunting import Hunt
 from prover.compilers.run.compiler import Compiler
-from prover.compilers.validate.checking import examine, examine_generated
+from prover.compilers.validate.checking import check_merged, compile_and_check
 from prover.generate.builder import Scope
 from prover.generate.enumeration import smallest_first
 from prover.generate.families import FAMILIES
@@ -108,7 +108,7 @@ def test_programs_that_share_a_module_get_their_own_verdicts(tmp_path):
     edits = {f"{start}0": f"{start}1"}
     compiler = Compiler(str(stand_in(tmp_path, edits)), (CANONICALIZE,))
     chunks = list(enumerate(Chunk("generated", text) for text in (right("f"), miscompiled("f"), "func.func @f(\n")))
-    for run in (examine, examine_generated):
+    for run in (compile_and_check, check_merged):
         assert [trial.result.verdict for trial in run(compiler, chunks, Options())] == ["proved", "refuted", "error"]
 
 
@@ -154,7 +154,7 @@ def test_one_fault_is_one_group_however_it_shows(llvm_tool):
     programs = [sliced("?x?x1"), sliced("?x?x?"), sliced("?x?x2"), out_of_range, miscompiled("f")]
     chunks = [(number, Chunk("generated", text + "\n")) for number, text in enumerate(programs)]
     groups = Groups()
-    for trial in examine_generated(Compiler(llvm_tool("mlir-opt", 22), (CANONICALIZE,)), chunks, Options()):
+    for trial in check_merged(Compiler(llvm_tool("mlir-opt", 22), (CANONICALIZE,)), chunks, Options()):
         groups.add(trial, size=trial.result.chunk)
     assert [(group.name, group.count, group.smallest.result.chunk) for group in groups.all()] == [
         ("canonicalize: extract_slice (rank-reducing, constant operand)", 3, 1),

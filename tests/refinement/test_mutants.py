@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from case_files import read_cases
 from generated import generated_pairs
-from trials import run_mutants
+from mutant_runs import run_mutants
 
 from tests.support import assert_verdict, check_one
 

@@ -12,7 +12,7 @@ from zlib import crc32
 from prover.compilers.hunt.lanes import Found, Lane, Seed, Tally, Variation
 from prover.compilers.run.compiler import Compiler
 from prover.compilers.run.generic_form import GENERIC
-from prover.compilers.validate.checking import examine, examine_generated
+from prover.compilers.validate.checking import check_merged, compile_and_check
 from prover.compilers.validate.failures import REJECTED, first_error
 from prover.compilers.validate.results import Trial
 from prover.generate.shrink.edits import is_transform_script
@@ -96,7 +96,7 @@ def explore(lane: Lane, count: int, options: Options) -> tuple[Lane, Tally, list
             batch.append(Variation(text, steps))
     is_plain = lane.seed.text.count("@") == 1 and lane.seed.text.startswith("func.func")
     chunks = [(number, Chunk(f"<@{lane.seed.name}>", one.text)) for number, one in enumerate(batch)]
-    trials = (examine_generated if is_plain else examine)(lane.seed.compiler, chunks, options) if chunks else []
+    trials = (check_merged if is_plain else compile_and_check)(lane.seed.compiler, chunks, options) if chunks else []
     trials = [trial for trial in trials if trial.result.function in ("f", None)]
     trials = [trial for trial in trials if not trial.result.reason.startswith(REJECTED)]
     tally.verdicts.update(trial.result.verdict for trial in trials)

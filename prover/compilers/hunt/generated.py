@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from prover.compilers.run.compiler import Compiler
-from prover.compilers.validate.checking import examine_generated
+from prover.compilers.validate.checking import check_merged
 from prover.compilers.validate.results import Trial
 from prover.ir.ops import UnsupportedError
 from prover.ir.source import Chunk, ReadError
@@ -13,7 +13,7 @@ from prover.refinement.tasks import Options
 
 
 def check_generated(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], options: Options) -> list[Trial]:
-    return examine_generated(compiler, [(number, _readable(chunk)) for number, chunk in chunks], options)
+    return check_merged(compiler, [(number, _readable(chunk)) for number, chunk in chunks], options)
 
 
 def _readable(chunk: Chunk) -> Chunk:

@@ -18,12 +18,12 @@ from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Pair
 
 
-def examine(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], options: Options) -> list[Trial]:
+def compile_and_check(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], options: Options) -> list[Trial]:
     return _explained(_decided(prepare(compiler, chunks, options), options), options)
 
 
-def examine_generated(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], options: Options) -> list[Trial]:
-    """As `examine`, but quicker, for chunks that are each one function `@f`.
+def check_merged(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], options: Options) -> list[Trial]:
+    """As `compile_and_check`, but quicker, for chunks that are each one function `@f`.
 
     It stops after the first chunk that hangs the compiler. Many more may, and the finding must not wait for them all.
     """

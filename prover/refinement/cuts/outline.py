@@ -44,7 +44,7 @@ def _unknown(number: int, shape: Index, type_: ScalarType) -> Tensor:
     def element(index: Index, facts: Facts) -> Element:
         offset = linearize(index, [facts.normal(size) for size in shape])
         value = make("read", offset, data=number, bounds=signed_range(type_.width))
-        return Element(Poly.of(value), make("read.undetermined", offset, data=number))
+        return Element(Poly.of(value), make("read.poison", offset, data=number))
 
     return Tensor(shape, element)
 

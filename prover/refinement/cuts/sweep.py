@@ -11,7 +11,7 @@ from prover.refinement.cuts.dataflow import Dataflow
 from prover.refinement.cuts.kinds import Forms, computes
 from prover.refinement.cuts.lemmas import Gap, Lemmas
 from prover.refinement.cuts.outline import Outline
-from prover.refinement.cuts.trials import Trials
+from prover.refinement.cuts.sample_runs import SampleRuns
 from prover.refinement.cuts.twins import Twins
 from prover.refinement.loops.reading import with_loops
 from prover.refinement.obligations import Problem
@@ -38,7 +38,7 @@ def refine_in_regions(
         with suppress(LimitError):
             if not isinstance((whole := refine(before, after, legality, solver))[0], Open):
                 return whole
-    if sweep.trials.is_defined_somewhere or not isinstance(found, Proof):
+    if sweep.runs.is_defined_somewhere or not isinstance(found, Proof):
         return found, None
     return found, Search(Problem(before, before, Reading(True, legality)), solver)
 
@@ -53,7 +53,7 @@ class _Sweep:
     def __init__(self, before: Function, after: Function, legality: Legality, solver: Solver, cores: int) -> None:
         self._before, self._after, self._forms = Dataflow(before), Dataflow(after), Forms()
         self._legality, self._solver, self._cores = legality, solver, cores
-        self.trials = Trials(self._before, self._after, legality, self._forms, solver)
+        self.runs = SampleRuns(self._before, self._after, legality, self._forms, solver)
         # With all cuts, so that what it leaves open is as small as can be.
         self._finest: Lemmas | None = None
 
@@ -66,22 +66,22 @@ class _Sweep:
             return _open(self._finest, f"; {error}")
 
     def _finding(self) -> Finding:
-        trials = self.trials
-        trials.start_by_guessing()
-        if trials.first is None:
+        runs = self.runs
+        runs.start_by_guessing()
+        if runs.first is None:
             alone = Twins(self._before, Dataflow(_copy(self._before.function)), self._forms, None, ())
-            trials.start_from(Outline(alone, Reading(True, self._legality), models_overflow=False))
-        trials.search_if_apart()
-        if trials.failure:
-            return trials.failure
+            runs.start_from(Outline(alone, Reading(True, self._legality), models_overflow=False))
+        runs.search_if_apart()
+        if runs.failure:
+            return runs.failure
         banned: set[Value] = set()
-        twins = Twins(self._before, self._after, self._forms, trials.first, banned)
+        twins = Twins(self._before, self._after, self._forms, runs.first, banned)
         # With 64 bits comes the bound on sizes, without which those that go through `i64` are hard to follow.
         attempt = self._attempt(twins, models_overflow=True, is_finest=True)
         if attempt.gaps:
-            trials.search(attempt.lemmas.outline, attempt.gaps)
-        if trials.failure:
-            return trials.failure
+            runs.search(attempt.lemmas.outline, attempt.gaps)
+        if runs.failure:
+            return runs.failure
         if attempt.gaps and self._may_assume_no_overflow(attempt):
             attempt = min(attempt, self._attempt(twins, models_overflow=False), key=lambda each: len(each.gaps))
         self._finest = finest = attempt.lemmas
@@ -90,7 +90,7 @@ class _Sweep:
             if (blamed := {value for gap in attempt.gaps for value in self._blamed(gap, outline)}) <= banned:
                 break
             banned |= blamed
-            twins = Twins(self._before, self._after, self._forms, trials.first, banned)
+            twins = Twins(self._before, self._after, self._forms, runs.first, banned)
             attempt = self._attempt(twins, outline.models_overflow)
         if attempt.gaps:
             attempt = _Attempt(finest, finest.gaps(thorough=True, stops_early=False))

@@ -7,7 +7,7 @@ from prover.algebra.functions import COMMUTATIVE
 from prover.algebra.terms import Node, Poly, Term, subterms
 from prover.semantics.arith.rounding import FloatOp
 
-READS = ("read", "read.undetermined")
+READS = ("read", "read.poison")
 LEAVES = ("fold", *READS)
 _INDEX_OPS = {"var", "quotient", "ite", ">=0", "=0", "and", "or", "not"}
 # The integer solver knows all there is to know about these.

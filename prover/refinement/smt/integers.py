@@ -79,8 +79,8 @@ class IntegerEncoding(Encoding):
     def leaf_condition(self, term: Term) -> str:
         if term.op in (">=0", "=0"):
             return f"({term.op[:-1]} {self.integer(term.poly(0))} 0)"
-        if term.op == "read.undetermined":
-            return self._function(term, f"arg{term.data}_undetermined", "Bool")
+        if term.op == "read.poison":
+            return self._function(term, f"arg{term.data}_poison", "Bool")
         if term.op in ("carried.poison", "iterated.poison"):
             return self._function(term, term.op, "Bool")
         return self.unknown(term, term.data if term.op == "var" else term.op, "Bool")

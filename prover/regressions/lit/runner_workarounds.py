@@ -170,11 +170,9 @@ def _full_rank_slice(op: Slice, result: str, call: str, names: list[str], out: L
     full = TensorType(tuple(size if isinstance(size, int) else None for size in numbers), element_type(part))
     if isinstance(op, InsertSlice):
         source = out.define("part", _reshaped(names[0], part, numbers, full, out))
-        out.lines.append(
-            f"{result} = tensor.insert_slice {source} into {names[1]}{window} : {full} into {op.dest.type}"
-        )
+        out.lines.append(f"{result} = {op.name} {source} into {names[1]}{window} : {full} into {op.dest.type}")
     else:
-        source = out.define("part", f"tensor.extract_slice {names[0]}{window} : {op.source.type} to {full}")
+        source = out.define("part", f"{op.name} {names[0]}{window} : {op.source.type} to {full}")
         kept = [numbers[dim] for dim in op.kept_dims(static_shape(part))]
         out.lines.append(f"{result} = {_reshaped(source, full, kept, part, out)}")
 

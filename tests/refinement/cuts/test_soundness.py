@@ -109,7 +109,7 @@ def only_in_regions(monkeypatch):
 def blind(monkeypatch):
     """No run refutes, so that a wrong rewrite gets as far as the proof."""
     monkeypatch.setattr(differences, "failure", lambda runs, rerun: None)
-    monkeypatch.setattr(sweep.Trials, "search", lambda *_: None)
+    monkeypatch.setattr(sweep.SampleRuns, "search", lambda *_: None)
 
 
 @pytest.mark.parametrize("name", WRONG)

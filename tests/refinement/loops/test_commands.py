@@ -4,7 +4,7 @@ import re
 from itertools import islice
 
 from prover.compilers.run.compiler import Compiler
-from prover.compilers.validate.checking import examine
+from prover.compilers.validate.checking import compile_and_check
 from prover.generate.builder import Scope
 from prover.generate.families import FAMILIES
 from prover.generate.shrink.edits import edited
@@ -22,7 +22,7 @@ TILING = script(
 
 def verdicts(opt, flag, programs):
     chunks = list(enumerate(Chunk("test.mlir", text) for text in programs))
-    return [trial.result.verdict for trial in examine(Compiler(str(opt), (flag,)), chunks, Options())]
+    return [trial.result.verdict for trial in compile_and_check(Compiler(str(opt), (flag,)), chunks, Options())]
 
 
 def all_edits(text):

@@ -30,7 +30,7 @@ _MAX_WORK_TO_RUN_EXACTLY = 20_000
 _MAX_GAPS, _MAX_SPOILT_ARGUMENTS, _TRIES_FOR_A_TIE = 3, 8, 8
 
 
-class Trials:
+class SampleRuns:
     def __init__(self, before: Dataflow, after: Dataflow, legality: Legality, forms: Forms, solver: Solver) -> None:
         self._before, self._after, self._legality, self._forms, self._solver = before, after, legality, forms, solver
         self._types = [argument.type for argument in before.function.body.arguments]

@@ -25,7 +25,7 @@ _BOUNDS = [-3, -1, 0, 0, 1, 1, 2]
 _Numbers = Mapping[Term, int]
 
 
-class Trials:
+class BoundaryRuns:
     """No tensor is empty in these, since a fault that needs an empty one is reported only if there is no other."""
 
     def __init__(self, problem: Problem, replayer: Replayer) -> None:

@@ -1,1 +1,0 @@
-"""Makes the program of a finding smaller."""
