@@ -23,14 +23,17 @@ NEEDS_EMPTY = {
 
 # The least rank at which an entry shows its verdict, where that is not the one that `small` gives it.
 RANKS = (
-    dict.fromkeys(("fuse-elementwise", "drop-unit-dims", "broadcast-through-elementwise-any-body"), 1)
-    | dict.fromkeys(("pack-of-unpack", "pack-of-fill", "erase-identity", "reshape-fold-fixed"), 2)
-    | {"expand-through-concat": 2, "reduction-innermost": 2, "fuse-collapses-into-matmul": 4}
-    | dict.fromkeys(("fuse-elementwise-ops-fixed",), 0)
+    dict.fromkeys(("fuse-elementwise", "fuse-transpose-or-broadcast"), 1)
+    | dict.fromkeys(("drop-unit-dims", "broadcast-through-elementwise", "broadcast-through-elementwise-any-body"), 1)
+    | dict.fromkeys(("orthogonal-pads", "orthogonal-pads-fixed", "insert-after-insert", "slice-of-slice-strided"), 1)
+    | dict.fromkeys(("pack-of-unpack", "pack-of-fill", "expand-through-concat"), 2)
+    | {"fuse-elementwise-ops-fixed": 0}
 )
+# These take too long at the bounds that they need. benchmarks/auditing.py has them, and counterexamples/ the unsound.
+SLOW = {"reduction-innermost", "erase-identity", "dedup-inputs", "fuse-collapses-into-matmul", "fuse-elementwise-ops"}
 
 
-@pytest.mark.parametrize("name", AUDITED)
+@pytest.mark.parametrize("name", [name for name in AUDITED if name not in SLOW])
 def test_each_entry_gets_its_expected_verdict(name):
     rule = small(CATALOG[name])
     result = audit_here(replace(rule, _max_rank=RANKS.get(name, rule._max_rank)))
