@@ -15,18 +15,10 @@ def signed_range(width: int) -> Interval:
     return -(1 << (width - 1)), (1 << (width - 1)) - 1
 
 
-def _plus(a: Bound, b: Bound) -> Bound:
-    return a if isinstance(a, float) else b if isinstance(b, float) else a + b
-
-
 def _times(a: Bound, b: Bound) -> Bound:
     if isinstance(a, int) and isinstance(b, int):
         return a * b
     return 0 if a == 0 or b == 0 else math.inf if (a > 0) == (b > 0) else -math.inf
-
-
-def add(a: Interval, b: Interval) -> Interval:
-    return _plus(a[0], b[0]), _plus(a[1], b[1])
 
 
 def multiply(a: Interval, b: Interval) -> Interval:

@@ -6,7 +6,7 @@ Every term has one meaning on every input, whatever was known when it was built.
 
 import itertools
 import math
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from operator import attrgetter
 from typing import Any
@@ -33,11 +33,9 @@ class Term:
         self.data = data
         self.bounds = bounds
         self.serial = next(_serials)
-        self.variables: frozenset[Term] = (
-            frozenset((self,)) if op == "var" else frozenset().union(*(arg.variables for arg in args))
-        )
+        self.variables: frozenset[Term] = frozenset((self,)) if op == "var" else _variables_of(args)
         # How deeply folds nest inside. Those in the template of a loop count, or they would capture its arguments.
-        self.height: int = max([getattr(data, "height", 0), *(arg.height for arg in args)])
+        self.height: int = max([getattr(data, "height", 0), *map(_height, args)])
         self._subjects: frozenset[Term] | None = None
 
     @property
@@ -75,6 +73,11 @@ class Term:
 
 Monomial = tuple[Term, ...]  # Oldest atom first; a power repeats its atom.
 by_age = attrgetter("serial")
+_height, _variables = attrgetter("height"), attrgetter("variables")
+
+
+def _variables_of(nodes: Sequence["Node"]) -> frozenset[Term]:
+    return nodes[0].variables if len(nodes) == 1 else frozenset().union(*map(_variables, nodes))
 
 
 def monomial_order(monomial: Monomial) -> list[int]:
@@ -117,8 +120,9 @@ class Poly:
         return self._hash
 
     def _plus(self, other: "Poly | int", sign: int) -> "Poly":
-        terms = dict(self.terms)
-        for monomial, coefficient in Poly.of(other).terms.items():
+        added = {(): other} if isinstance(other, int) and other else Poly.of(other).terms
+        terms = self.terms.copy()
+        for monomial, coefficient in added.items():
             if total := terms.get(monomial, 0) + sign * coefficient:
                 terms[monomial] = total
             else:
@@ -183,12 +187,12 @@ class Poly:
     @property
     def variables(self) -> frozenset[Term]:
         if self._variables is None:
-            self._variables = frozenset().union(*(atom.variables for atom in self.atoms))
+            self._variables = _variables_of(self.atoms)
         return self._variables
 
     @property
     def height(self) -> int:
-        return max((atom.height for atom in self.atoms), default=0)
+        return max(map(_height, self.atoms), default=0)
 
     @property
     def lead(self) -> tuple[Monomial, int]:
@@ -241,13 +245,26 @@ class Poly:
         return result
 
     def interval(self, tighter: Mapping[Term, Interval] | None = None) -> Interval:
-        total: Interval = (0, 0)
+        """This is the hottest loop of a proof, so the sum and the scaling are spelled out."""
+        low = high = 0
+        has_low = has_high = True
         for monomial, coefficient in self.terms.items():
-            span: Interval = (abs(coefficient), abs(coefficient))
+            span = None
             for atom in monomial:
-                span = intervals.multiply(span, (tighter and tighter.get(atom)) or atom.bounds or intervals.ANY)
-            total = intervals.add(total, span if coefficient > 0 else (-span[1], -span[0]))
-        return total
+                bounds = (tighter and tighter.get(atom)) or atom.bounds or intervals.ANY
+                span = intervals.multiply(span, bounds) if span else bounds
+            least, most = span or (1, 1)
+            if coefficient < 0:
+                least, most = most, least
+            if isinstance(least, int):
+                low += coefficient * least
+            else:
+                has_low = False
+            if isinstance(most, int):
+                high += coefficient * most
+            else:
+                has_high = False
+        return low if has_low else -math.inf, high if has_high else math.inf
 
     def __repr__(self) -> str:
         return " + ".join("*".join(map(repr, (c, *monomial))) for monomial, c in self.terms.items()) or "0"
@@ -271,9 +288,9 @@ def product(factors: Iterable[Poly]) -> Poly:
 
 def make(op: str, *args: Node, data: Hashable = None, bounds: Interval | None = None) -> Term:
     key = (op, args, data, bounds)
-    if key not in _interned:
-        _interned[key] = Term(op, args, data, bounds)
-    return _interned[key]
+    if (term := _interned.get(key)) is None:
+        term = _interned[key] = Term(op, args, data, bounds)
+    return term
 
 
 def fresh(name: str, bounds: Interval) -> Poly:

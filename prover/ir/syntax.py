@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _TOKEN = re.compile(STRING + r"|->|>=|[][(){}<>,]| [=:] ")
+_DEPTH_CHANGES = dict.fromkeys("([{<", 1) | dict.fromkeys(")]}>", -1)
 
 
 def _outermost(text: str, start: int = 0) -> Iterator[re.Match[str]]:
     """The separators that stand in no bracket, and the brackets that close an outermost one."""
     depth = 0
     for found in _TOKEN.finditer(text, start):
-        token = found[0]
-        depth += (token in ("(", "[", "{", "<")) - (token in (")", "]", "}", ">"))
+        depth += _DEPTH_CHANGES.get(found[0], 0)
         if depth == 0:
             yield found
 

@@ -67,6 +67,8 @@ class Lifter(GenericFormReader):
         self._context: Any = None
         self._root: Any = None
         self.has_resources = False
+        # Too short to be past the limit on ops, even with those that custom forms leave out.
+        self.is_short = 0 < len(text) < limits.MAX_OPS
 
     def lift(self, op: Any) -> Op:
         """An op that uses no value from outside. MLIR prints it once, which is far quicker than asking op by op."""

@@ -15,6 +15,7 @@ from prover.mlir import older_bufferization, older_linalg, older_vectors
 BUNDLED = f"the MLIR of IREE {VERSION.partition('rc')[0]}"
 _PARSES_PER_CONTEXT = 2000
 _EXCERPT_WIDTH = 160
+_INT64_MIN, _INT64_MIN_AS_SUM = "-9223372036854775808", "(-9223372036854775807 - 1)"
 
 # From its first line to the closing brace at the same indentation.
 _SCRIPT = re.compile(r'^([ \t]*)"?transform\.named_sequence\b.*\n(?:.*\n)*?\1\}.*', re.MULTILINE)
@@ -24,18 +25,17 @@ _RANK_0_TRANSPOSE = re.compile(
     r"^[^/\n]*\blinalg\.transpose\b[^=]{0,500}permutation\s*=\s*(\[\s*\]|array<i64>)", re.MULTILINE
 )
 
-# The only changes ever made to the text of a function.
-_RESPELLINGS: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
+# The only changes ever made to the text of a function, by a word without which a text needs no search for them.
+_RESPELLINGS: dict[str, list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]]] = {
     # MLIR 19 and 20 have these two in the tensor dialect.
-    (re.compile(r'(=\s*"?|^[ \t]*"?)tensor(\.(?:un)?pack(?:\s+%|"\s*\())', re.MULTILINE), r"\1linalg\2"),
+    "pack": [(re.compile(r'(=\s*"?|^[ \t]*"?)tensor(\.(?:un)?pack(?:\s+%|"\s*\())', re.MULTILINE), r"\1linalg\2")],
     # MLIR prints INT64_MIN in an affine map, but cannot parse it.
-    (
-        re.compile(r"affine_map<[^>]*->[^>]*>"),
-        lambda found: found[0].replace("-9223372036854775808", "(-9223372036854775807 - 1)"),
-    ),
-    *older_vectors.RESPELLINGS,
-    *older_bufferization.RESPELLINGS,
-]
+    _INT64_MIN: [
+        (re.compile(r"affine_map<[^>]*->[^>]*>"), lambda found: found[0].replace(_INT64_MIN, _INT64_MIN_AS_SUM))
+    ],
+    "vector.": older_vectors.RESPELLINGS,
+    "bufferization.": older_bufferization.RESPELLINGS,
+}
 
 _OLDER_THAN_19 = [
     (re.compile(r"custom op '(builtin\.)?func' is unknown|'builtin\.func'"), "write `func.func`"),
@@ -110,11 +110,12 @@ def _prepared(text: str, chunk: Chunk) -> str:
         raise UnsupportedError(
             f"brackets are nested past the limit of {limits.MAX_BRACKET_DEPTH}", chunk.place(line, 1)
         )
-    if found := _RANK_0_TRANSPOSE.search(text):
+    if "linalg.transpose" in text and (found := _RANK_0_TRANSPOSE.search(text)):
         what = f"a rank-0 linalg.transpose crashes {BUNDLED}; use its operand instead"
         raise UnsupportedError(what, chunk.place(text.count("\n", 0, found.start()) + 1, 1))
-    for pattern, replacement in _RESPELLINGS:
-        text = pattern.sub(replacement, text)
+    for word, respellings in _RESPELLINGS.items():
+        for pattern, replacement in respellings if word in text else ():
+            text = pattern.sub(replacement, text)
     return older_linalg.respelled(text)
 
 

@@ -58,7 +58,7 @@ class Symbols:
     def lifted(self, op: Any) -> Op:
         """Raises `UnsupportedError` if the op is past a limit, as do the other methods."""
         if op not in self._lifted:
-            if any(islice(_inner_ops(op), limits.MAX_OPS, None)):
+            if not self._lifter.is_short and any(islice(_inner_ops(op), limits.MAX_OPS, None)):
                 what = f"this function is past the limit of {limits.MAX_OPS} ops; split it into smaller ones"
                 raise UnsupportedError(what, self._lifter.place(op.location))
             self._lifted[op] = self._lifter.lift(op)

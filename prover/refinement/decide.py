@@ -16,7 +16,6 @@ from prover.refinement.search.comparison import Failure
 from prover.refinement.search.counterexamples import Search
 from prover.refinement.smt.solver import Solver
 from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
-from prover.refinement.witnesses import refuted
 
 
 def decide(pair: Pair, options: Options) -> Outcome:
@@ -58,6 +57,9 @@ def _decide(pair: Pair, options: Options, solver: Solver) -> Outcome:
     if isinstance(found, Failure) and pair.restriction:
         return outcome(Verdict.UNSUPPORTED, f"the sides differ on an input that {pair.restriction} may rule out")
     if isinstance(found, Failure):
+        # A proof does not wait for the array interpreter to load.
+        from prover.refinement.witnesses import refuted
+
         return refuted(pair, found, legality, lambda narrower: _finding(pair, narrower, solver, options.cores)[0])
     is_defined = search is None or search.before_is_defined_somewhere()
     if is_defined is False:

@@ -1,5 +1,6 @@
 """The loop of a worker process: a pickled call comes in on stdin, and its outcome goes out on stdout."""
 
+import gc
 import os
 import pickle
 import pkgutil
@@ -15,10 +16,13 @@ from prover.workers import progress
 _RECURSION_LIMIT = 50_000
 # Windows allows less than 256 MiB.
 _STACK_BYTES = 255 << 20
+# With Python's own thresholds, a worker spends a tenth of its time looking for garbage among terms that are in use.
+_COLLECTION_THRESHOLDS = (20_000, 5, 5)
 
 
 def serve() -> None:
     sys.setrecursionlimit(_RECURSION_LIMIT)
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
     sys.set_int_max_str_digits(0)
     threading.stack_size(_STACK_BYTES)
     parent, loop = os.getppid(), threading.Thread(target=_answer_calls, daemon=True)

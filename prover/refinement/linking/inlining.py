@@ -16,7 +16,9 @@ from prover.refinement.linking.constants import Constants
 def inlined(function: Function, symbols: Symbols) -> Function:
     """What cannot be put in place stays an opaque op. Raises `UnsupportedError` past a limit."""
     inliner = _Inliner(symbols)
-    body = inliner.block(inliner.constants.resolved(function.body), {})
+    body = inliner.constants.resolved(function.body)
+    if any(isinstance(op, Opaque) for op in body.walk()):
+        body = inliner.block(body, {})
     return replace(function, body=replace(body, ops=(*inliner.constants.hoisted, *body.ops)))
 
 
