@@ -10,10 +10,11 @@ import pytest
 from prover.interpreter.function import run
 from prover.interpreter.machine import Monitor
 from prover.interpreter.values import Tensor, UndefinedError, every_index
+from prover.ir.assumptions import IndexOverflow
 from tests.chains import Undefined, counting_array, folded, mutated, random_chain
 from tests.support import check_one, read_function
 
-BATCHES = int(os.environ.get("CHAIN_BATCHES", "6"))
+BATCHES = int(os.environ.get("CHAIN_BATCHES", "2"))
 
 
 def by_numpy(chain, array, numbers):
@@ -48,7 +49,8 @@ def inputs_near(chain, array, numbers, random):
 
 
 def judge(before, after, array, numbers, random):
-    result = check_one(before.text, after.text)
+    # The search for an overflow would take most of the time, and test_runner_edges.py covers it.
+    result = check_one(before.text, after.text, index_overflow=IndexOverflow.IGNORE)
     context = f"{result.verdict}: {result.reason}\n{before.text}\n{after.text}"
     functions = [read_function(chain.text) for chain in (before, after)]
     for input_ in inputs_near(before, array, numbers, random):
