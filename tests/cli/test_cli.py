@@ -19,7 +19,7 @@ COMMAND = [sys.executable, "-m", "prover", "check"]
 M = "tensor<?x?xi32>"
 SAME = function(f"(%x: {M}) -> {M}", "return %x")
 DOUBLED = function(f"(%x: {M}) -> {M}", f"%r = arith.addi %x, %x : {M}", "return %r")
-UNSUPPORTED = function("(%x: memref<i32>) -> memref<i32>", "return %x")
+UNSUPPORTED = function("(%x: i32) -> i32", "cf.br ^next", "^next:", "cf.br ^next", "^never:", "return %x")
 # True, by Fermat's last theorem, and far beyond the solver.
 FERMAT = [
     function(
@@ -56,7 +56,10 @@ def test_the_demo_is_what_the_readme_shows():
         check(f"examples/{name}.mlir", cwd=EXAMPLES.parent) for name in ("collapse_of_expand", "expand_of_collapse")
     ]
     assert [(run.returncode, run.stderr) for run in runs] == [(0, ""), (1, "")]
-    assert "\n".join(run.stdout for run in runs) in (EXAMPLES.parent / "README.md").read_text()
+    assert runs[0].stdout == "examples/collapse_of_expand.mlir:3:1: proved @src: for all sizes and values\n"
+    shown = (EXAMPLES.parent / "README.md").read_text().split("```text\n")[1].partition("```")[0]
+    assert "input:" in shown
+    assert runs[1].stdout.startswith(shown)
 
 
 def test_the_differing_element_is_marked_on_both_sides(tmp_path):
@@ -99,6 +102,7 @@ def test_json_lines_come_in_input_order_whatever_the_jobs(tmp_path):
         "location": f"{paths[1]}:2:6",
         "seconds": 0,
         "assumes": [],
+        "diverges_at": f"{paths[1]}:2:6",
         "counterexample": {
             "arguments": [{"name": "%x", "type": M, "shape": [1, 1], "elements": [1], "overrides": []}],
             "needs_empty": False,
@@ -164,9 +168,8 @@ def test_another_solver_confirms_the_emitted_queries(tmp_path):
     before = function(signature, "%r = affine.apply affine_map<(d) -> (d floordiv 2 + d ceildiv 2)>(%x)", "return %r")
     for verdict, after in (("unsat", "return %x"), ("sat", "%r = arith.addi %x, %x : index\nreturn %r")):
         check(*files(tmp_path, (before, function(signature, after))), "--emit-smt", tmp_path / verdict)
-        answers = [answer_of_cvc5(path, 60) for path in sorted((tmp_path / verdict).iterdir())]
-        assert len(answers) >= 2
-        assert set(answers[1:]) == {verdict}
+        queries = [path for path in (tmp_path / verdict).iterdir() if "has the same elements" in path.read_text()]
+        assert {answer_of_cvc5(path, 60) for path in queries} == {verdict}
 
 
 def test_an_emitted_obligation_has_the_equalities_that_the_algebra_solved(tmp_path):

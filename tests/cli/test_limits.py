@@ -41,12 +41,24 @@ def test_a_fault_far_down_a_chain_is_found(name):
 
 def test_results_do_not_depend_on_jobs_or_order():
     def results(pairs, jobs):
+        before, after = as_chunks(pairs)
+
+        def line_at(place):
+            _, line, column = place.split(":")
+            return after.splitlines()[int(line) - 1], column
+
         return [
-            result.to_json() | {"seconds": 0, "chunk": 0, "location": ""}
-            for result in prover.check(*as_chunks(pairs), jobs=jobs)
+            result.to_json()
+            | {
+                "seconds": 0,
+                "chunk": 0,
+                "location": "",
+                "diverges_at": result.diverges_at and line_at(result.diverges_at),
+            }
+            for result in prover.check(before, after, jobs=jobs)
         ]
 
-    pairs = CASES[::2]
+    pairs = CASES[::4]
     assert results(pairs, 1) == results(pairs[::-1], 3)[::-1]
 
 

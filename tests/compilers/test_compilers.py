@@ -1,6 +1,7 @@
 """What real compilers print is read, and what they rewrite is decided."""
 
 import itertools
+import re
 import subprocess
 from collections import Counter
 from random import Random
@@ -68,11 +69,13 @@ def test_bytecode_is_read_or_the_way_out_is_named(llvm_tool, version, verdict):
         "{ %b = math.exp %a : f32 %c = math.exp %b : f32 linalg.yield %c : f32 }",
     ],
 )
-def test_ops_of_mlir_19_that_later_changed_get_advice(llvm_tool, op):
-    text = f"func.func @f(%x: T) -> T {{ %r = {op} return %r : T }}".replace("T", "tensor<?x?xf32>")
-    (printed,) = compiled(llvm_tool("mlir-opt", 19), [text])
-    result = check_one(printed, printed)
-    assert (result.verdict, "--linalg-generalize-named-ops" in result.reason) == ("unsupported", True)
+def test_ops_of_mlir_19_that_later_changed_are_read_or_get_advice(llvm_tool, op):
+    aliased = f"!t = tensor<?x?xf32>\nfunc.func @f(%x: T) -> T {{ %r = {op} return %r : T }}".replace("T", "!t")
+    (printed,) = compiled(llvm_tool("mlir-opt", 19), [aliased])
+    assert check_one(printed, printed).verdict == "proved"
+    result = check_one(aliased, aliased)
+    advised = (result.verdict, "--linalg-generalize-named-ops" in result.reason)
+    assert advised == (("proved", False) if "matmul" in op else ("unsupported", True))
 
 
 def defined_runs(before, after, random):
@@ -103,7 +106,8 @@ def test_fusion_passes_are_decided_and_no_run_contradicts_a_proof(llvm_tool, fla
         if after:
             result = check_one(before, after)
             # One pass computes with the marker for a dynamic size, and a run that overflows refutes nothing.
-            verdict = "overflow" if "index arithmetic overflows" in result.reason else result.verdict
+            is_huge = "index arithmetic overflows" in result.reason or "multiply to 2^48" in result.reason
+            verdict = "overflow" if is_huge and re.search(r"\d{19}", after) else result.verdict
             verdicts[verdict] += 1
             runs += defined_runs(read_function(before), read_function(after), random) if verdict == "proved" else 0
     assert set(verdicts) <= {"proved", "vacuous", "refuted", "overflow"}
