@@ -17,7 +17,7 @@ LINKS = tuple(Step(f"memref.{name}") for name in ("subview", "collapse_shape", "
 def view_source(build: ProgramBuilder, shape: Shape) -> Value:
     """Contiguous, with any layout, or with contiguous rows at any offset."""
     dense = static_layout(MemRefType(shape, ELEMENT)).strides
-    layouts = (None, open_layout(len(shape)), Strided(dense, None))
+    layouts = list(dict.fromkeys((None, open_layout(len(shape)), Strided(dense, None))))
     return build.argument(MemRefType(shape, ELEMENT, layouts[build.draw.first_or(range(len(layouts)))]))
 
 
