@@ -1,5 +1,6 @@
 """Starts the `mlir-prover` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -10,9 +11,13 @@ def run() -> None:
     usual = signal.getsignal(signal.SIGINT)
     if usual is signal.default_int_handler:
         signal.signal(signal.SIGINT, lambda number, frame: os._exit(128 + number))
+    # What is imported stays to the end, so looking for garbage in it is time lost.
+    gc.disable()
     from prover.cli.main import load, main
 
     load("".join(sys.argv[1:2]))
+    gc.freeze()
+    gc.enable()
     signal.signal(signal.SIGINT, usual)
     try:
         main(prog_name="mlir-prover")

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from prover.ir import affine, syntax
 from prover.ir.types import parse_type
+
+# Most ops repeat the lists of another.
+_remembered = lru_cache(maxsize=1024)
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ def integer(type_: str = "i64") -> Codec:
 def dense_array(type_: str = "i64") -> Codec:
     """`array<i64: 1, 2>`"""
     return Codec(
-        lambda text: tuple(map(int, syntax.split(text[:-1].partition(":")[2]))),
+        _remembered(lambda text: tuple(map(int, syntax.split(text[:-1].partition(":")[2])))),
         lambda numbers: f"array<{type_}{': ' * bool(numbers)}{', '.join(map(str, numbers))}>",
     )
 
@@ -31,7 +35,7 @@ def dense_array(type_: str = "i64") -> Codec:
 def list_of(entry: Codec) -> Codec:
     """`[a, b]`"""
     return Codec(
-        lambda text: tuple(map(entry.parse, syntax.entries(text))),
+        _remembered(lambda text: tuple(map(entry.parse, syntax.entries(text)))),
         lambda entries: f"[{', '.join(map(entry.print, entries))}]",
     )
 

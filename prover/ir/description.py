@@ -288,6 +288,8 @@ def describes(*names: str, **traits: Any) -> Callable[[_OpClass], _OpClass]:
     """Makes a dataclass the description of the ops of these names. The traits are the fields of `Description`."""
 
     def register(op_class: _OpClass) -> _OpClass:
+        # `dataclass` takes long to make up a docstring.
+        op_class.__doc__ = op_class.__doc__ or op_class.__name__
         dataclass(frozen=True, eq=False, repr=False)(op_class)
         BY_CLASS[op_class] = Description(op_class, names, **traits)
         BY_NAME.update(dict.fromkeys(names, BY_CLASS[op_class]))

@@ -67,6 +67,8 @@ class Lifter(GenericFormReader):
         self._context: Any = None
         self._root: Any = None
         self.has_resources = False
+        # A cache that the parser has just filled is not stale. Bytecode or an escape in a name may hide a written one.
+        self._may_bring_maps = not text or _CACHED_MAPS in text or "\\" in text
         # Too short to be past the limit on ops, even with those that custom forms leave out.
         self.is_short = 0 < len(text) < limits.MAX_OPS
 
@@ -87,7 +89,7 @@ class Lifter(GenericFormReader):
     def implied(self, name: str) -> Attributes:
         if not _is_named_linalg(name) or (maps := get_indexing_maps(op := next(self._named_ops))) is None:
             return {}
-        is_stale = _CACHED_MAPS in op.attributes and maps != _uncached_maps(op)
+        is_stale = self._may_bring_maps and _CACHED_MAPS in op.attributes and maps != _uncached_maps(op)
         return {"indexing_maps": f"[{', '.join(map(str, maps))}]"} | ({"has_stale_maps": "unit"} if is_stale else {})
 
     def place(self, location: str) -> str:

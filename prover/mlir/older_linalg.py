@@ -11,6 +11,8 @@ from prover.ir import syntax
 from prover.ir.types import ScalarType, Type, element_type, parse_type, static_shape
 
 _OP = re.compile(r'("?)\blinalg\.(elemwise_(?:un|bin)ary|(?:batch_)?matmul_transpose_[ab]|map)\b\1')
+# Looking for these is far quicker than for the pattern.
+_WORDS = ("linalg.elemwise_", "matmul_transpose_", "linalg.map")
 _OPERANDS = re.compile(r"\s*(\{[^{}]*\})?\s*(?:ins\s*(\([^()]*\)))?\s*outs\s*(\([^()]*\))(\s*\{[^{}]*\})?")
 _GENERIC_HEAD = re.compile(r"\s*\([^()]*\)\s*(<\{.*?\}>)?\s*(?=\(\s*\{)")
 _PRODUCTS = {
@@ -47,7 +49,7 @@ _Edit = tuple[int, int, str]
 
 def respelled(text: str) -> str:
     edits: list[_Edit] = []
-    for found in _OP.finditer(text):
+    for found in _OP.finditer(text) if any(word in text for word in _WORDS) else ():
         if "//" not in text[text.rfind("\n", 0, found.start()) + 1 : found.start()]:
             respell: Callable[[str, re.Match[str]], list[_Edit]] = _generic_form if found[1] else _custom_form
             with suppress(ValueError, LookupError, StopIteration):

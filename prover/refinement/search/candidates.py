@@ -1,18 +1,21 @@
 """Asks the solver for small inputs that satisfy some conditions. They are only candidates until they are replayed."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from prover.algebra import logic
 from prover.algebra.facts import Facts
+from prover.algebra.rewrite import Rewriter
 from prover.algebra.terms import ZERO, Node, Poly, Term, subterms
 from prover.ir.types import element_type
 from prover.refinement.obligations import Problem
-from prover.refinement.search.inputs import Input, counting
+from prover.refinement.search.inputs import Input, counting, ones
 from prover.refinement.smt.integers import IntegerEncoding
 from prover.refinement.smt.solver import QUICK_STEPS, Model, Query, Solver
 from prover.semantics.values import Element, Index
 
+_MAX_GUESS = 1 << 24
 _SMALL_BOXES = (2, 16)
 
 
@@ -131,3 +134,30 @@ class Candidates:
             for overrides in (needed, everything)
         )
         return Candidate(plain, modelled, tuple(model[at] for at in self._point))
+
+
+def guessed(problem: Problem) -> Input | None:
+    """Without the solver: each free size and index is as near to 1 as its bounds allow, and the others follow."""
+    facts, types = problem.facts, [argument.type for argument in problem.before.body.arguments]
+    shapes = [[facts.normal(size) for size in argument.shape] for argument in problem.arguments]
+    indices = {
+        number: facts.normal(argument.value)
+        for number, argument in enumerate(problem.arguments)
+        if isinstance(argument, Element) and element_type(types[number]).kind == "index"
+    }
+    polys = [*(size for shape in shapes for size in shape), *indices.values()]
+    ranges = {free: facts.interval(Poly.of(free)) for poly in polys for free in poly.variables if free.bounds}
+    chosen = {free: Poly.of(int(max(low, min(1, high)))) for free, (low, high) in ranges.items()}
+    rewriter = Rewriter(Facts(), chosen, deep=False)
+    values = {poly: rewriter.poly(poly) for poly in polys}
+    if facts.impossible or any(
+        value.constant is None or not 0 <= value.offset <= _MAX_GUESS for value in values.values()
+    ):
+        return None
+    sizes = [tuple(values[size].offset for size in shape) for shape in shapes]
+    if any(math.prod(filter(None, shape)) > _MAX_GUESS for shape in sizes):
+        return None
+    return tuple(
+        replace(datum, shape=shape, pattern=(values[indices[number]].offset,) if number in indices else datum.pattern)
+        for number, (datum, shape) in enumerate(zip(ones(types, 1), sizes, strict=True))
+    )

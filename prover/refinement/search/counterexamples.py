@@ -15,7 +15,7 @@ from prover.refinement.instances import instance
 from prover.refinement.loops.reading import has_loops
 from prover.refinement.obligations import Obligation, Problem, definedness
 from prover.refinement.prove.proof import Prover, Stuck
-from prover.refinement.search.candidates import Candidate, Candidates
+from prover.refinement.search.candidates import Candidate, Candidates, guessed
 from prover.refinement.search.comparison import Failure, Replayer
 from prover.refinement.search.inputs import Datum, Input, awkward_values, counting, inexact, number, ones, scrambled
 from prover.refinement.smt.solver import QUICK_STEPS, Solver
@@ -49,6 +49,8 @@ class Search:
         for index in (1, 0):
             if self._is_defined(ones(types, index)):
                 return True
+        if (guess := guessed(self._problem)) and self._is_defined(guess):
+            return True
         facts = self._problem.facts
         for _ in range(_MAX_REFINEMENTS):
             candidates = Candidates(self._problem, self._solver, facts, logic.TRUE, (), self._solver.thorough_steps)

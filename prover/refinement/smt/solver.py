@@ -4,13 +4,14 @@ import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
-
-import z3
+from typing import TYPE_CHECKING, Literal
 
 from prover.algebra.terms import LimitError, Node, Term
 from prover.ir.types import to_signed
 from prover.refinement.smt.integers import Encoding, IntegerEncoding
+
+if TYPE_CHECKING:
+    import z3
 
 Answer = Literal["sat", "unsat", "unknown"]
 Model = dict[Node, int]
@@ -73,6 +74,9 @@ class Query:
 
     def check(self, steps: int, further: Sequence[Term] = (), seed: int = 0, is_optional: bool = False) -> Answer:
         """An optional query goes without z3's solver for real polynomials, which is where it most often runs away."""
+        # Most small pairs are proved without z3, and do not wait for it to load.
+        import z3
+
         asserted = "".join(f"(assert {self._encoding.condition(term)})" for term in further)
         self._run("\n".join(self._encoding.lines[self._lines_sent :]) + "(push)" + asserted)
         self._lines_sent = len(self._encoding.lines)
@@ -95,6 +99,8 @@ class Query:
         return "sat" if output == "sat" else "unsat" if output == "unsat" else "unknown"
 
     def _run(self, commands: str) -> str:
+        import z3
+
         self._context = self._context or z3.Context()
         return str(z3.Z3_eval_smtlib2_string(self._context.ref(), commands))
 
