@@ -79,10 +79,10 @@ class Ranges:
                 self._known[atom] = tuple(poly for poly in polys if variable not in poly.variables)
 
     def nonnegative(self, poly: Poly) -> bool:
-        if poly not in self._answers:
+        if (answer := self._answers.get(poly)) is None:
             self._steps = min(_STEPS + _STEPS_PER_ATOM * len(poly.atoms), _MAX_STEPS)
-            self._answers[poly] = self._show(poly)
-        return self._answers[poly]
+            answer = self._answers[poly] = self._show(poly)
+        return answer
 
     def _show(self, poly: Poly) -> bool:
         low, high = poly.interval(self.bounds)

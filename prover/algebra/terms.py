@@ -136,16 +136,17 @@ class Poly:
         return self._plus(other, -1)
 
     def __neg__(self) -> "Poly":
-        return self * -1
+        return Poly({monomial: -c for monomial, c in self.terms.items()})
 
     def __mul__(self, other: "Poly | int") -> "Poly":
         if isinstance(other, int):
             if other == 1:
                 return self
             return Poly({monomial: c * other for monomial, c in self.terms.items()} if other else {})
-        for factor, scale in ((self, other.constant), (other, self.constant)):
-            if scale is not None:
-                return factor * scale
+        if (scale := other.constant) is not None:
+            return self * scale
+        if (scale := self.constant) is not None:
+            return other * scale
         if len(self.terms) * len(other.terms) > _MAX_PRODUCT_TERMS:
             raise LimitError(f"a size or offset has more than {_MAX_PRODUCT_TERMS} terms")
         terms: dict[Monomial, int] = {}

@@ -48,9 +48,10 @@ class _Inliner:
         assert isinstance(op, Opaque)
         if op.name not in CALLS or MISREAD in old.implied:
             return [op]
-        callee = self._symbols.get(target_of(op))
-        if callee is None or (reason := self._why_not_inlined(op, callee)):
-            return [replace(op, reason=reason if callee else "")]
+        if (callee := self._symbols.get(target_of(op))) is None:
+            return [replace(op, reason="")]
+        if reason := self._why_not_inlined(op, callee):
+            return [replace(op, reason=reason)]
         if len(self._stack) == limits.MAX_CALL_DEPTH:
             raise UnsupportedError(f"calls are nested past the limit of {limits.MAX_CALL_DEPTH}", op.location)
         if callee not in self._bodies:
