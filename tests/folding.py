@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from prover.folders.audit.auditing import Auditor
 from prover.folders.audit.reports import FAILURES, Scope
 from prover.folders.audit.tasks import audit_structures, plan
-from prover.folders.loading import catalog, load_file, ship
+from prover.folders.loading import catalog, load_file, ship, ship_all
 from prover.ir.source import Chunk
 from prover.refinement.tasks import Options
 from prover.rewriter.api import default_folders
@@ -66,7 +66,7 @@ def first_failure(rule):
 
 
 def rewritten(text, *rules, budget=None):
-    found = rewrite_chunk(0, Chunk("in.mlir", text), list(map(ship, rules or default_folders())), Options(), budget)
+    found = rewrite_chunk(0, Chunk("in.mlir", text), ship_all(rules or default_folders()), Options(), budget)
     if isinstance(found, Exception):
         raise found
     return found

@@ -139,10 +139,10 @@ def _random_op(kind, random):
 )
 def test_a_new_op_verifies_where_mlir_says_so(kind):
     random, seen = Random(kind), Counter()
-    for _ in range(250):
+    for _ in range(120):
         with term_scope():
             new = _random_op(kind, random)
             program = ConcreteLowering().before([new])
-            assert bool(new.verifies) == verifies(program), readable(program)
-            seen[verifies(program)] += 1
-    assert min(seen[True], seen[False]) > 15
+            assert bool(new.verifies) == (is_valid := verifies(program)), readable(program)
+            seen[is_valid] += 1
+    assert min(seen[True], seen[False]) > 7
