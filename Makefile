@@ -11,7 +11,7 @@ demo: $(VENV)/.installed
 	$(BIN)/mlir-prover check examples/expand_of_collapse.mlir; test $$? -eq 1
 
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -32,6 +32,7 @@ bench: $(VENV)/.installed
 
 # Holds the verdicts against execution and against cvc5. It takes about a quarter of an hour.
 crosscheck: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest -q -n auto -m long
 	$(BIN)/python benchmarks/second_solver.py $(or $(CASES),tests/cases/*.jsonl)
 	$(BIN)/python benchmarks/mutation.py --generated 1000 $(or $(CASES),tests/cases/*.jsonl)
 	$(BIN)/python benchmarks/model_mutants.py tests/models/*.mlir

@@ -31,9 +31,38 @@ RANKS = (
 )
 # These take too long at the bounds that they need. benchmarks/auditing.py has them, and counterexamples/ the unsound.
 SLOW = {"reduction-innermost", "erase-identity", "dedup-inputs", "fuse-collapses-into-matmul", "fuse-elementwise-ops"}
+# These take some seconds each.
+LONG = {
+    "bubble-expand-through-collapse",
+    "cast-through-elementwise",
+    "collapse-into-rank-reducing-slice",
+    "compose-expand-of-collapse",
+    "compose-expand-of-collapse-unguarded",
+    "compose-to-rank-0-unguarded",
+    "detach-elementwise",
+    "expand-of-collapse-mlir-22",
+    "fuse-by-collapsing",
+    "fuse-by-expansion-unchecked",
+    "fuse-collapse-by-expansion",
+    "fuse-expand-by-expansion",
+    "fuse-transpose-or-broadcast",
+    "insert-pad-into-fill",
+    "insert-pad-into-fill-fixed",
+    "orthogonal-pads",
+    "orthogonal-pads-fixed",
+    "reshape-of-constant",
+    "shape-cast-of-shape-cast",
+    "shape-cast-of-transpose",
+    "slice-of-slice",
+    "slice-through-generic",
+    "slice-through-generic-fixed",
+    "unit-dim-slice",
+}
 
 
-@pytest.mark.parametrize("name", [name for name in AUDITED if name not in SLOW])
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.long] * (name in LONG)) for name in AUDITED if name not in SLOW]
+)
 def test_each_entry_gets_its_expected_verdict(name):
     rule = small(CATALOG[name])
     result = audit_here(replace(rule, _max_rank=RANKS.get(name, rule._max_rank)))
@@ -84,7 +113,7 @@ TOGETHER = {"expand-into-insert-slice"}
 @pytest.mark.parametrize(
     ("name", "edits"),
     [
-        (name, edits)
+        pytest.param(name, edits, marks=[pytest.mark.long] * (name in LONG))
         for name, all_edits in WEAKENED.items()
         for edits in ([all_edits] if name in TOGETHER else [[edit] for edit in all_edits])
     ],
