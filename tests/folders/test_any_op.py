@@ -143,6 +143,7 @@ def test_a_new_op_verifies_where_mlir_says_so(kind):
         with term_scope():
             new = _random_op(kind, random)
             program = ConcreteLowering().before([new])
-            assert bool(new.verifies) == (is_valid := verifies(program)), readable(program)
+            is_valid = verifies(program)
+            assert bool(new.verifies) == is_valid, readable(program)
             seen[is_valid] += 1
     assert min(seen[True], seen[False]) > 7
