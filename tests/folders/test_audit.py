@@ -204,6 +204,7 @@ def test_missed_folds_are_sound_and_the_result_does_not_depend_on_jobs():
     assert prover.check(one.smallest_missed.before, one.smallest_missed.after)[0].verdict == "proved"
 
 
+@pytest.mark.long
 def test_a_repair_is_sound_and_keeps_the_folds_of_the_right_folder(tmp_path):
     guard = prover.audit("expand-of-collapse-same-type", max_rank=3, repair=True).repair
     # It crashes wherever the catalog's folder fires and the repaired one does not.

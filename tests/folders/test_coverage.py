@@ -40,7 +40,9 @@ def test_a_fault_from_3_inputs_is_found_at_the_defaults(tmp_path):
 def test_a_step_past_the_budget_is_sampled_and_not_claimed(tmp_path, monkeypatch):
     monkeypatch.setattr(deepening, "_BUDGET", 0)
     monkeypatch.setattr(deepening, "_WORK_PER_SAMPLE", 1)
-    result = audited(tmp_path, '@folder("op = pad(x)")\ndef f(op):\n    return op.clone(type=op.type)')
+    result = audited(
+        tmp_path, '@folder("op = pad(x)")\ndef f(x, op):\n    return op.clone(type=op.type) if x.rank < 2 else None'
+    )
     assert (result.verdict, result.max_rank) == ("proved", 1)
     assert result.reason.endswith("up to rank 1")
     assert [sample.bounds.rank for sample in result.sampled] == [2, 3]

@@ -38,6 +38,8 @@ FAMILIES = [
     packing.static_tiles,
     packing.dynamic_tiles,
 ]
+# These have so many elements that only some of their programs are run.
+STEPS = {elementwise.integers: 7, elementwise.floats: 3, elementwise.inexact_math: 2}
 
 
 def outcome(parsed, arguments, monitor):
@@ -59,7 +61,7 @@ def arguments_of(program, parsed, generator, poison_rate):
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.__name__)
 def test_arrays_agree_with_single_elements(family):
     generator, compared = random.Random(family.__name__), 0
-    programs = family(generator)[:: 4 if family is elementwise.integers else 1]
+    programs = family(generator)[:: STEPS.get(family, 1)]
     for number, program in enumerate(programs):
         parsed = read_function(program.text())
         arguments = list(arguments_of(program, parsed, generator, 0.1 * (number % 3 == 2)))

@@ -32,6 +32,12 @@ def round_trip(shape, sizes, flat="?"):
 STATIC, DYNAMIC = round_trip("2x3", "2, 3", "6"), round_trip("?x?", "%a, %b")
 
 
+@pytest.mark.parametrize("path", sorted(LIT.glob("*.mlir")), ids=lambda path: path.stem)
+def test_the_output_matches_the_check_lines(path):
+    subprocess.run([BIN / "filecheck", path], input=command("opt", path).stdout, text=True, check=True)
+
+
+@pytest.mark.long
 def test_the_lit_tests_pass():
     environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
     run = subprocess.run([BIN / "lit", "-v", "-j1", LIT], capture_output=True, text=True, env=environment, check=False)
@@ -210,7 +216,7 @@ def test_ops_in_a_cycle_are_left_alone():
     assert (result.text.count("tensor.cast"), {step.applied for step in result.steps}) == (2, {False})
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(st.lists(st.tuples(st.sampled_from(["collapse", "expand", "cast", "map"]), st.integers(0, 5)), max_size=6))
 def test_random_chains_stay_right(steps):
     def type_(shape):

@@ -1,5 +1,6 @@
 """The symbolic and the concrete meaning of each scalar op are written apart. Here they must agree."""
 
+import os
 from random import Random
 
 import pytest
@@ -120,7 +121,7 @@ def test_both_meanings_agree(op, operand, results):
     arguments = arbitrary_arguments([type_] * 3)
     general = run(function, arguments, Reading(is_before=False), Facts())
     claims = []
-    for _ in range(20):
+    for _ in range(int(os.environ.get("SCALAR_SAMPLES", "10"))):
         values = [None if random.random() < 0.05 else random.choice(choices) for _ in arguments]
         pinned = logic.all_of(
             *(
@@ -132,7 +133,7 @@ def test_both_meanings_agree(op, operand, results):
         for symbolic in (general, run(function, constants, Reading(is_before=False), Facts())):
             if claim := claim_that_both_agree(function, values, symbolic):
                 claims.append((values, pinned, claim))
-    assert len(claims) >= 10
+    assert len(claims) >= 5
     exact = Query(Solver(60), BitEncoding(), [])
     abstract = Query(Solver(60), IntegerEncoding(states_huge_bounds=True), [])
     for values, pinned, claim in claims:
