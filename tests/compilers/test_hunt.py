@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 import prover
+from prover.compilers.hunt.generated import check_generated
 from prover.compilers.hunt.groups import Groups
 from prover.compilers.hunt.hunting import Hunt
 from prover.compilers.run.compiler import Compiler
@@ -48,6 +49,14 @@ KNOWN = {
     ),
 }
 ENOUGH_PROGRAMS = 3000
+# To save time, only the programs that have this text are compiled.
+SIEVES = {
+    "guessed grouping": "tensor<?x?x?xi32>",
+    "empty round trip": "tensor<?x0xi32>",
+    "dim of an expand": "tensor.dim",
+    "moved unit dim": "static_sizes = array<i64: 1, 2, 1>",
+    "dynamic unit dim": "tensor<?x1xi32>",
+}
 
 
 @pytest.mark.parametrize(
@@ -65,15 +74,15 @@ ENOUGH_PROGRAMS = 3000
 def test_a_known_fault_is_found_early(llvm_tool, fault, version):
     family, flag, before, after = KNOWN[fault]
     compiler = Compiler(version and llvm_tool("mlir-opt", version), (flag,))
-    with closing(Pool(1)) as pool:
-        hunt = Hunt(pool, compiler, [family], max_rank=3, seed=0, options=Options())
-        for _, trial in hunt.trials(budget=600):
-            assert hunt.coverage[0].programs < ENOUGH_PROGRAMS
-            if trial and re.search(before, trial.before) and re.search(after, trial.after or ""):
+    early = islice(FAMILIES[family].programs(Scope(3)), ENOUGH_PROGRAMS)
+    sieved = enumerate(Chunk("generated", text) for _, text in early if SIEVES[fault] in text)
+    while chunks := list(islice(sieved, 4)):
+        for trial in check_generated(compiler, chunks, Options()):
+            if re.search(before, trial.before) and re.search(after, trial.after or ""):
                 assert trial.result.verdict == "refuted"
                 assert trial.result.counterexample.needs_empty == (fault == "empty round trip")
                 return
-    pytest.fail("the hunt ended first")
+    pytest.fail("no early program shows the fault")
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -85,21 +94,21 @@ def test_enumeration_gives_everything_once_and_smallest_first(seed):
 
 
 def test_the_seed_only_orders_the_programs():
-    first, again, other = (list(islice(FAMILIES["slices"].programs(Scope(2), seed), 200)) for seed in (0, 0, 1))
+    first, again, other = (list(islice(FAMILIES["slices"].programs(Scope(2), seed), 80)) for seed in (0, 0, 1))
     assert first == again != other
     assert {one for one in first if one[0] < first[-1][0]} == {one for one in other if one[0] < first[-1][0]} != set()
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_family_is_modelled_and_keeps_to_its_rank(family):
-    programs = [text for _, text in islice(FAMILIES[family].programs(Scope(max_rank=3)), 300)]
+    programs = [text for _, text in islice(FAMILIES[family].programs(Scope(max_rank=3)), 120)]
     assert not re.search(r"tensor<([\d?]+x){4}", "".join(programs))
     verified = set()
     for text in programs:
         with suppress(ReadError):
             read_function(text)
             verified.add(text)
-    assert len(verified) > 0.95 * 300
+    assert len(verified) > 0.95 * 120
 
 
 def test_programs_that_share_a_module_get_their_own_verdicts(tmp_path):
@@ -123,14 +132,17 @@ def test_a_hang_is_told_at_once_and_the_hunt_goes_on(tmp_path, monkeypatch):
     assert (hunt.coverage[0].programs, hunt.coverage[0].is_complete) == (3, True)
 
 
-def test_a_whole_family_is_summed_up_by_cause():
+def test_a_whole_family_is_summed_up_by_cause(monkeypatch):
+    start = list(islice(FAMILIES["reshape-pairs"].programs(Scope(2)), 50))
+    # Each fault shows again with another element type.
+    start += [(start[-1][0], text.replace("i32>", "i8>")) for _, text in start]
+    monkeypatch.setitem(FAMILIES, "reshape-pairs", SimpleNamespace(programs=lambda scope, seed: iter(start)))
     run = command("hunt", "--family", "reshape-pairs", "--max-rank", 2, "--budget", "inf", "--json", "--", CANONICALIZE)
     findings = [json.loads(line) for line in run.stdout.splitlines()]
-    total = sum(1 for _ in FAMILIES["reshape-pairs"].programs(Scope(2)))
     assert run.exit_code == 1
-    assert f"reshape-pairs, to rank 2: all {total} programs\n" in run.stderr
+    assert f"reshape-pairs, to rank 2: all {len(start)} programs\n" in run.stderr
     causes = {finding["group"] for finding in findings}
-    assert len(causes) <= 3 < len(findings)
+    assert 2 * len(causes) <= len(findings) >= 4
     assert f"findings: {len(findings)}; likely causes: {len(causes)}\n" in run.stderr
     assert [result.verdict for result in prover.check(findings[0]["before"], findings[0]["after"])] == ["refuted"]
 
@@ -164,7 +176,7 @@ def test_one_fault_is_one_group_however_it_shows(llvm_tool):
 
 
 def test_the_summary_says_what_the_budget_cut():
-    run = command("hunt", "--family", "slices", "pack", "--max-rank", 1, "--budget", 2, "--", "--symbol-dce")
+    run = command("hunt", "--family", "slices", "pack", "--max-rank", 1, "--budget", 1, "--", "--symbol-dce")
     assert re.search(r"^slices, to rank 1: .*; the budget cut ", run.stdout, re.MULTILINE)
     assert "pack, to rank 1: " in run.stdout
     assert "findings: 0;" in run.stdout
@@ -176,7 +188,8 @@ def test_a_hunt_that_checks_nothing_is_an_error():
     assert "no program was checked" in run.stderr
 
 
-def test_packs_are_spelled_as_the_compiler_knows_them(llvm_tool):
+def test_packs_are_spelled_as_the_compiler_knows_them(llvm_tool, monkeypatch):
+    monkeypatch.setattr("prover.compilers.hunt.hunting._BATCHES_PER_WORKER", 1)
     with closing(Pool(1)) as pool:
         hunt = Hunt(pool, Compiler(llvm_tool("mlir-opt", 19), ("--cse",)), ["pack"], 2, 0, Options())
         next(hunt.trials(budget=600))

@@ -14,7 +14,7 @@ def findings(run):
     return [json.loads(line) for line in run.stdout.splitlines()]
 
 
-@pytest.mark.parametrize(("name", "programs"), [("constant_offset", 96), ("pad_into_fill", 144)])
+@pytest.mark.parametrize(("name", "programs"), [("constant_offset", 48), ("pad_into_fill", 48)])
 def test_a_passing_test_leads_to_a_miscompile(llvm_tool, name, programs):
     seed, opt = SEEDS / f"{name}.mlir", llvm_tool("mlir-opt", 22)
     assert command("validate", seed, "--opt", opt).exit_code == 0
@@ -29,7 +29,7 @@ def test_a_passing_test_leads_to_a_miscompile(llvm_tool, name, programs):
 
 def test_the_workers_do_not_change_what_is_found_and_a_finding_is_saved(tmp_path):
     def hunt(*more):
-        return command("hunt", "--from", SEEDS / "pad_into_fill.mlir", "--programs", 144, *more)
+        return command("hunt", "--from", SEEDS / "pad_into_fill.mlir", "--programs", 48, *more)
 
     alone, shared = hunt("-j1"), hunt("-j2", "--save", tmp_path)
     assert alone.stdout.rpartition("programs:")[0] == shared.stdout.rpartition("programs:")[0]

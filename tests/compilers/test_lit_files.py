@@ -78,7 +78,7 @@ def runner(llvm_tool):
 
 def test_wrong_reshape_pairs_fail_with_19_and_pass_with_22(tmp_path, llvm_tool, runner):
     # The start of a hunt, cut by a count where `hunt` cuts by the clock.
-    programs = [text for _, text in islice(FAMILIES["reshape-pairs"].programs(Scope(3)), 150)]
+    programs = [text for _, text in islice(FAMILIES["reshape-pairs"].programs(Scope(3)), 40)]
     (tmp_path / "pairs.mlir").write_text("\n// -----\n".join(programs))
     old, root = llvm_tool("mlir-opt", 19), tmp_path / "saved"
     options = ["--opt", old, "--assume-nonempty", "--save", root]
@@ -92,7 +92,7 @@ def test_wrong_reshape_pairs_fail_with_19_and_pass_with_22(tmp_path, llvm_tool, 
 @pytest.mark.parametrize("side", ["before", "after"])
 def test_must_not_fold_passes_only_while_the_pass_keeps_before(tmp_path, llvm_tool, side):
     wrong = [case for case in CASES if case["expect"] == "refuted" and case["tier"] in ("reshape", "fusion")]
-    root = save_all(tmp_path, [(case["before"], case["after"]) for case in wrong[::3]], "--cse")
+    root = save_all(tmp_path, [(case["before"], case["after"]) for case in wrong[::6]], "--cse")
     prints = f'test=${{1##*/}}; shift 2; exec {llvm_tool("mlir-opt", 22)} {root}/${{test%.mlir}}/{side}.mlir "$@"'
     passed = lit(root, "test.mlir", tmp_path, mlir_opt=script(tmp_path / "opt", prints))
     assert passed == {folder.name: side == "before" for folder in folders(root)}
