@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.refinement.memory_cases import CASES
 from tests.stored import edit_record, folders, lit, replayed, save, saved
 
@@ -17,13 +19,12 @@ _SHOWN = [
 ]
 
 
-def test_findings_on_memory_replay_and_show_under_the_runner(tmp_path, llvm_tool):
+@pytest.mark.parametrize("names", [_SHOWN[::3], pytest.param(_SHOWN, marks=pytest.mark.long)])
+def test_findings_on_memory_replay_and_show_under_the_runner(names, tmp_path, llvm_tool):
     tools = {"mlir_opt": llvm_tool("mlir-opt", 22), "mlir_runner": llvm_tool("mlir-runner", 22)}
-    save(
-        tmp_path, *("\n// -----\n".join(getattr(CASES[name], side) for name in _SHOWN) for side in ("before", "wrong"))
-    )
+    save(tmp_path, *("\n// -----\n".join(getattr(CASES[name], side) for name in names) for side in ("before", "wrong")))
     found = folders(tmp_path / "saved")
-    assert [line["verdict"] for line in replayed(tmp_path / "saved")] == ["refuted"] * len(_SHOWN)
+    assert [line["verdict"] for line in replayed(tmp_path / "saved")] == ["refuted"] * len(names)
     assert lit(tmp_path / "saved", "run.mlir", tmp_path, **tools) == {folder.name: True for folder in found}
 
 

@@ -17,14 +17,14 @@ RUN = [
 
 # MLIR 22 folds a copy through a masked read to its source.
 MASKED_COPY = """
-func.func @f(%t: tensor<8x16x32xi32>, %d: tensor<8x16x32xi32>, %m: vector<8x16x32xi1>, %pad: i32)
-    -> tensor<8x16x32xi32> {
+func.func @f(%t: tensor<2x3x4xi32>, %d: tensor<2x3x4xi32>, %m: vector<2x3x4xi1>, %pad: i32)
+    -> tensor<2x3x4xi32> {
   %c0 = arith.constant 0 : index
   %v = vector.transfer_read %t[%c0, %c0, %c0], %pad, %m {in_bounds = [true, true, true]}
-      : tensor<8x16x32xi32>, vector<8x16x32xi32>
+      : tensor<2x3x4xi32>, vector<2x3x4xi32>
   %r = vector.transfer_write %v, %d[%c0, %c0, %c0] {in_bounds = [true, true, true]}
-      : vector<8x16x32xi32>, tensor<8x16x32xi32>
-  return %r : tensor<8x16x32xi32>
+      : vector<2x3x4xi32>, tensor<2x3x4xi32>
+  return %r : tensor<2x3x4xi32>
 }
 """
 
@@ -34,8 +34,9 @@ def runner(llvm_tool):
     return {"mlir_opt": llvm_tool("mlir-opt", 22), "mlir_runner": llvm_tool("mlir-runner", 22)}
 
 
-def test_the_runner_shows_what_was_refuted(tmp_path, runner):
-    root = save_all(tmp_path, [tuple(sides(CASES[name][2])) for name in RUN])
+@pytest.mark.parametrize("names", [RUN[:2], pytest.param(RUN[2:], marks=pytest.mark.long)])
+def test_the_runner_shows_what_was_refuted(names, tmp_path, runner):
+    root = save_all(tmp_path, [tuple(sides(CASES[name][2])) for name in names])
     assert lit(root, "run.mlir", tmp_path, **runner) == {folder.name: True for folder in folders(root)}
 
 

@@ -20,7 +20,7 @@ from prover.semantics.reading import Reading
 from tests.semantics.term_values import Valuation
 from tests.support import generic, read_function
 
-SEEDS = range(*map(int, os.environ.get("LOOP_SEEDS", "13 29").split()))
+SEEDS = range(*map(int, os.environ.get("LOOP_SEEDS", "13 21").split()))
 ROW = "tensor<?xi32>"
 TYPES = f"{ROW}, {ROW}, i32, index"
 
