@@ -27,6 +27,7 @@ def test_a_passing_test_leads_to_a_miscompile(llvm_tool, name, programs):
     )
 
 
+@pytest.mark.long
 def test_the_workers_do_not_change_what_is_found_and_a_finding_is_saved(tmp_path):
     def hunt(*more):
         return command("hunt", "--from", SEEDS / "pad_into_fill.mlir", "--programs", 48, *more)

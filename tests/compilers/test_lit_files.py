@@ -98,8 +98,9 @@ def test_must_not_fold_passes_only_while_the_pass_keeps_before(tmp_path, llvm_to
     assert passed == {folder.name: side == "before" for folder in folders(root)}
 
 
-def test_reproducers_run_what_mlir_cannot_lower(tmp_path, runner):
-    root = save_all(tmp_path, AWKWARD)
+@pytest.mark.parametrize("step", [3, pytest.param(1, marks=pytest.mark.long)])
+def test_reproducers_run_what_mlir_cannot_lower(tmp_path, runner, step):
+    root = save_all(tmp_path, AWKWARD[::step])
     assert lit(root, "run.mlir", tmp_path, **runner) == {folder.name: True for folder in folders(root)}
     assert any("ignores output_shape" in path.read_text() for path in root.glob("*/run.mlir"))
 

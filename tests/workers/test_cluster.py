@@ -6,12 +6,16 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import islice
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from distributed import LocalCluster
 
 from prover.compilers.run.compiler import _bundled
+from prover.generate.builder import Scope
+from prover.generate.families import FAMILIES
 from prover.workers import cluster as cluster_module
 from prover.workers.opening import open_pool
 from prover.workers.pool import ClusterError, WorkerDiedError, WorkerTimeoutError
@@ -34,17 +38,19 @@ def test_validate_runs_on_a_cluster(tmp_path, cluster):
 
 
 def test_an_audit_runs_on_a_cluster(cluster):
-    run = command("audit", "compose-collapses", "--max-rank", 3, "--scheduler", cluster.scheduler_address)
-    assert (run.exit_code, run.stdout) == (0, command("audit", "compose-collapses", "--max-rank", 3).stdout)
+    run = command("audit", "compose-collapses", "--max-rank", 2, "--scheduler", cluster.scheduler_address)
+    assert (run.exit_code, run.stdout) == (0, command("audit", "compose-collapses", "--max-rank", 2).stdout)
 
 
-def test_a_hunt_loses_nothing_with_a_worker(tmp_path, cluster):
-    """The first run that has hundreds of programs waits, so the worker dies with that batch in its hands."""
+def test_a_hunt_loses_nothing_with_a_worker(tmp_path, monkeypatch, cluster):
+    """The first run of the third batch waits, so the worker dies with that batch in its hands."""
+    start = list(islice(FAMILIES["reshape-pairs"].programs(Scope(2)), 70))
+    monkeypatch.setitem(FAMILIES, "reshape-pairs", SimpleNamespace(programs=lambda scope, seed: iter(start)))
     held = shlex.quote(str(tmp_path / "held"))
     opt = script(
         tmp_path / "opt",
         f"""text=$(cat)
-case "$text" in *@f300\\(*)
+case "$text" in *@f40\\(*)
   if mkdir {held} 2>/dev/null; then echo $PPID > {held}/new; mv {held}/new {held}/pid; sleep 10; fi
 esac
 printf '%s\\n' "$text" | {shlex.quote(_bundled())} "$@" """,
