@@ -98,7 +98,7 @@ def defined_runs(before, after, random):
     return count
 
 
-@pytest.mark.parametrize("flag", PASSES)
+@pytest.mark.parametrize("flag", [*PASSES[:3], *(pytest.param(flag, marks=pytest.mark.long) for flag in PASSES[3:])])
 def test_fusion_passes_are_decided_and_no_run_contradicts_a_proof(llvm_tool, flag):
     random, verdicts, runs = Random(flag), Counter(), 0
     texts = [Program(random, length=random.randint(2, 4)).text for _ in range(40)]

@@ -63,11 +63,11 @@ SIEVES = {
     ("fault", "version"),
     [
         ("guessed grouping", 19),
-        ("empty round trip", 19),
+        pytest.param("empty round trip", 19, marks=pytest.mark.long),
         ("empty round trip", 22),
         ("dim of an expand", 19),
-        ("moved unit dim", 22),
-        ("dynamic unit dim", 22),
+        pytest.param("moved unit dim", 22, marks=pytest.mark.long),
+        pytest.param("dynamic unit dim", 22, marks=pytest.mark.long),
         ("dynamic unit dim", None),
     ],
 )
@@ -121,6 +121,7 @@ def test_programs_that_share_a_module_get_their_own_verdicts(tmp_path):
         assert [trial.result.verdict for trial in run(compiler, chunks, Options())] == ["proved", "refuted", "error"]
 
 
+@pytest.mark.long
 def test_a_hang_is_told_at_once_and_the_hunt_goes_on(tmp_path, monkeypatch):
     hangs = right("f").replace("{\n", 'attributes {note = "@hang"} {\n')
     programs = [(0, right("f")), (0, hangs), (1, miscompiled("f"))]

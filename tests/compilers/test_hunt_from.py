@@ -14,7 +14,9 @@ def findings(run):
     return [json.loads(line) for line in run.stdout.splitlines()]
 
 
-@pytest.mark.parametrize(("name", "programs"), [("constant_offset", 48), ("pad_into_fill", 48)])
+@pytest.mark.parametrize(
+    ("name", "programs"), [("constant_offset", 48), pytest.param("pad_into_fill", 48, marks=pytest.mark.long)]
+)
 def test_a_passing_test_leads_to_a_miscompile(llvm_tool, name, programs):
     seed, opt = SEEDS / f"{name}.mlir", llvm_tool("mlir-opt", 22)
     assert command("validate", seed, "--opt", opt).exit_code == 0

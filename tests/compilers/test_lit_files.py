@@ -76,6 +76,7 @@ def runner(llvm_tool):
     return {"mlir_opt": llvm_tool("mlir-opt", 22), "mlir_runner": llvm_tool("mlir-runner", 22)}
 
 
+@pytest.mark.long
 def test_wrong_reshape_pairs_fail_with_19_and_pass_with_22(tmp_path, llvm_tool, runner):
     # The start of a hunt, cut by a count where `hunt` cuts by the clock.
     programs = [text for _, text in islice(FAMILIES["reshape-pairs"].programs(Scope(3)), 40)]
