@@ -145,7 +145,7 @@ class Expressions:
         }[kind]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.long) for seed in (2, 3))])
 def test_terms_keep_their_meaning_wherever_the_facts_hold(seed):
     random, compared = Random(seed), 0
     for _ in range(60):

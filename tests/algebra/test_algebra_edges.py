@@ -75,7 +75,7 @@ def numbers(random, facts, size):
     yield logic.ite(condition, offset, 1), numpy.where(holds, on_grid(offset), 1)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.long) for seed in (2, 3))])
 def test_nothing_is_concluded_that_fails_at_some_point(seed):
     random = Random(seed)
     for _ in range(150):
