@@ -17,7 +17,7 @@ from prover.semantics.linalg import pack
 from prover.semantics.tensor import reshapes
 from prover.semantics.values import Index, Symbolic, Tensor
 
-_exact, _reshape = IntegerEncoding._exact, reshapes._Reshaped.__init__
+_exact, _reshape = IntegerEncoding._exact, reshapes.Reshaped.__init__
 
 
 def _divide(dividend: Poly, divisor: Poly, facts: Facts, depth: int) -> Poly:
@@ -41,7 +41,7 @@ def _encode(encoding: IntegerEncoding, atom: Term) -> str | None:
     return f"(ite (> {divisor} 0) ({'mod' if atom.op == 'mod' else 'div'} {dividend} {divisor}) 0)"
 
 
-def _one_reshape(tensor: reshapes._Reshaped, source: Symbolic, shape: Index, cuts: Iterable[tuple[int, int]]) -> None:
+def _one_reshape(tensor: reshapes.Reshaped, source: Symbolic, shape: Index, cuts: Iterable[tuple[int, int]]) -> None:
     _reshape(tensor, Tensor(source.shape, source.at), shape, cuts)
 
 
@@ -51,7 +51,7 @@ def verdict(before: str, after: str, timeout: float) -> str:
         (division, "digits", _digits),
         (pack, "digits", _digits),
         (IntegerEncoding, "_exact", _encode),
-        (reshapes._Reshaped, "__init__", _one_reshape),
+        (reshapes.Reshaped, "__init__", _one_reshape),
     ]
     with contextlib.ExitStack() as stack:
         for owner, name, replacement in replacements:

@@ -43,7 +43,7 @@ def _yielded_operands(op: Generic) -> list[Value]:
     require(len(set(op.maps)) == 1)
     positions = [op.body.yielded_argument(result) for result in range(len(op.results))]
     require(None not in positions)
-    pairs = list(zip((op.operands[at] for at in positions), op.results, strict=True))
+    pairs = list(zip((op.operands[at] for at in positions if at is not None), op.results, strict=True))
     require(isinstance(operand, Value) and operand.shape.is_compatible(result.shape) for operand, result in pairs)
     return [operand.cast(result.shape) for operand, result in pairs]
 

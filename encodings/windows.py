@@ -95,7 +95,7 @@ def full_insert(x: Value, dest: Value, op: InsertSlice) -> Value | None:
 
 def _expand_then_slice(x: Value, source: ExtractSlice, op: Expand) -> Value:
     require(0 < x.rank == source.rank)
-    whole, window = [], []
+    whole, window = [], list[tuple[Index | int, ...]]()
     for dim, group in enumerate(op.groups):
         if len(group) == 1:
             whole.append(x.dim(dim))

@@ -53,7 +53,7 @@ class _Commands(click.Group):
         return load(cmd_name)
 
     @_telling_status()
-    def main(self, *arguments: Any, **keywords: Any) -> Any:  # type: ignore[override]
+    def main(self, *arguments: Any, **keywords: Any) -> Any:
         return super().main(*arguments, **keywords)
 
     @_telling_status()

@@ -16,7 +16,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import iter_modules
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 
@@ -117,7 +117,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 def _cached(function: Callable[..., Any], parameters: Mapping[str, Any]) -> Callable[..., Any]:
-    return functools.lru_cache(parameters["maxsize"], parameters["typed"])(function)
+    return functools.lru_cache(maxsize=cast(int | None, parameters["maxsize"]), typed=parameters["typed"])(function)
 
 
 class _InFile:

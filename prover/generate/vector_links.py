@@ -1,6 +1,7 @@
 """The parts of the `vectors` family that are more than one drawn op: where a vector comes from, and where it goes."""
 
 import math
+from collections.abc import Callable
 
 from prover.dialects.arith.constants import Constant
 from prover.dialects.vector.masks import CreateMask
@@ -85,4 +86,7 @@ _DRAWN = (
     *("shape_cast", "broadcast", "transpose", "shuffle", "interleave", "multi_reduction"),
     *("extract", "insert", "extract_strided_slice", "insert_strided_slice"),
 )
-LINKS = (*(Step(f"vector.{name}") for name in _DRAWN), write_and_read)
+LINKS: tuple[Callable[[ProgramBuilder, Value], Value], ...] = (
+    *(Step(f"vector.{name}") for name in _DRAWN),
+    write_and_read,
+)

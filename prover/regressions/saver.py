@@ -68,7 +68,7 @@ class Saver:
 
     def save(self, finding: Finding) -> Saved:
         lowering, seconds = self._options.lowering, self._options.timeout
-        finding = replace(finding, legality=self._options.legality, lower=lowering and lowering.pipeline)
+        finding = replace(finding, legality=self._options.legality, lower=lowering.pipeline if lowering else None)
         if known := self._store.holding(finding):
             return Saved(known, is_new=False)
         if lowering and finding.counterexample:

@@ -10,7 +10,7 @@ from prover.algebra.logic import FALSE
 from prover.algebra.terms import Poly, fresh, fresh_condition, make
 from prover.ir.assumptions import Assumption
 from prover.ir.ops import Function
-from prover.ir.types import INDEX, ScalarType, TensorType, Type, static_shape
+from prover.ir.types import INDEX, ScalarType, TensorType, Type, element_type, static_shape
 from prover.semantics.frame import Frame, Requirement
 from prover.semantics.overflow import Overflows, Shapes
 from prover.semantics.reading import Reading
@@ -59,7 +59,7 @@ def arbitrary_arguments(types: Sequence[Type], may_be_poison: bool = True) -> li
         _arbitrary_tensor(number, shapes[number], type_.element, may_be_poison)
         if isinstance(type_, TensorType)
         else Element(
-            fresh(f"arg{number}", signed_range(type_.width)),
+            fresh(f"arg{number}", signed_range(element_type(type_).width)),
             fresh_condition(f"arg{number}_poison") if may_be_poison else FALSE,
         )
         for number, type_ in enumerate(types)

@@ -37,8 +37,9 @@ def communicate(process: "subprocess.Popen[bytes]", given: bytes, seconds: float
                     _kill(process)
                     return
 
-    tasks = [(feed, (process.stdin,)), (drain, (process.stdout, printed[0])), (drain, (process.stderr, printed[1]))]
-    threads = [threading.Thread(target=task, args=arguments, daemon=True) for task, arguments in tasks]
+    pipes = zip((process.stdout, process.stderr), printed, strict=True)
+    threads = [threading.Thread(target=feed, args=(process.stdin,), daemon=True)]
+    threads += [threading.Thread(target=drain, args=arguments, daemon=True) for arguments in pipes]
     for thread in threads:
         thread.start()
     for thread in threads[1:]:

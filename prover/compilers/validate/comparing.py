@@ -116,7 +116,7 @@ def _compare_alone(
     place = place_of(program.chunk, name)
     return [
         _case(compiler, program, output, name, function, _renamed(found, name, place))
-        for found in compiled_pairs(program.number, *chunks)
+        for found in compiled_pairs(program.number, chunks[0], chunks[1])
         if _name(found) in (name, None)
     ]
 

@@ -66,7 +66,7 @@ class _Drawer:
         family = _FAMILIES.get(self.name.partition(".")[0], TENSOR)
         if self.name.startswith("memref."):
             family = self.pick(layouts.operand_families(described(self.name).op_class))
-        node = self._operand(field, Wanted(element and self._type(element), rank, family))
+        node = self._operand(field, Wanted(self._type(element) if element else None, rank, family))
         return self._value(
             node, with_element(with_shape(family, [None] * node.rank), element or self._stand_in(node.element))
         )

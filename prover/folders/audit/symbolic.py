@@ -5,6 +5,7 @@ A static size is one of the values that a dynamic size may have, so one proof of
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from prover.algebra import logic
 from prover.algebra.functions import apply
@@ -132,9 +133,9 @@ class SymbolicLowering(Lowering):
         """Dynamic, unless the op can have no dynamic size."""
         operation = None if isinstance(node._operation, Literal) else node._operation
         rules = () if operation is None else operation._rules
-        if not any(isinstance(rule, Static) and not isinstance(rule, Literals) for rule in rules):
+        if operation is None or not any(isinstance(rule, Static) and not isinstance(rule, Literals) for rule in rules):
             return (None,) * node.rank
-        drawn = static_shape(operation._skeleton.results[node._number].type) if rules else (None,) * node.rank
+        drawn = static_shape(operation._skeleton.results[node._number].type)
         sizes = tuple(size or dim._size.constant for size, dim in zip(drawn, node.shape, strict=True))
         if None in sizes:
             raise Undecided("the replacement needs a static size that the pattern leaves open")
@@ -197,6 +198,6 @@ class SymbolicLowering(Lowering):
         return [
             results[found.first]
             if isinstance(found, Computed)
-            else self.value(nodes[found] if isinstance(found, int) else found)
+            else self.value(cast(Node, nodes[found] if isinstance(found, int) else found))
             for found in body.yields()
         ]

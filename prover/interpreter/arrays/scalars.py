@@ -4,7 +4,6 @@ import math
 import operator
 import zlib
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy
 
@@ -59,7 +58,11 @@ def on_lanes(op: Elementwise, operands: Sequence[Lanes], monitor: Monitor) -> La
     types = [*(operand.type for operand in operands), element_type(op.results[0].type)]
     if op.kind == "select":
         condition = operands[0]
-        chosen = combined(partial(numpy.where, condition.bits), *operands[1:])
+
+        def choose(then: Array, otherwise: Array) -> Array:
+            return numpy.where(condition.bits, then, otherwise)
+
+        chosen = combined(choose, *operands[1:])
         return with_poison(chosen, condition.poison)
     if not all(has_floats(type_) or (type_.kind in ("index", "integer") and type_.width <= 64) for type_ in types):
         return None

@@ -118,7 +118,9 @@ class _Steps:
         ((value, poison),) = slots(step_fold(self._fold, point, self._state, self._facts))
         step = Summand(tuple(at.atoms[0] for at in point), tuple(self._fold.sizes), TRUE, value, poison)
         summands = [summand for case in self._cases(step) for summand in self._added(case)]
-        nodes = (node for found in summands for node in (*found.sizes, found.guard, found.value, found.poison))
+        nodes: list[Node] = []
+        for found in summands:
+            nodes += (*found.sizes, found.guard, found.value, found.poison)
         if len(self._checks) > 1 or any(map(self._is_running, nodes)):
             raise _NotCommutativeError
         ((start, start_poison),) = slots(self._fold.start)

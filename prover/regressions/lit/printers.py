@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from prover.ir import ops
-from prover.ir.types import INDEX, ScalarType, TensorType, Type, to_signed
+from prover.ir.types import INDEX, ScalarType, TensorType, Type, element_type, to_signed
 from prover.regressions.lit.runner_workarounds import Lines
 
 PRINTED_FLOATS = ("f16", "bf16", "f32", "f64")
@@ -23,7 +23,7 @@ class Printers:
             if isinstance(type_, TensorType):
                 self._tensor_printer(type_, out)
             else:
-                self._scalar_printer(type_, out)
+                self._scalar_printer(element_type(type_), out)
             lines = "".join(f"  {line}\n" for line in out.lines)
             self.functions[type_] = f"func.func private {symbol}(%x: {type_}) {{\n{lines}  return\n}}"
         return f"func.call {symbol}({name}) : ({type_}) -> ()"
