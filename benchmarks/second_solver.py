@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import cvc5  # type: ignore[import-untyped]
-from case_files import as_chunks, conclude, read_cases, spelled
+from case_files import TENSOR_TIERS, as_chunks, conclude, read_cases, spelled
 
 import prover
 from prover.workers.pool import Pool, WorkerTimeoutError
@@ -38,12 +38,15 @@ def _own_answer(path: Path, is_proved: bool) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--tier", nargs="+", default=TENSOR_TIERS, help="the tiers of the cases to take")
     parser.add_argument("--seconds", type=float, default=5, help="for cvc5, on each query")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
     answers, faults, pool = Counter[str](), 0, Pool(options.jobs)
     with tempfile.TemporaryDirectory() as folder:
-        results = prover.check(*as_chunks(read_cases(options.files).values()), jobs=options.jobs, emit_smt=folder)
+        results = prover.check(
+            *as_chunks(read_cases(options.files, options.tier).values()), jobs=options.jobs, emit_smt=folder
+        )
         proved = {result.chunk for result in results if result.verdict == "proved"}
         tasks = {
             path: pool.submit("second_solver:answer_of_cvc5", (path, options.seconds), 2 * options.seconds)
