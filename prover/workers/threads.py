@@ -3,8 +3,20 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any
+
+_WAKE_SECONDS = 0.2
+
+
+class _Interruptible(Future[Any]):
+    def result(self, timeout: float | None = None) -> Any:
+        """Wakes now and then. A Ctrl-C that comes just before a wait, or to another thread, does not end that wait."""
+        while timeout is None and not self.done():
+            with suppress(TimeoutError):
+                self.exception(_WAKE_SECONDS)
+        return super().result(timeout)
 
 
 class Threads:
@@ -14,7 +26,7 @@ class Threads:
         self._tasks: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
 
     def submit(self, task: Callable[[], Any]) -> Future[Any]:
-        future: Future[Any] = Future()
+        future = _Interruptible()
         with self._lock:
             if self._closed:
                 future.cancel()
