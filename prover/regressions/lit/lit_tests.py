@@ -10,7 +10,8 @@ from prover.refinement.search.refutation import refutation
 from prover.refinement.tasks import Pair
 from prover.regressions.finding import CannotSaveError, Finding
 from prover.regressions.lit.pass_test import pass_test
-from prover.regressions.lit.reproducer import NotRunnableError, reproducer
+from prover.regressions.lit.reproducer import reproducer
+from prover.regressions.lit.runnable_sides import NotRunnableError
 from prover.regressions.rerun.stored_input import failure_of, results_of, stored_pair
 from prover.regressions.store import AFTER
 
