@@ -11,17 +11,13 @@ from itertools import count, islice
 from random import Random
 from typing import TypeVar
 
-from prover.ir.choices import Choices, DeadEnd, explore
+from prover.ir.choices import Branch, Choices, DeadEnd
 
 T = TypeVar("T")
 Costed = Sequence[tuple[T, int]]
 
 # The programs of one size come from about this many branches in turn, so a budget that ends early has seen all kinds.
 _BRANCHES = 300
-
-
-class _Branch(BaseException):
-    """Stops a run at the depth where the branches part."""
 
 
 @dataclass
@@ -33,8 +29,8 @@ class _Level:
 
 
 class Draw:
-    def __init__(self, choices: Choices, level: _Level, depth: int | None = None) -> None:
-        self._choices, self._level, self._picks_left = choices, level, depth
+    def __init__(self, choices: Choices, level: _Level) -> None:
+        self._choices, self._level = choices, level
         self.left = level.size
 
     def pick(self, options: Costed[T] | Callable[[], Costed[T]]) -> T:
@@ -49,10 +45,6 @@ class Draw:
                 Random(hash((self._level.seed, *self._choices.taken))).shuffle(kept)
             return kept
 
-        if self._picks_left is not None:
-            if self._picks_left == 0:
-                raise _Branch
-            self._picks_left -= 1
         picked, cost = self._choices.pick(affordable)
         self.left -= cost
         return picked
@@ -85,40 +77,26 @@ def smallest_first(build: Callable[[Draw], T], seed: int = 0) -> Iterator[tuple[
     """Each thing that `build` can make, after its size. The seed only orders those of one size."""
     for size in count():
         level = _Level(size, seed)
-        branches = deque(_below(build, level, prefix) for prefix in _prefixes(build, level))
-        while branches:
-            branch = branches.popleft()
-            for made in islice(branch, 1):
-                yield size, made
-                branches.append(branch)
+        yield from ((size, made) for made in _of_one_size(build, level))
         if not level.has_more:
             return
 
 
-def _below(build: Callable[[Draw], T], level: _Level, prefix: tuple[int, ...]) -> Iterator[T]:
+def _of_one_size(build: Callable[[Draw], T], level: _Level) -> Iterator[T]:
+    """Takes one thing from each branch in turn. Branches split as they go, until there are enough of them."""
+
     def run(choices: Choices) -> T:
         made = build(draw := Draw(choices, level))
         if draw.left:
             raise DeadEnd
         return made
 
-    return explore(run, prefix)
-
-
-def _prefixes(build: Callable[[Draw], T], level: _Level) -> list[tuple[int, ...]]:
-    """The first few choices of every run: as few as give enough branches."""
-
-    def run(choices: Choices) -> tuple[int, ...]:
-        try:
-            build(Draw(choices, level, depth))
-        except _Branch:
-            return choices.taken
-        return choices.taken
-
-    prefixes: list[tuple[int, ...]] = [()]
-    for depth in count(1):
-        prefixes = [longer for one in prefixes for longer in (explore(run, one) if len(one) == depth - 1 else [one])]
-        if len(prefixes) >= _BRANCHES or all(len(prefix) < depth for prefix in prefixes):
-            break
-    Random(level.seed).shuffle(prefixes)
-    return prefixes
+    root = Branch()
+    turns = deque([(root, root.outcomes(run))])
+    while turns:
+        branch, outcomes = turns.popleft()
+        for made in islice(outcomes, 1):
+            yield made
+            if len(turns) < _BRANCHES:
+                turns.extend((other, other.outcomes(run)) for other in branch.split())
+            turns.append((branch, outcomes))

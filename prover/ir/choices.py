@@ -46,21 +46,42 @@ class Choices:
         return picked
 
 
+class Branch:
+    """The runs that start with the same choices."""
+
+    def __init__(self, prefix: Sequence[int] = ()) -> None:
+        self._trail = [_Fork((), taken) for taken in prefix]
+        # So many forks at the start of the trail stay as they are.
+        self._fixed = len(prefix)
+
+    def outcomes(self, run: Callable[[Choices], T]) -> Iterator[T]:
+        trail = self._trail
+        while True:
+            try:
+                outcome = run(Choices(trail))
+            except DeadEnd:
+                pass
+            else:
+                yield outcome
+            while len(trail) > self._fixed and trail[-1].taken + 1 >= len(trail[-1].options):
+                trail.pop()
+            if len(trail) == self._fixed:
+                return
+            trail[-1].taken += 1
+
+    def split(self) -> list["Branch"]:
+        """After an outcome: gives away the untried options of the first fork that has any, each as a branch."""
+        for depth, fork in enumerate(self._trail[self._fixed :], self._fixed):
+            if untried := range(fork.taken + 1, len(fork.options)):
+                self._fixed = depth + 1
+                path = [earlier.taken for earlier in self._trail[:depth]]
+                return [Branch([*path, taken]) for taken in untried]
+        return []
+
+
 def explore(run: Callable[[Choices], T], prefix: Sequence[int] = ()) -> Iterator[T]:
     """What `run` returns for each way of making its choices. The first choices stay as `prefix` has them."""
-    trail = [_Fork((), taken) for taken in prefix]
-    while True:
-        try:
-            outcome = run(Choices(trail))
-        except DeadEnd:
-            pass
-        else:
-            yield outcome
-        while len(trail) > len(prefix) and trail[-1].taken + 1 >= len(trail[-1].options):
-            trail.pop()
-        if len(trail) == len(prefix):
-            return
-        trail[-1].taken += 1
+    return Branch(prefix).outcomes(run)
 
 
 def groupings(expanded_rank: int, collapsed_rank: int) -> list[Groups]:

@@ -3,7 +3,7 @@
 import json
 import re
 from contextlib import closing, suppress
-from itertools import islice, product
+from itertools import islice, product, takewhile
 from types import SimpleNamespace
 
 import pytest
@@ -103,12 +103,14 @@ def test_the_seed_only_orders_the_programs():
 def test_a_family_is_modelled_and_keeps_to_its_rank(family):
     programs = [text for _, text in islice(FAMILIES[family].programs(Scope(max_rank=3)), 120)]
     assert not re.search(r"tensor<([\d?]+x){4}", "".join(programs))
-    verified = set()
+    verified = []
     for text in programs:
         with suppress(ReadError):
             read_function(text)
-            verified.add(text)
+            verified.append(text)
     assert len(verified) > 0.95 * 120
+    # Two ways of drawing may give the same program.
+    assert len(set(verified)) > 0.9 * 120
 
 
 def test_programs_that_share_a_module_get_their_own_verdicts(tmp_path):
@@ -134,7 +136,7 @@ def test_a_hang_is_told_at_once_and_the_hunt_goes_on(tmp_path, monkeypatch):
 
 
 def test_a_whole_family_is_summed_up_by_cause(monkeypatch):
-    start = list(islice(FAMILIES["reshape-pairs"].programs(Scope(2)), 50))
+    start = list(takewhile(lambda made: made[0] <= 2, FAMILIES["reshape-pairs"].programs(Scope(2))))
     # Each fault shows again with another element type.
     start += [(start[-1][0], text.replace("i32>", "i8>")) for _, text in start]
     monkeypatch.setitem(FAMILIES, "reshape-pairs", SimpleNamespace(programs=lambda scope, seed: iter(start)))
