@@ -18,7 +18,7 @@ from prover.cli.options import INTERRUPTED, jobs_option, json_option, proof_opti
 from prover.cli.report import Report, exit_status, printable, styled, tally
 from prover.cli.saving import Saving, save_option
 from prover.compilers.folder_comparison import Comparison, compare
-from prover.compilers.run.compiler import Compiler, complaint
+from prover.compilers.run.compiler import Compiler, CompilerError, complaint
 from prover.folders.audit.auditing import Auditor
 from prover.folders.audit.reports import FUNNEL, AuditResult, Instance
 from prover.folders.dsl.definitions import Rule
@@ -36,7 +36,12 @@ from prover.refinement.tasks import Options
 )
 @click.argument("names", nargs=-1, metavar="[NAME | FILE.py]...")
 @click.option("--list", "only_lists", is_flag=True, help="Say what each rule is, and audit none.")
-@click.option("--max-rank", type=click.IntRange(min=0), metavar="N", help="Instead of each rule's own.")
+@click.option(
+    "--max-rank",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Audit up to rank N, and not up to each rule's own rank.",
+)
 @click.option("--no-repair", is_flag=True, help="Do not search for a guard that makes an unsound folder sound.")
 @click.option("--opt", "executable", metavar="EXE", callback=anchored, help="Compare each folder with this compiler.")
 @json_option
@@ -82,7 +87,9 @@ def audit(
                 click.echo(json.dumps(_entry(rule)) if as_json else "\n".join(map(printable, _entry_lines(rule))))
             return
         if compiler and (problem := complaint(compiler, options.timeout)):
-            raise Failure(problem)
+            raise Failure(CompilerError(problem))
+        if compiler and not flags:
+            click.echo("note: no pass runs; name the pass to compare with after `--`", err=True)
         with workers(jobs, scheduler) as pool, report.progress() as on_progress:
             auditor = Auditor(pool, options)
             for rule, result in zip(rules, auditor.audit(rules, on_progress, bool(compiler)), strict=True):

@@ -32,7 +32,10 @@ from prover.refinement.tasks import Options
 @click.option("--opt", "executable", metavar="EXE", help="The compiler for --lower PIPELINE.")
 @jobs_option
 @click.option(
-    "--emit-smt", type=click.Path(path_type=Path), metavar="DIR", help="Write the proof's queries there, as SMT-LIB."
+    "--emit-smt",
+    type=click.Path(writable=True, path_type=Path),
+    metavar="DIR",
+    help="Write the proof's queries to DIR, as SMT-LIB.",
 )
 @save_option
 def check(
@@ -51,6 +54,11 @@ def check(
     Functions pair up by name, within chunks split by `// -----`. With one file, @src is compared with @tgt.
     The last file may also be a log of --mlir-print-ir-after-all or -before-all: then each pass is checked.
     Either file may be `-`, for stdin. With --save, FLAGS name the pass that the stored lit test runs.
+
+    \b
+    Examples:
+      mlir-prover check before.mlir after.mlir
+      mlir-prover check input.mlir passes.log
     """
     if before == after == "-":
         raise click.UsageError("only one of BEFORE and AFTER can be stdin")

@@ -21,6 +21,7 @@ class Failure(click.ClickException):
 
     def __init__(self, cause: object) -> None:
         super().__init__("\n".join(map(printable, str(cause).splitlines())))
+        self.cause = cause
 
 
 @contextmanager

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import click
 
-from prover.cli.cluster import scheduler_option
-from prover.cli.options import gathered, jobs_option, json_option, proof_options
+from prover.cli import advice
+from prover.cli.cluster import Failure, scheduler_option
+from prover.cli.options import gathered, jobs_option, json_option, no_such_option, proof_options
 from prover.cli.report import outcome_lines, printable, styled
 from prover.cli.saving import save_option
 from prover.compilers.hunt.groups import Group
+from prover.compilers.run.compiler import CompilerError
 from prover.compilers.run.flags import overruled
 from prover.compilers.validate.results import Trial
 from prover.ir.printed import Printed
@@ -27,11 +29,23 @@ class CommandWithFlags(click.Command):
         try:
             rest = super().parse_args(ctx, args[:at])
         except click.NoSuchOption as error:
-            raise click.UsageError(f"{error.format_message()} Flags for the compiler go after `--`.", ctx) from None
+            raise no_such_option(error, args, "Flags for the compiler go after `--`.") from None
+        except click.MissingParameter as error:
+            raise click.UsageError(error.format_message() + " It goes before `--`." * (at < len(args)), ctx) from None
         ctx.params["flags"] = tuple(args[at + 1 :])
         for flag in overruled(args[at + 1 :]):
             click.echo(printable(f"note: {flag} is not passed on, since this command reads the output"), err=True)
         return rest
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except Failure as failure:
+            if not isinstance(failure.cause, CompilerError):
+                raise
+            own = {name for parameter in self.params for name in parameter.opts if name.startswith("-")}
+            hints = [f"hint: {line}" for line in advice.for_compiler(failure.message, ctx.params["flags"], own)]
+            raise Failure("\n".join([str(failure.cause), *hints])) from None
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- FLAGS]"]
@@ -45,7 +59,11 @@ def anchored(context: click.Context, option: click.Parameter, executable: str | 
 
 
 opt_option = click.option(
-    "--opt", "executable", metavar="EXE", callback=anchored, help="The compiler.  [default: the bundled iree-opt]"
+    "--opt",
+    "executable",
+    metavar="EXE",
+    callback=anchored,
+    help="The compiler: any tool like mlir-opt.  [default: the bundled iree-opt]",
 )
 
 

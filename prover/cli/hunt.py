@@ -13,7 +13,7 @@ from prover.cli.cluster import Failure, workers
 from prover.cli.compiling import CommandWithFlags, Settings, compiler_settings, group_details, group_headline
 from prover.cli.hunt_from import hunt_from
 from prover.cli.options import INTERRUPTED, spread
-from prover.cli.report import Report, exit_status, tally
+from prover.cli.report import NOTHING_CHANGED, Report, exit_status, tally
 from prover.cli.saving import Saving
 from prover.compilers.hunt.hunting import Coverage, Hunt
 from prover.compilers.run.compiler import Compiler, CompilerError
@@ -33,7 +33,11 @@ class _HuntCommand(CommandWithFlags):
         at = args.index("--") if "--" in args else len(args)
         spelled = spread("--family", args[:at], lambda word: not word.startswith("-"))
         spelled = spread("--from", spelled, lambda word: word == "-" or not word.startswith("-"))
-        return super().parse_args(ctx, [*spelled, *args[at:]])
+        ctx.allow_extra_args = True
+        if extra := super().parse_args(ctx, [*spelled, *args[at:]]):
+            advice = "Tests to vary go after --from, and flags for the compiler after `--`."
+            raise click.UsageError(f"Got the unexpected argument {extra[0]!r}. {advice}", ctx)
+        return []
 
 
 class _Report(Report):
@@ -93,10 +97,17 @@ def _checked_budget(context: click.Context, option: click.Parameter, seconds: fl
     type=click.Choice(list(FAMILIES)),
     multiple=True,
     metavar="F...",
-    help=f"Any of {', '.join(FAMILIES)}.  [default: all]",
+    help=f"Generate programs of these kinds: {', '.join(FAMILIES)}.  [default: all]",
 )
 @click.option("--from", "files", multiple=True, metavar="FILE...", help="Vary the functions of these tests instead.")
-@click.option("--max-rank", type=click.IntRange(1, _MAX_RANK), default=4, show_default=True, help="Of any tensor.")
+@click.option(
+    "--max-rank",
+    type=click.IntRange(1, _MAX_RANK),
+    default=4,
+    show_default=True,
+    metavar="N",
+    help="The highest rank of a generated tensor.",
+)
 @click.option(
     "--budget",
     type=float,
@@ -104,10 +115,10 @@ def _checked_budget(context: click.Context, option: click.Parameter, seconds: fl
     show_default=True,
     callback=_checked_budget,
     metavar="SECONDS",
-    help="For the whole hunt; `inf` for none.",
+    help="The time limit of the whole hunt; `inf` for none.",
 )
 @click.option("--programs", type=click.IntRange(1), metavar="N", help="With --from: stop after so many variations.")
-@click.option("--seed", type=int, default=0, show_default=True, help="Orders the programs, or picks the variations.")
+@click.option("--seed", type=int, default=0, show_default=True, help="The random seed.")
 @compiler_settings
 def hunt(
     families: tuple[str, ...],
@@ -120,8 +131,13 @@ def hunt(
 ) -> None:
     """Generate small programs, smallest first, and check what a compiler's passes do to each.
 
-    FLAGS name the passes, as in `mlir-prover hunt -- --canonicalize`. With --from, the programs are variations of
-    your own tests, and without FLAGS their RUN lines name the passes.
+    FLAGS name the passes. With --from, the programs are variations of your own tests, and without FLAGS their RUN
+    lines name the passes.
+
+    \b
+    Examples:
+      mlir-prover hunt --from my-pattern.mlir --opt mlir-opt --save found
+      mlir-prover hunt --family slices --opt mlir-opt -- --canonicalize
     """
     context = click.get_current_context()
 
@@ -131,7 +147,7 @@ def hunt(
     if files and (families or is_given("max_rank")):
         raise click.UsageError("--family and --max-rank are for generated programs, and do not go with --from")
     if programs and not files:
-        raise click.UsageError("--programs needs --from")
+        raise click.UsageError("--programs needs --from; limit a hunt in families with --budget SECONDS")
     if files:
         seconds = MAX_TIMEOUT if programs and not is_given("budget") else budget
         hunt_from(files, seconds, programs or math.inf, seed, settings)
@@ -171,5 +187,7 @@ def _hunt_families(families: tuple[str, ...], max_rank: int, budget: float, seed
     verdicts = sum((coverage.verdicts for coverage in run.coverage), Counter[Verdict]())
     if not verdicts:
         raise Failure("no program was checked; try a larger --budget or --max-rank")
+    if set(verdicts) == {Verdict.UNCHANGED}:
+        click.echo(f"{NOTHING_CHANGED}; --from FILE starts from a test that they do change", err=True)
     # A generated program that is undefined everywhere says nothing against the compiler.
     sys.exit(exit_status(set(verdicts) - {Verdict.VACUOUS}))

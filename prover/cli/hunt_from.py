@@ -20,6 +20,9 @@ from prover.compilers.validate.jobs import Job, Planner, Problem, ask
 from prover.refinement.results import Verdict
 from prover.workers.opening import Workers
 
+_UNDECIDED = ("no change to it was decided", "`mlir-prover validate` on this file may say why")
+_UNCHANGED = ("the passes change none of them", "start from a function that these passes rewrite")
+
 
 class _Report(Report):
     def __init__(self, as_json: bool) -> None:
@@ -43,10 +46,9 @@ class _Report(Report):
         untried = sum(not own.made + own.lost for own in hunt.tallies.values())
         for seed, own in hunt.tallies.items():
             if own.made and not own.decided:
-                what = "no change to it was decided" if own.changed else "the passes change none of them"
-                self.tell(
-                    seed.location, "warning", f"of {own.made} programs from @{seed.name}, {what} ({seed.compiler})"
-                )
+                what, advice = _UNDECIDED if own.changed else _UNCHANGED
+                warning = f"of {own.made} programs from @{seed.name}, {what} ({seed.compiler}); {advice}"
+                self.tell(seed.location, "warning", warning)
         findings = [group.count for group, found in groups if found.trial.is_finding]
         self._say(
             f"seeds: {len(hunt.tallies)}" + f"; not reached within the budget: {untried}" * bool(untried),

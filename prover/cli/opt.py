@@ -11,7 +11,7 @@ import click
 
 from prover.cli.audit import instance_lines
 from prover.cli.cluster import Failure
-from prover.cli.options import INTERRUPTED, jobs_option, proof_options, source, spread
+from prover.cli.options import INTERRUPTED, jobs_option, no_such_option, proof_options, source, spread
 from prover.cli.report import printable, styled
 from prover.cli.saving import Saving, save_option
 from prover.folders.dsl.definitions import Rule
@@ -31,21 +31,29 @@ class _CommandWithNames(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         words = spread("--folders", args, lambda word: re.fullmatch(r"\w[\w-]*", word) and not os.path.isfile(word))
-        return super().parse_args(ctx, words)
+        try:
+            return super().parse_args(ctx, words)
+        except click.NoSuchOption as error:
+            advice = "This command runs folders, and no passes; `mlir-prover audit --list` names them."
+            raise no_such_option(error, args, advice) from None
 
 
 @click.command(cls=_CommandWithNames, epilog="Exit status: 0 written; 2 error; 3 written, but out of budget.")
 @click.argument("file", default="-")
 @click.option("-o", "output", default="-", metavar="OUT", help="Where the MLIR goes.  [default: stdout]")
-@click.option("--folders", "names", multiple=True, metavar="NAME...", help="Run these, and not the default ones.")
+@click.option(
+    "--folders", "names", multiple=True, metavar="NAME...", help="Run these folders, and not the default ones."
+)
 @click.option("--rules", metavar="FILE.py", help="Run the folders of this file, and not the default ones.")
 @click.option("--explain", is_flag=True, help="List each rewrite on stderr, applied or declined.")
-@click.option("--json", "as_json", is_flag=True, help="List them on stdout, as JSON Lines. The MLIR goes only to OUT.")
+@click.option(
+    "--json", "as_json", is_flag=True, help="List each rewrite on stdout, as JSON Lines. The MLIR goes only to OUT."
+)
 @click.option(
     "--max-rewrites",
     type=click.IntRange(min=0),
     metavar="N",
-    help="The budget of each chunk.  [default: 100, and 10 for each op]",
+    help="Stop after N rewrites in a chunk.  [default: 100, and 10 for each op]",
 )
 @proof_options
 @jobs_option

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import fields, replace
+from difflib import get_close_matches
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from prover.refinement.batch import Source, Text
 from prover.refinement.tasks import DEFAULT_TIMEOUT, MAX_TIMEOUT, Options
 
 INTERRUPTED = 130
+PASSES_ARE_FOR_VALIDATE = "To check a compiler's passes, use `mlir-prover validate FILE -- FLAGS`."
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -31,6 +33,15 @@ def spread(option: str, words: list[str], is_further: Callable[[str], object]) -
     for word in words:
         spelled += [option, word] if spelled[-2:-1] == [option] and is_further(word) else [word]
     return spelled
+
+
+def no_such_option(error: click.NoSuchOption, words: list[str], advice: str) -> click.UsageError:
+    """Names the whole word, where click takes `-cse` for the option `-c`. Only a near miss gets a suggestion."""
+    word = next((word for word in words if word.startswith(error.option_name)), error.option_name).partition("=")[0]
+    near = get_close_matches(word, error.possibilities or (), n=1, cutoff=0.8)
+    return click.UsageError(
+        f"No such option {word!r}. " + (f"Did you mean {near[0]!r}?" if near else advice), error.ctx
+    )
 
 
 def gathered(name: str, kind: type, *options: Decorator) -> Decorator:
@@ -70,15 +81,19 @@ timeout_option = click.option(
     show_default=True,
     metavar="SECONDS",
     callback=_checked_timeout,
-    help="For each proof.",
+    help="The time limit of each proof.",
 )
 jobs_option = click.option(
-    "--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Worker processes, at most.  [default: all cores]"
+    "--jobs",
+    "-j",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Use at most N worker processes.  [default: all cores]",
 )
 lower_option = click.option(
     "--lower",
     metavar="tosa|stablehlo|torch|PIPELINE",
-    help="Lower both sides first. A proof then assumes it.",
+    help="Lower both sides before they are compared. A proof then assumes that the lowering is right.",
 )
 # Every option that changes a proof. The command gets them as `options`.
 proof_options = gathered(

@@ -1,6 +1,7 @@
 """`mlir-prover replay`."""
 
 import json
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -40,13 +41,17 @@ class _Report(Report):
             self.echo(tally(self.verdicts))
         if self.passed_over:
             self.echo(f"passed over, as they have no flags for --opt or no rule in --rules: {self.passed_over}", True)
+            self.echo("hint: for a finding that has no stored flags, name the passes after `--`", err=True)
 
 
 def _replay_all(run: Replay, roots: Sequence[Path], report: _Report) -> None:
     for root in roots:
-        paths = list(finding_folders(root))
+        is_folder = os.path.isdir(root)
+        paths = list(finding_folders(root)) if is_folder else []
         if not paths:
-            report.add_folder(root, plain_outcome(0, None, Verdict.ERROR, "no finding is stored here", str(root)))
+            what = "no finding is stored here" if is_folder else "this is not a folder"
+            reason = f"{what}; give a folder that --save has written to"
+            report.add_folder(root, plain_outcome(0, None, Verdict.ERROR, reason, str(root)))
         for path in paths:
             if replayed := run.folder(path):
                 report.add_folder(path, replayed.outcome)
@@ -59,8 +64,14 @@ def _replay_all(run: Replay, roots: Sequence[Path], report: _Report) -> None:
     epilog="Exit status: 0 fixed; 1 refuted, invalid or crashed; 2 error; 3 vacuous, unknown or unsupported.",
 )
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--opt", "executable", metavar="EXE", callback=anchored, help="Ask whether this compiler is fixed.")
-@click.option("--rules", "rules_file", metavar="FILE.py", help="Ask whether the folders and lemmas there are fixed.")
+@click.option(
+    "--opt",
+    "executable",
+    metavar="EXE",
+    callback=anchored,
+    help="Run this compiler on each finding, to see whether it is fixed.",
+)
+@click.option("--rules", "rules_file", metavar="FILE.py", help="Likewise for the folders and lemmas of this file.")
 @json_option
 @proof_options
 def replay(
@@ -76,6 +87,10 @@ def replay(
     DIR is a folder that --save wrote, or holds such folders at any depth. With --opt or --rules, that compiler or
     folder runs on each before.mlir, and what it gives is checked anew. FLAGS take the place of the stored ones.
     A finding keeps the options that it was saved with; those given here come on top.
+
+    \b
+    Example:
+      mlir-prover replay found --opt build/bin/mlir-opt
     """
     if flags and not executable:
         raise click.UsageError("the flags after `--` are for the compiler that --opt names")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from prover.cli import advice
 from prover.cli.counterexample import describe
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Outcome
@@ -26,6 +27,7 @@ _STATUS = {
     Verdict.ERROR: 2,
 }
 _COLORS = {0: "green", 1: "red", 2: "red", 3: "yellow"}
+NOTHING_CHANGED = "note: the passes changed no program, so there was nothing to prove"
 
 
 def exit_status(verdicts: Iterable[Verdict]) -> int:
@@ -58,14 +60,21 @@ class Report:
     def __init__(self) -> None:
         self.verdicts: Counter[Verdict] = Counter()
         self._bar: Progress | None = None
+        self._advice: dict[str | None, None] = {}
 
     def add(self, outcome: Outcome) -> None:
         self.verdicts[outcome.result.verdict] += 1
+        self._advice[advice.for_result(outcome.result)] = None
         if outcome.result.verdict is Verdict.ERROR:
             self.echo("\n".join(outcome_lines(outcome)), err=True)
 
     def finish(self) -> None:
         pass
+
+    def advise(self) -> None:
+        """For the end of a run that people read."""
+        for line in filter(None, self._advice):
+            self.echo(f"hint: {line}", err=True)
 
     @contextmanager
     def progress(self) -> Iterator[Callable[[int, int], object]]:
@@ -110,3 +119,4 @@ class TerminalReport(Report):
     def finish(self) -> None:
         if self.verdicts.total() > 1 or self.verdicts[Verdict.UNCHANGED]:
             self.echo(tally(self.verdicts))
+        self.advise()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from prover.cli.cluster import Failure, workers
-from prover.cli.options import INTERRUPTED
+from prover.cli.options import INTERRUPTED, PASSES_ARE_FOR_VALIDATE, no_such_option
 from prover.cli.report import exit_status, printable
 from prover.ir.source import Chunk
 from prover.refinement.results import Result, Verdict
@@ -41,7 +41,7 @@ save_option = click.option(
     type=click.Path(file_okay=False, writable=True, path_type=Path),
     callback=_writable,
     metavar="DIR",
-    help="Store each finding there, as a regression test.",
+    help="Store each wrong rewrite or crash in DIR, as a regression test.",
 )
 
 
@@ -53,9 +53,13 @@ class CommandWithPassFlags(click.Command):
         flags = args[len(own) + 1 :]
         if not any(word.partition("=")[0] == "--save" for word in own):
             if any(word.startswith("-") and word != "-" and not os.path.exists(word) for word in flags):
-                raise click.UsageError("the flags after `--` are for the test that --save DIR writes", ctx)
+                purpose = "the flags after `--` are for the test that --save DIR writes"
+                raise click.UsageError(f"{purpose}. {PASSES_ARE_FOR_VALIDATE}", ctx)
             own, flags = args, []
-        rest = super().parse_args(ctx, own)
+        try:
+            rest = super().parse_args(ctx, list(own))
+        except click.NoSuchOption as error:
+            raise no_such_option(error, own, PASSES_ARE_FOR_VALIDATE) from None
         ctx.params["flags"] = tuple(flags)
         return rest
 

@@ -12,7 +12,7 @@ import click
 from prover.cli.cluster import Failure, workers
 from prover.cli.compiling import CommandWithFlags, Settings, compiler_settings, trial_lines
 from prover.cli.options import INTERRUPTED, lower_option, source, with_lowering
-from prover.cli.report import Report, exit_status, printable, tally
+from prover.cli.report import NOTHING_CHANGED, Report, exit_status, printable, tally
 from prover.cli.saving import Saving
 from prover.compilers.run.compiler import Compiler, CompilerError
 from prover.compilers.validate.baseline import Baseline, BaselineError
@@ -78,6 +78,9 @@ class _Report(Report):
         counts = [tally(self.verdicts), known * bool(self.known.total())]
         if not self._as_json and any(counts):
             self.echo(", ".join(filter(None, counts)))
+            self.advise()
+            if set(self.verdicts + self.known) == {Verdict.UNCHANGED}:
+                self.echo(NOTHING_CHANGED, err=True)
 
 
 def _started(
@@ -151,8 +154,12 @@ def validate(
 ) -> None:
     """Run a compiler on each FILE, and check what it did to each function.
 
-    Without FLAGS, the passes come from the file's RUN lines. A FILE of `-` is stdin. --timeout also limits each run
-    of the compiler.
+    FLAGS name the passes. Without them, the passes come from the file's RUN lines. A FILE of `-` is stdin.
+    --timeout also limits each run of the compiler.
+
+    \b
+    Example:
+      mlir-prover validate test.mlir --opt mlir-opt -- --canonicalize
     """
     if update_baseline and baseline_path is None:
         raise click.UsageError("--update-baseline needs --baseline FILE")
