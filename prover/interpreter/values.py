@@ -42,10 +42,12 @@ Concrete = Scalar | Tensor | Opaque
 
 
 class UndefinedError(Exception):
-    def __init__(self, op: Op, message: str) -> None:
+    def __init__(self, op: Op, message: str, entries: Index = ()) -> None:
         super().__init__(f"{op.name}: {message}")
         self.op = op
         self.message = message
+        # For an op that checks a table of coordinates: the point of each entry at fault, one after the other.
+        self.entries = entries
         # The iterations of the bodies that were running, outermost first.
         self.points: list[Index] = []
         # Those of the `scf` loops among them.

@@ -57,6 +57,14 @@ def test_unique_is_a_promise():
     assert "not unique" in assert_verdict("refuted", plain, unique).reason
 
 
+@pytest.mark.parametrize(("size", "verdict"), [("?", "proved"), ("3", "proved"), ("2", "vacuous")])
+def test_distinct_coordinates_are_found_where_there_is_room_for_them(size, verdict):
+    whole, rows, slices = f"tensor<{size}xi32>", "tensor<3x1xindex>", "tensor<3xi32>"
+    line = f"%r = tensor.scatter %y into %x[%rows] scatter_dims([0]) unique : ({slices}, {whole}, {rows}) -> {whole}"
+    text = function(f"(%x: {whole}, %rows: {rows}, %y: {slices}) -> {whole}", line, "return %r")
+    assert_verdict(verdict, text, text)
+
+
 def test_a_dead_gather_may_go_but_not_come():
     nothing, dead = program(squared("%r", "%x")), program(gather("%g", "%x"), squared("%r", "%x"))
     assert_verdict("proved", dead, nothing)

@@ -4,7 +4,16 @@ import math
 
 from prover.dialects.tensor.gather import ByCoordinates, Gather, Scatter
 from prover.interpreter.machine import Scope, determined, execute, require
-from prover.interpreter.values import Concrete, Index, Scalar, Tensor, every_index, is_inside, show_shape
+from prover.interpreter.values import (
+    Concrete,
+    Index,
+    Scalar,
+    Tensor,
+    UndefinedError,
+    every_index,
+    is_inside,
+    show_shape,
+)
 
 
 def _table(op: ByCoordinates, scope: Scope) -> tuple[dict[Index, Index], Index]:
@@ -13,12 +22,14 @@ def _table(op: ByCoordinates, scope: Scope) -> tuple[dict[Index, Index], Index]:
     *batch, count = indices.shape
     require(op, count == len(op.dims), f"there are {count} coordinates for {len(op.dims)} dims")
     scope.monitor.spend(math.prod(indices.shape))
-    table = {}
+    table: dict[Index, Index] = {}
+    first_with: dict[Index, Index] = {}
     for point in every_index(batch):
         table[point] = found = tuple(determined(op, indices[*point, at], "a coordinate") for at in range(count))
-        inside = is_inside(found, [whole.shape[dim] for dim in op.dims])
-        require(op, inside, f"the coordinates {list(found)} are outside {show_shape(whole.shape)}")
-    require(op, not op.unique or len(set(table.values())) == len(table), "the coordinates are not unique")
+        if not is_inside(found, [whole.shape[dim] for dim in op.dims]):
+            raise UndefinedError(op, f"the coordinates {list(found)} are outside {show_shape(whole.shape)}", point)
+        if op.unique and (first := first_with.setdefault(found, point)) != point:
+            raise UndefinedError(op, "the coordinates are not unique", (*first, *point))
     return table, (*batch, *(1 if dim in op.dims else whole.shape[dim] for dim in op.slice_dims))
 
 

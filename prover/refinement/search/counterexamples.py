@@ -182,7 +182,8 @@ class Search:
 
     def _with_lessons(self, facts: Facts) -> Facts:
         """Adds BEFORE's body conditions at the iterations where the solver's inputs broke them."""
-        points, self._lessons = dict.fromkeys(error.points[0] for error in self._lessons if error.points), []
+        broken = [error for error in self._lessons if error.points or error.entries]
+        points, self._lessons = dict.fromkeys((*error.points, error.entries)[0] for error in broken), []
         for point in points:
             for body in self._problem.bodies:
                 if len(body.sizes) == len(point):
