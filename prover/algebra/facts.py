@@ -64,11 +64,15 @@ class Facts:
         return facts
 
     def hypotheses(self) -> list[Term]:
-        """Together with `solved`, equivalent to all that was assumed."""
+        """Together with `equations`, equivalent to all that was assumed."""
         learned = (poly for poly in self._ranges.inequalities() if logic.zero(poly) not in self.conditions)
         return [
             term for term in dict.fromkeys((*self.conditions, *map(logic.nonnegative, learned))) if term is not TRUE
         ]
+
+    def equations(self) -> list[Term]:
+        """That each variable in `solved` equals its value."""
+        return [logic.equal(Poly.of(variable), value) for variable, value in self.solved.items()]
 
     def nonnegative(self, poly: Poly) -> bool:
         return self._ranges.nonnegative(poly)

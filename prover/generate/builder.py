@@ -16,9 +16,7 @@ from prover.ir.choices import DeadEnd
 from prover.ir.graph import Builder
 from prover.ir.ops import Function, Mixed, Value
 from prover.ir.sizes import Axis, rank
-from prover.ir.types import INDEX, ScalarType, Shape, TensorType, Type, element_type, static_shape
-
-Size = int | None
+from prover.ir.types import INDEX, ScalarType, Shape, Size, TensorType, Type, element_type, static_shape
 
 ELEMENT = ScalarType("i32", "integer", 32)
 SIZES: Costed[Size] = ((None, 0), (1, 1), (2, 1), (0, 2), (3, 2), (4, 2))
@@ -36,10 +34,6 @@ class Scope:
     pack_dialect: str = "linalg"
     # The passes run a transform script, which each program has to bring.
     has_scripts: bool = False
-
-
-def size_of(axis: Axis) -> Size:
-    return static_shape(axis.value.type)[axis.dim]
 
 
 def arithmetic(builder: Builder, kind: Kind, *operands: Value, type_: Type | None = None) -> Value:

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from prover.dialects.linalg.structured import LoopIndex
 from prover.dialects.registry import all_descriptions, description_of
 from prover.dialects.tensor.builders import FromElements
-from prover.generate.builder import ELEMENT, ProgramBuilder, arithmetic, from_index, size_of
+from prover.generate.builder import ELEMENT, ProgramBuilder, arithmetic, from_index
 from prover.generate.filling import Filling
-from prover.generate.slots import OpEntry, Place, content, mixed_entries, with_entries
+from prover.generate.slots import OpEntry, Place, content, mixed_entries, with_entries, written_size
 from prover.ir import sizes
 from prover.ir.choices import DeadEnd
 from prover.ir.graph import Builder, mapped
@@ -141,11 +141,11 @@ class _Instance:
     def _take_fixed_sizes(self, main: Value, source: Value) -> None:
         filling = self._filling
         for axis, own in zip(axes(main), axes(source), strict=True):
-            filling.assign(axis, size_of(own))
+            filling.assign(axis, written_size(own))
             filling.factors.update({axis: self._build.factors[own]} if own in self._build.factors else {})
         for axis in (axis for value in (*self._op.reads, *self._op.results) for axis in axes(value)):
-            if size_of(axis) is not None:
-                filling.assign(axis, size_of(axis))
+            if written_size(axis) is not None:
+                filling.assign(axis, written_size(axis))
         if self._echoed:
             self._echo(self._echoed)
         for place in self._places:

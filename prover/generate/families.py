@@ -1,19 +1,18 @@
 """The families of programs that a hunt generates. Each program is a source, a chain of steps, and what it returns."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 
 from prover.dialects.arith.constants import Constant
 from prover.generate import vector_links, view_links
-from prover.generate.builder import ELEMENT, SIZES, ProgramBuilder, Scope, Size
+from prover.generate.builder import ELEMENT, SIZES, ProgramBuilder, Scope
 from prover.generate.drawing import Step, drawable_steps
 from prover.generate.enumeration import Costed, Draw, smallest_first
 from prover.generate.tiling_family import tiled
 from prover.ir.choices import DeadEnd
 from prover.ir.ops import Value
-from prover.ir.types import Shape, TensorType, static_shape
+from prover.ir.types import Shape, Size, TensorType, static_count, static_shape
 
 Link = Callable[[ProgramBuilder, Value], Value]
 
@@ -52,7 +51,7 @@ def _any_source(build: ProgramBuilder, shape: Shape) -> Value:
     type_ = TensorType(shape, ELEMENT)
     if None in shape or 0 in shape or not build.draw.maybe(cost=2):
         return build.destination(type_)
-    count = math.prod(size or 0 for size in shape)
+    count = static_count(type_)
     return build.value(Constant, type_, (7,) if count > 1 and build.draw.maybe(cost=0) else tuple(range(1, count + 1)))
 
 

@@ -7,12 +7,12 @@ from functools import cache
 
 from prover.generate.builder import ProgramBuilder
 from prover.generate.enumeration import Costed
-from prover.generate.slots import OpEntry, Place, Size, can_hold, placed_rules, product
+from prover.generate.slots import OpEntry, Place, can_hold, placed_rules, product
 from prover.ir import sizes
 from prover.ir.choices import DeadEnd
 from prover.ir.ops import Op
 from prover.ir.sizes import Axis, Rule
-from prover.ir.types import Shape, VectorType
+from prover.ir.types import Shape, Size, VectorType
 
 _OFFSETS = ((0, 0), (1, 1), (2, 2))
 _SLICE_SIZES = ((1, 0), (2, 0), (0, 2), (3, 2), (4, 2))

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from prover.ir import affine, sizes
 from prover.ir.description import BY_CLASS, ResultSizes
-from prover.ir.graph import defined_values, mapped, rewritten
+from prover.ir.graph import defined_values, rewritten, with_ops_changed
 from prover.ir.ops import Block, Op, Value
 from prover.ir.sizes import Axis, Entry, Rule, Sized, Slot
-from prover.ir.types import static_shape, with_shape
+from prover.ir.types import Size, static_shape, with_shape
 
-Size = int | None
 # An edit may leave an op that does not verify, such as one that has lost a dim which it cannot do without. A
 # description counts on the verifier, and fails on such an op in one of these ways.
 MISFITS = (IndexError, ValueError, TypeError)
@@ -147,13 +146,3 @@ def with_entries(op: Op, entries: Mapping[OpEntry, int | Value]) -> Op:
     for field, items in lists.items():
         items[:] = [entries.get(OpEntry(op, field, at), item) for at, item in enumerate(items)]
     return replace(op, **{field: tuple(items) for field, items in lists.items()}) if lists else op  # type: ignore[arg-type]
-
-
-def with_ops_changed(block: Block, change: Callable[[Op], Op]) -> Block:
-    """At any depth. `change` sees each op as it was, before those in its regions."""
-
-    def changed(op: Op) -> Op:
-        new = change(op)
-        return mapped(new, lambda value: value, lambda inner: with_ops_changed(inner, change)) if new.blocks else new
-
-    return replace(block, ops=tuple(map(changed, block.ops)))

@@ -8,8 +8,9 @@ from prover.dialects.linalg.structured import Structured
 from prover.dialects.scf.loops import For
 from prover.dialects.scf.parallel import Forall, InParallel, ParallelInsertSlice
 from prover.dialects.tensor.slices import ExtractSlice, InsertSlice
-from prover.generate.builder import ProgramBuilder, size_of
+from prover.generate.builder import ProgramBuilder
 from prover.generate.drawing import Step
+from prover.generate.slots import written_size
 from prover.ir import affine
 from prover.ir.choices import DeadEnd
 from prover.ir.graph import Builder
@@ -79,7 +80,7 @@ class _Tiler:
                 if not isinstance(expr, affine.Position):
                     raise DeadEnd
                 axes.setdefault(expr.number, Axis(operand, dim))
-        sizes = {loop: size_of(axis) for loop, axis in axes.items()}
+        sizes = {loop: written_size(axis) for loop, axis in axes.items()}
         self._sizes = {
             loop: build.dim(axes[loop]) if size is None else build.constant(size) for loop, size in sizes.items()
         }

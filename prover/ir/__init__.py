@@ -1,1 +1,1 @@
-"""Immutable types and ops, their static rules, and the way from and to MLIR."""
+"""Immutable types, values and ops, the vocabulary that describes an op, and MLIR text before it is parsed."""

@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Any
 
 from prover.ir import affine, syntax
-from prover.ir.types import parse_type
 
 # Most ops repeat the lists of another.
 _remembered = lru_cache(maxsize=1024)
@@ -59,6 +58,5 @@ BOOLEAN = Codec(lambda text: text != "false", lambda is_set: "true" if is_set el
 UNIT = Codec(BOOLEAN.parse, lambda _: "unit")
 # A symbol, a string or anything else, with its `@` or its quotes.
 TEXT = Codec(str, str)
-TYPE = Codec(parse_type, str)
 AFFINE_MAP = Codec(affine.parse_map, str)
 REASSOCIATION = list_of(list_of(INTEGER))

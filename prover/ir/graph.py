@@ -44,6 +44,25 @@ def mapped(op: Op, on_value: Callable[[Value], Value], on_block: Callable[[Block
     return replace(op, **{name: changed(getattr(op, name)) for name in op.own_fields()})
 
 
+def with_regions(op: Op, on_block: Callable[[Block], Block]) -> Op:
+    """The op with other regions, and the same operands and results."""
+    return mapped(op, lambda value: value, on_block) if op.blocks else op
+
+
+def with_ops_changed(block: Block, change: Callable[[Op], Op]) -> Block:
+    """At any depth. `change` sees each op as it was, before those in its regions."""
+    ops = (with_regions(change(op), lambda inner: with_ops_changed(inner, change)) for op in block.ops)
+    return replace(block, ops=tuple(ops))
+
+
+def with_op_replaced(block: Block, old: Op, *new: Op) -> Block:
+    """At any depth. The uses of the old op's results stay as they are."""
+    ops: list[Op] = []
+    for op in block.ops:
+        ops += new if op is old else [with_regions(op, lambda inner: with_op_replaced(inner, old, *new))]
+    return replace(block, ops=tuple(ops))
+
+
 def rewritten(block: Block, values: dict[Value, Value], on_op: Callable[[Op], Sequence[Op]] | None = None) -> Block:
     """The block with `values` put in for their keys, at any depth, where they are used and where they are defined.
 
@@ -106,11 +125,7 @@ def without_dead_ops(block: Block) -> Block:
     needed, kept = set(block.yields), []
     for op in reversed(block.ops):
         if not op.results or not needed.isdisjoint(op.results) or effects(op) & (Effect.WRITES | Effect.UNKNOWN):
-            kept.append(mapped(op, lambda value: value, without_dead_ops) if op.blocks and _is_plain(op) else op)
+            # In an opaque op, one block may use what another defines.
+            kept.append(with_regions(op, without_dead_ops) if type(op) in BY_CLASS else op)
             needed.update(captured_values(kept[-1]))
     return replace(block, ops=tuple(reversed(kept)))
-
-
-def _is_plain(op: Op) -> bool:
-    """In an opaque op, one block may use what another defines."""
-    return type(op) in BY_CLASS

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 from prover.ir import syntax
-from prover.ir.graph import mapped
+from prover.ir.graph import with_regions
 from prover.ir.ops import Block, Op, Opaque
 
+T = TypeVar("T")
 _SYMBOL_USE = re.compile(rf"@({syntax.STRING}|[\w.$-]+)")
 
 
@@ -24,14 +26,22 @@ def symbol(op: Op) -> str:
     return _attribute(op, "sym_name").strip('"')
 
 
+def by_unique_name(named: Iterable[tuple[str, T]]) -> dict[str, T]:
+    """Functions in unnamed modules may share a name. The second `f` is then called `f#2`."""
+    found: dict[str, T] = {}
+    repeats: Counter[str] = Counter()
+    for own_name, function in named:
+        name = own_name
+        while name in found:
+            repeats[own_name] += 1
+            name = f"{own_name}#{repeats[own_name] + 1}"
+        found[name] = function
+    return found
+
+
 def functions(module: Op) -> dict[str, Op]:
     """By the names that results go by: `inner::f` in a nested module, and `f#2` for a repeat."""
-    found: dict[str, Op] = {}
-    seen: Counter[str] = Counter()
-    for name, op in _functions(module, ""):
-        seen[name] += 1
-        found[name + f"#{seen[name]}" * (seen[name] > 1)] = op
-    return found
+    return by_unique_name(_functions(module, ""))
 
 
 def _functions(parent: Op, prefix: str) -> Iterator[tuple[str, Op]]:
@@ -73,7 +83,7 @@ def with_ops_replaced(module: Op, changes: Mapping[Op, Op | None]) -> Op:
 
     if replacement := changes.get(module):
         return replacement
-    return module if _attribute(module, "function_type") else mapped(module, lambda value: value, changed)
+    return module if _attribute(module, "function_type") else with_regions(module, changed)
 
 
 def module_of(ops: list[Op], like: Op | None = None) -> Op:

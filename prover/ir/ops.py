@@ -1,12 +1,12 @@
 """Values, ops, blocks and functions."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
 from importlib import import_module
 from typing import Any
 
-from prover.ir.types import Type
+from prover.ir.types import Shape, Type
 
 
 class UnsupportedError(Exception):
@@ -31,6 +31,11 @@ Mixed = tuple[int | Value, ...]
 Groups = tuple[tuple[int, ...], ...]
 # By name, the text that MLIR prints for each.
 Attributes = Mapping[str, str]
+
+
+def literals(entries: Iterable[object]) -> Shape:
+    """What a type shows of a list of literals and operands: None for each operand."""
+    return tuple(entry if isinstance(entry, int) else None for entry in entries)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,10 +1,11 @@
 """Cuts the functions out of a module as MLIR prints it, by indentation alone. No parser need accept the module."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from prover.ir.modules import by_unique_name
 from prover.ir.source import Chunk
 from prover.ir.syntax import STRING
 
@@ -40,8 +41,7 @@ class Printed:
 
     @staticmethod
     def of(module: str) -> "Printed":
-        spans: dict[str, range] = {}
-        seen: Counter[str] = Counter()
+        spans: list[tuple[str, range]] = []
         holders: list[Holder] = []
         # The ops whose regions are open, each after its indentation.
         opened: list[tuple[int, Holder]] = []
@@ -52,13 +52,12 @@ class Printed:
                 name, holder = "::".join(one.name for _, one in opened if one.name), opened.pop()[1]
                 holders.append(holder := replace(holder, lines=range(holder.lines.start, number + 1)))
                 if holder.is_function and len(holder.lines) > 2:
-                    seen[name] += 1
-                    spans[name if seen[name] == 1 else f"{name}#{seen[name]}"] = holder.lines
+                    spans.append((name, holder.lines))
             elif text.endswith("{") and not text.startswith("}") and not (opened and opened[-1][1].is_function):
                 named = _GENERIC.search(text) if text.startswith('"') else _CUSTOM.match(text)
                 op = re.split(r'[" (]', text.lstrip('"'), maxsplit=1)[0].removeprefix("builtin.")
                 opened.append((depth, Holder(op, (named[1] or named[2] or "") if named else "", range(number, number))))
-        return Printed(module, spans, holders)
+        return Printed(module, by_unique_name(spans), holders)
 
     @cached_property
     def lines(self) -> list[str]:

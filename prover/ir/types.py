@@ -1,5 +1,6 @@
 """Scalar, tensor, vector and memref types."""
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -44,7 +45,9 @@ class ScalarType:
         return self.name
 
 
-Shape = tuple[int | None, ...]
+# None is dynamic.
+Size = int | None
+Shape = tuple[Size, ...]
 
 
 def _entry(number: int | None) -> str:
@@ -110,7 +113,16 @@ def static_shape(type_: Type) -> Shape:
     return () if isinstance(type_, ScalarType) else type_.shape
 
 
-def with_shape(type_: Type, shape: Iterable[int | None]) -> Type:
+def static_count(type_: Type) -> int:
+    """The number of elements, or 0 if a size is dynamic."""
+    return math.prod(size or 0 for size in static_shape(type_))
+
+
+def with_element(type_: Type, element: ScalarType) -> Type:
+    return element if isinstance(type_, ScalarType) else replace(type_, element=element)
+
+
+def with_shape(type_: Type, shape: Iterable[Size]) -> Type:
     """Strides that no longer fit the rank become dynamic."""
     if isinstance(type_, ScalarType):
         return type_

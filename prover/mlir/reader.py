@@ -1,12 +1,12 @@
 """Finds the functions of a chunk, at any depth of nesting."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
+from prover.ir.modules import by_unique_name
 from prover.ir.ops import Function, Op, UnsupportedError
 from prover.ir.printed import canonical
 from prover.ir.source import Chunk, ReadError
@@ -72,15 +72,11 @@ def read_contents(chunk: Chunk) -> Contents:
     module = _PARSER.parse(chunk)
     lifter, resources = Lifter(chunk), Resources(module)
     definitions: dict[str, Definition] = {}
-    seen: Counter[str] = Counter()
     outer = list(_outer_ops(module.operation))
     modules = {op: number for number, op in enumerate(filter(_is_module, outer), 1)}
     symbols_of = cache(lambda holder: Symbols(holder, lifter, resources))
-    for own_name, op in _functions(module.operation, ""):
-        name = own_name
-        while name in definitions:
-            seen[own_name] += 1
-            name = f"{own_name}#{seen[own_name] + 1}"
+    named = by_unique_name((own_name, (own_name, op)) for own_name, op in _functions(module.operation, ""))
+    for name, (own_name, op) in named.items():
         symbols = symbols_of(op.parent)
         lifted: Op | UnsupportedError
         try:

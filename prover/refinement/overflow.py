@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from prover.algebra import logic
 from prover.algebra.facts import Facts
-from prover.algebra.terms import Poly, Term
+from prover.algebra.terms import Term
 from prover.refinement.obligations import Obligation, Problem
 from prover.refinement.prove.proof import Prover
 from prover.refinement.search.comparison import Failure
@@ -61,4 +61,4 @@ def _without_excluded_runs(problem: Problem, facts: Facts) -> Facts:
 
 def _path(risk: Risk, known: Facts) -> Iterator[Term]:
     yield from (condition for condition in risk.facts.conditions if condition not in known.conditions)
-    yield from (logic.equal(Poly.of(variable), value) for variable, value in risk.facts.solved.items())
+    yield from risk.facts.equations()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from prover.algebra import logic
 from prover.algebra.recurrences import ITERATED
-from prover.algebra.terms import LimitError, Poly, subterms
+from prover.algebra.terms import LimitError, subterms
 from prover.dialects.vector.reductions import Contract
 from prover.ir.assumptions import Assumption, IndexOverflow, Legality
 from prover.ir.ops import Function, UnsupportedError
@@ -213,8 +213,7 @@ def _is_slow_to_fail(obligation: Obligation) -> bool:
 
 
 def _emit_whole(obligation: Obligation, solver: Solver) -> None:
-    solved = (logic.equal(Poly.of(variable), value) for variable, value in obligation.facts.solved.items())
-    assertions = [*obligation.facts.hypotheses(), *solved, logic.negate(obligation.goal)]
+    assertions = [*obligation.facts.hypotheses(), *obligation.facts.equations(), logic.negate(obligation.goal)]
     script = Query(solver, IntegerEncoding(states_huge_bounds=True), assertions).script
     remark = "Nothing is abstracted" if is_exact_in_integers(subterms(*assertions)) else "Only unsat is conclusive"
     solver.emit(script, f"The whole obligation, negated, after the index algebra. {remark}.")

@@ -72,10 +72,6 @@ def _family(count, *builders):
     return lambda rng: several(rng, count, *map(results, builders))
 
 
-def _part(element, shape):
-    return Vector(element, tuple(shape)) if shape else Type(element)
-
-
 def _converted(p, name, source, shape, element=None, between=""):
     type_ = Vector(element or source.type.element, tuple(shape))
     return p.op(f"vector.{name} {source}{between} : {source.type} to {type_}", type_)

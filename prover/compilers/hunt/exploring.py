@@ -9,7 +9,7 @@ from functools import lru_cache
 from random import Random
 from zlib import crc32
 
-from prover.compilers.hunt.lanes import Found, Lane, Seed, Tally, Variation
+from prover.compilers.hunt.lanes import QUIET, Found, Lane, Seed, Tally, Variation
 from prover.compilers.run.compiler import Compiler
 from prover.compilers.run.generic_form import GENERIC
 from prover.compilers.validate.checking import check_merged, compile_and_check
@@ -30,7 +30,6 @@ from prover.refinement.tasks import Options
 _CORPUS, _REMEMBERED = 48, 2048
 _MAX_STEPS = 12
 _OP_AND_REST = re.compile(r'= "?(\w+\.[\w.]+)(.*)')
-_QUIET = {Verdict.PROVED, Verdict.UNCHANGED, Verdict.VACUOUS}
 _read = lru_cache(maxsize=2 * _CORPUS)(read_module)
 
 
@@ -100,7 +99,7 @@ def explore(lane: Lane, count: int, options: Options) -> tuple[Lane, Tally, list
     trials = [trial for trial in trials if trial.result.function in ("f", None)]
     trials = [trial for trial in trials if not trial.result.reason.startswith(REJECTED)]
     tally.verdicts.update(trial.result.verdict for trial in trials)
-    loud = (trial for trial in trials if trial.result.verdict not in _QUIET | {Verdict.ERROR})
+    loud = (trial for trial in trials if trial.result.verdict not in QUIET | {Verdict.ERROR})
     found = [Found(trial, lane.seed, batch[trial.result.chunk].steps) for trial in loud]
     lane = _steered(replace(lane, programs_seen=tuple(seen)[-_REMEMBERED:]), batch, trials, random)
     return replace(lane, batches=lane.batches + 1), tally, found

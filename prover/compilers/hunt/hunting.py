@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from prover.compilers.hunt.groups import Groups
+from prover.compilers.hunt.lanes import QUIET
 from prover.compilers.run.compiler import Compiler, CompilerError
 from prover.compilers.validate.failures import REJECTED
 from prover.compilers.validate.jobs import ask
@@ -32,7 +33,6 @@ _PACK = """func.func @f(%x: tensor<2xi32>, %d: tensor<1x2xi32>) {
   %0 = linalg.pack %x inner_dims_pos = [0] inner_tiles = [2] into %d : tensor<2xi32> -> tensor<1x2xi32>
   return
 }"""
-_QUIET = {Verdict.PROVED, Verdict.UNCHANGED, Verdict.VACUOUS}
 
 
 @dataclass
@@ -138,4 +138,4 @@ class Hunt:
             coverage.rejected += 1
             return None
         coverage.verdicts[result.verdict] += 1
-        return None if result.verdict in _QUIET else replace(trial, group=self.groups.add(trial, size).name)
+        return None if result.verdict in QUIET else replace(trial, group=self.groups.add(trial, size).name)

@@ -4,10 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from prover.compilers.run.compiler import Compiler
-from prover.compilers.validate.results import Trial
+from prover.compilers.validate.results import FINDINGS, Trial
 from prover.refinement.results import Verdict
 
-DECIDED = frozenset({Verdict.PROVED, Verdict.REFUTED, Verdict.INVALID, Verdict.CRASHED})
+DECIDED = FINDINGS | {Verdict.PROVED}
+# A hunt only counts the programs with these verdicts.
+QUIET = frozenset({Verdict.PROVED, Verdict.UNCHANGED, Verdict.VACUOUS})
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Constants and poison."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle, islice
@@ -11,7 +10,7 @@ from prover.ir import limits
 from prover.ir.description import Computed, NotModelledError, describes
 from prover.ir.ops import Attributes, Op, Opaque
 from prover.ir.sizes import Rule, Sized, Static, axes
-from prover.ir.types import ScalarType, static_shape
+from prover.ir.types import ScalarType, static_count, static_shape
 
 # No literal of one element is longer.
 _LONGEST_SPLAT = 4096
@@ -19,7 +18,7 @@ _LONGEST_SPLAT = 4096
 
 def _read(form: Opaque) -> tuple[int, ...]:
     text, type_ = form.properties["value"], form.results[0].type
-    count = math.prod(size or 0 for size in static_shape(type_))
+    count = static_count(type_)
     if count > limits.MAX_CONSTANT_ELEMENTS and len(text) > _LONGEST_SPLAT:
         what = f"a constant of {count} elements is past the limit of {limits.MAX_CONSTANT_ELEMENTS}"
         raise NotModelledError(f"{what}; make it an argument")
@@ -50,7 +49,7 @@ class Constant(Sized):
         yield Static(*axes(self.results[0]))
 
     def resized(self) -> Op:
-        count = math.prod(size or 0 for size in static_shape(self.results[0].type))
+        count = static_count(self.results[0].type)
         return (
             self if len(self.elements) == 1 else replace(self, elements=tuple(islice(cycle(self.elements), count or 1)))
         )

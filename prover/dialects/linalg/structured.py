@@ -9,7 +9,7 @@ from prover.dialects.linalg import indexing, named
 from prover.ir import affine, codecs
 from prover.ir.choices import DeadEnd, projections
 from prover.ir.description import Attribute, Computed, Effect, NotModelledError, Region, Variadic, describes
-from prover.ir.graph import mapped
+from prover.ir.graph import with_regions
 from prover.ir.ops import Attributes, Block, Op, Opaque, Operands, Value
 from prover.ir.sizes import (
     Axis,
@@ -186,9 +186,7 @@ class Structured(Sized):
             ops = []
             for op in block.ops:
                 if not isinstance(op, LoopIndex):
-                    ops.append(
-                        op if isinstance(op, Structured) else mapped(op, lambda value: value, with_indices_moved)
-                    )
+                    ops.append(op if isinstance(op, Structured) else with_regions(op, with_indices_moved))
                 elif op.loop in lost:
                     edit.replace(op.results[0], edit.index(0))
                 else:

@@ -7,7 +7,7 @@ from prover.dialects.memref.formulas import Compute, Number, Require, with_opera
 from prover.dialects.tensor.builders import Empty
 from prover.dialects.tensor.reshapes import Cast
 from prover.ir.graph import Builder
-from prover.ir.ops import Mixed, Op, Value
+from prover.ir.ops import Mixed, Op, Value, literals
 from prover.ir.types import BOOL, INDEX, ScalarType, TensorType, Type, element_type, static_shape
 
 
@@ -16,7 +16,7 @@ def tensor_of(type_: Type) -> TensorType:
 
 
 def tensor_type(sizes: Iterable[Number], element: ScalarType) -> TensorType:
-    return TensorType(tuple(size if isinstance(size, int) else None for size in sizes), element)
+    return TensorType(literals(sizes), element)
 
 
 class FormulaBuilder(Builder):

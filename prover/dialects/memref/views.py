@@ -7,22 +7,18 @@ from typing import Annotated, Any, ClassVar
 
 from prover.dialects.memref.layouts import is_row_major, open_layout, static_layout, static_product
 from prover.dialects.tensor import reshapes
-from prover.dialects.tensor.slices import Slice
+from prover.dialects.tensor.slices import ExtractSlice, Slice
 from prover.ir import affine, codecs, sizes
 from prover.ir.description import Attribute, Read, ResultSizes, Split, describes
-from prover.ir.ops import Mixed, Op, Value
+from prover.ir.ops import Mixed, Op, Value, literals
 from prover.ir.sizes import Axis, Drawer, Narrowing, Rule, Sized, each_dim, rank
-from prover.ir.types import MemRefType, Shape, Strided, element_type, static_shape, with_shape
+from prover.ir.types import MemRefType, Shape, Strided, element_type, static_shape
 
 _PERMUTATION = codecs.Codec(
     lambda text: tuple(min(affine.positions(expr)) for expr in affine.parse_map(text).results),
     lambda order: str(affine.AffineMap(len(order), 0, tuple(map(affine.Position, order)))),
 )
 _LAYOUTS = "the identity layout or dynamic strides and offset, and only the former"
-
-
-def _static(entries: Mixed) -> Shape:
-    return tuple(entry if isinstance(entry, int) else None for entry in entries)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +49,11 @@ class Subview(Slice, ViewOp):
 
     @property
     def _static_strides(self) -> Shape:
-        return tuple(map(static_product, static_layout(self.source.type).strides, _static(self.strides)))
+        return tuple(map(static_product, static_layout(self.source.type).strides, literals(self.strides)))
 
     def kept_dims(self, shape: Shape) -> list[int]:
         """Which unit dims go makes no difference to the elements, but it does to the strides, so those decide."""
-        dims = list(zip(_static(self.sizes), self._static_strides, strict=True))
+        dims = list(zip(literals(self.sizes), self._static_strides, strict=True))
         wanted = list(zip(shape, static_layout(self.results[0].type).strides, strict=False))
         units = [dim for dim, (size, _) in enumerate(dims) if size == 1]
         for dropped in combinations(units, len(dims) - len(shape)):
@@ -70,18 +66,14 @@ class Subview(Slice, ViewOp):
         outer, type_ = static_layout(self.source.type), self.results[0].type
         # A drawn result has no strides yet. MLIR's releases agree only on keeping the first of several unit dims.
         kept = (super().kept_dims if is_row_major(type_) else self.kept_dims)(static_shape(type_))
-        moves = [outer.offset, *map(static_product, outer.strides, _static(self.offsets))]
+        moves = [outer.offset, *map(static_product, outer.strides, literals(self.offsets))]
         offset = None if None in moves else sum(filter(None, moves))
         return Strided(tuple(self._static_strides[dim] for dim in kept), offset)
 
     def size_rules(self) -> Iterator[Rule]:
         return self.window_rules(self.source, self.results[0])
 
-    @classmethod
-    def draw(cls, drawer: Drawer) -> Op:
-        source = drawer.tensor("source")
-        part = with_shape(source.type, [None] * (kept := drawer.pick(range(rank(source) + 1))))
-        return drawer.op(cls, [part], source, *cls.draw_window(drawer, rank(source), kept))
+    draw = vars(ExtractSlice)["draw"]
 
 
 @describes("memref.expand_shape")

@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar
 from prover.ir.description import Region, ResultSizes, describes
 from prover.ir.ops import Block, Mixed, Op, Operands, Value
 from prover.ir.sizes import Along, Drawer, Mirror, Rule, Sized, Static, axes, each_dim
-from prover.ir.types import INDEX, TensorType, static_shape
+from prover.ir.types import INDEX, TensorType, static_count
 
 
 def _open_type(drawer: Drawer) -> TensorType:
@@ -59,7 +59,7 @@ class FromElements(Sized):
         return drawer.op(cls, [type_], tuple(drawer.scalar("elements", type_.element) for _ in range(math.prod(shape))))
 
     def resized(self) -> Op:
-        count = math.prod(size or 0 for size in static_shape(self.results[0].type))
+        count = static_count(self.results[0].type)
         return replace(self, elements=tuple(islice(cycle(self.elements), count)))
 
 

@@ -15,7 +15,7 @@ from prover.generate.shrink.ranks import lower_ranks
 from prover.generate.shrink.sizes import smaller_sizes
 from prover.generate.shrink.tiles import smaller_script_tiles, smaller_tiles
 from prover.ir import modules
-from prover.ir.graph import captured_values, cloned, mapped, rewritten, without_dead_ops
+from prover.ir.graph import captured_values, cloned, rewritten, with_op_replaced, without_dead_ops
 from prover.ir.ops import Block, Op, UnsupportedError, Value
 from prover.ir.sizes import CannotEditError
 from prover.ir.source import ReadError
@@ -38,11 +38,8 @@ def edited(text: str, function: str | None, first: int) -> tuple[int, str, str |
                 changed = modules.with_ops_replaced(module.op, changes)
                 if (smaller := custom_form(str(replace(module, op=changed)), text)) != text:
                     kept = subject and changes.get(subject, subject)
-                    return (
-                        number,
-                        smaller,
-                        next((n for n, op in modules.functions(changed).items() if op is kept), None),
-                    )
+                    names = (name for name, op in modules.functions(changed).items() if op is kept)
+                    return number, smaller, next(names, None)
     return None
 
 
@@ -75,12 +72,7 @@ def _callee_edits(module: Op, caller: Op) -> Iterator[_Edit]:
 
 def _inlined(body: Block, call: Op, callee: Block) -> Block:
     copy = cloned(callee, dict(zip(callee.arguments, call.reads, strict=True)))
-
-    def changed(block: Block) -> Block:
-        parts = (copy.ops if op is call else [mapped(op, lambda value: value, changed)] for op in block.ops)
-        return replace(block, ops=tuple(op for part in parts for op in part))
-
-    return rewritten(changed(body), dict(zip(call.results, copy.yields, strict=True)))
+    return rewritten(with_op_replaced(body, call, *copy.ops), dict(zip(call.results, copy.yields, strict=True)))
 
 
 def _with_own_arguments(function: Op, edit: BodyEdit) -> dict[Op, Op | None]:
@@ -128,21 +120,17 @@ def fewer_ops(body: Block) -> Iterator[BodyEdit]:
         if op in outer and isinstance(op, Constant):
             yield partial(_remove, body, [op])
         if op not in outer and not op.results:
-            yield partial(_replace_op, body, op, None)
+            yield partial(with_op_replaced, body, op)
         if len(op.results) == 1:
             alike = (operand for operand in dict.fromkeys(op.reads) if operand.type == op.results[0].type)
-            yield from (partial(_replace_op, body, op, None, {op.results[0]: operand}) for operand in alike)
+            yield from (partial(_bypassed, body, op, operand) for operand in alike)
         if isinstance(op, Structured) and op.name == GENERIC:
             unused = (at for at in range(len(op.inputs)) if op.body.arguments[at] not in op.body.used_values)
-            yield from (partial(_replace_op, body, op, _without_input(op, at)) for at in unused)
+            yield from (partial(with_op_replaced, body, op, _without_input(op, at)) for at in unused)
 
 
-def _replace_op(body: Block, old: Op, new: Op | None, values: dict[Value, Value] | None = None) -> Block:
-    def changed(block: Block) -> Block:
-        ops = (new if op is old else mapped(op, lambda value: value, changed) if op.blocks else op for op in block.ops)
-        return replace(block, ops=tuple(filter(None, ops)))
-
-    return rewritten(changed(body), values or {})
+def _bypassed(body: Block, op: Op, operand: Value) -> Block:
+    return rewritten(with_op_replaced(body, op), {op.results[0]: operand})
 
 
 def _remove(body: Block, ops: list[Op]) -> Block:

@@ -7,9 +7,9 @@ from typing import Any
 
 from prover.dialects.arith.constants import Constant
 from prover.generate.shrink.sizes import Resizing
-from prover.generate.slots import MISFITS, OpEntry, Place, placed_rules, with_ops_changed
+from prover.generate.slots import MISFITS, OpEntry, Place, placed_rules
 from prover.ir import sizes
-from prover.ir.graph import Builder, defined_values, rewritten
+from prover.ir.graph import Builder, defined_values, rewritten, with_ops_changed
 from prover.ir.ops import Block, Op, Value
 from prover.ir.sizes import CannotEditError, Sized, axes
 from prover.ir.types import INDEX, static_shape, with_shape

@@ -11,7 +11,7 @@ from prover.dialects.scf.parallel import Forall, Parallel
 from prover.generate.shrink.sizes import Resizing
 from prover.ir import affine
 from prover.ir.codecs import INTEGERS
-from prover.ir.graph import mapped, rewritten
+from prover.ir.graph import rewritten, with_op_replaced, with_regions
 from prover.ir.ops import Block, Op
 
 _TILE_PROPERTIES = ("static_sizes", "static_tile_sizes", "static_num_threads", "tile_sizes")
@@ -57,8 +57,4 @@ def smaller_script_tiles(script: Op) -> Iterator[Callable[[], dict[Op, Op | None
 
 
 def _in_script(script: Op, old: Op, new: Op) -> dict[Op, Op | None]:
-    def changed(op: Op) -> Op:
-        inside = mapped(op, lambda value: value, lambda block: replace(block, ops=tuple(map(changed, block.ops))))
-        return new if op is old else inside
-
-    return {script: changed(script)}
+    return {script: with_regions(script, lambda block: with_op_replaced(block, old, new))}

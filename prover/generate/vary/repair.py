@@ -9,7 +9,6 @@ from prover.dialects.arith.constants import Constant
 from prover.generate.slots import (
     OpEntry,
     Place,
-    Size,
     content,
     extent_needed,
     holds,
@@ -23,7 +22,7 @@ from prover.ir import sizes
 from prover.ir.graph import Builder, defined_values, rewritten
 from prover.ir.ops import Block, Op, Value
 from prover.ir.sizes import Axis, CannotEditError, Rule, Sized, axes
-from prover.ir.types import INDEX, VectorType
+from prover.ir.types import INDEX, Size, VectorType
 
 _LARGEST_SIZE = 1 << 20
 

@@ -1,6 +1,5 @@
 """Variations of elements: their type, constants, and bodies. Each raises `CannotEditError` where it does not apply."""
 
-import math
 from dataclasses import replace
 from fractions import Fraction
 from random import Random
@@ -10,12 +9,11 @@ from prover.dialects.arith.elementwise import Elementwise
 from prover.dialects.arith.kinds import Kind
 from prover.dialects.linalg.structured import GENERIC, LoopIndex, Structured
 from prover.generate.builder import arithmetic, from_index
-from prover.generate.slots import with_ops_changed
 from prover.generate.vary.shapes import one_of
-from prover.ir.graph import Builder, defined_values, rewritten
+from prover.ir.graph import Builder, defined_values, rewritten, with_op_replaced, with_ops_changed
 from prover.ir.ops import Block, Op, Opaque
 from prover.ir.sizes import CannotEditError
-from prover.ir.types import INDEX, ScalarType, Type, element_type, scalar_type, static_shape, to_signed
+from prover.ir.types import INDEX, ScalarType, Type, element_type, scalar_type, static_count, to_signed, with_element
 
 _TYPES = [scalar_type(name) for name in ("f16", "f32", "f64", "i8", "i32", "i64")]
 # The same arithmetic, on floats and on integers.
@@ -32,19 +30,15 @@ def _bits(number: int | Fraction, type_: ScalarType) -> int:
 
 
 def some_elements(type_: Type, random: Random) -> tuple[int, ...]:
-    count = math.prod(size or 0 for size in static_shape(type_))
+    count = static_count(type_)
     is_listed = 1 < count <= _MAX_LISTED and random.random() < 0.6
     numbers = range(1, count + 1) if is_listed else [random.choice((0, 1, 1, 2, 3, -1))]
     return tuple(_bits(number, element_type(type_)) for number in numbers)
 
 
-def _replaced(body: Block, old: Op, new: Op) -> Block:
-    return with_ops_changed(body, lambda op: new if op is old else op)
-
-
 def another_constant(body: Block, random: Random) -> Block:
     op = one_of(random, [op for op in body.walk() if isinstance(op, Constant)])
-    return _replaced(body, op, replace(op, elements=some_elements(op.results[0].type, random)))
+    return with_op_replaced(body, op, replace(op, elements=some_elements(op.results[0].type, random)))
 
 
 def another_element_type(body: Block, random: Random) -> Block:
@@ -66,10 +60,9 @@ def another_element_type(body: Block, random: Random) -> Block:
             raise CannotEditError
         return op
 
-    def retyped(type_: Type) -> Type:
-        return new if isinstance(type_, ScalarType) else replace(type_, element=new)
-
-    changed = {value: replace(value, type=retyped(value.type)) for value in values if element_type(value.type) == old}
+    changed = {
+        value: replace(value, type=with_element(value.type, new)) for value in values if element_type(value.type) == old
+    }
     return rewritten(with_ops_changed(body, converted), changed)
 
 
@@ -87,8 +80,9 @@ def other_arithmetic(body: Block, random: Random) -> Block:
     ops = (op for op in body.walk() if isinstance(op, Elementwise) and op not in named)
     op = one_of(random, [op for op in ops if op.kind in _FLOAT_KINDS + _INTEGER_KINDS])
     if random.random() < 0.4:
-        return _replaced(body, op, replace(op, operands=random.choice((op.operands[::-1], op.operands[:1] * 2))))
-    return _replaced(body, op, _as_kind(op, random.choice(_FLOAT_KINDS if op.kind in _FLOAT_KINDS else _INTEGER_KINDS)))
+        return with_op_replaced(body, op, replace(op, operands=random.choice((op.operands[::-1], op.operands[:1] * 2))))
+    kinds = _FLOAT_KINDS if op.kind in _FLOAT_KINDS else _INTEGER_KINDS
+    return with_op_replaced(body, op, _as_kind(op, random.choice(kinds)))
 
 
 def _with_term(body: Block, random: Random, reads_outs: bool) -> Block:
@@ -104,7 +98,7 @@ def _with_term(body: Block, random: Random, reads_outs: bool) -> Block:
     )
     total = arithmetic(build, "addf" if type_.kind == "float" else "addi", value, term)
     yields = (*op.body.yields[:at], total, *op.body.yields[at + 1 :])
-    return _replaced(body, op, replace(op, body=replace(op.body, ops=(*op.body.ops, *build.ops), yields=yields)))
+    return with_op_replaced(body, op, replace(op, body=replace(op.body, ops=(*op.body.ops, *build.ops), yields=yields)))
 
 
 def body_reads_outs(body: Block, random: Random) -> Block:

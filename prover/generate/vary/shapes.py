@@ -16,12 +16,11 @@ from prover.generate.slots import (
     mixed_entries,
     placed_rules,
     retyped,
-    with_ops_changed,
     written_size,
 )
 from prover.generate.vary.repair import Repair
 from prover.ir import sizes
-from prover.ir.graph import Builder, defined_values
+from prover.ir.graph import Builder, defined_values, with_ops_changed
 from prover.ir.ops import Block, Op, Value
 from prover.ir.sizes import Axis, CannotEditError, Sized, axes, with_twins
 from prover.ir.types import INDEX, static_shape, with_shape

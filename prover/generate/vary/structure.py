@@ -9,13 +9,13 @@ from prover.dialects.linalg.structured import GENERIC, Structured
 from prover.generate.builder import ProgramBuilder, Scope
 from prover.generate.drawing import Step, drawable_steps
 from prover.generate.enumeration import RandomDraw
-from prover.generate.slots import mixed_entries, with_ops_changed
+from prover.generate.slots import mixed_entries
 from prover.generate.vary.repair import Repair
 from prover.generate.vary.scalars import some_elements
 from prover.generate.vary.shapes import one_of
 from prover.ir import affine
 from prover.ir.choices import groupings
-from prover.ir.graph import mapped, rewritten
+from prover.ir.graph import mapped, rewritten, with_op_replaced
 from prover.ir.ops import Block, Op, Value
 from prover.ir.sizes import CannotEditError, Sized, rank
 from prover.ir.types import MemRefType, ScalarType, TensorType, VectorType, element_type, static_shape, with_shape
@@ -105,7 +105,7 @@ def another_permutation_or_grouping(body: Block, random: Random) -> Block:
     op, name = one_of(random, [(op, name) for op, name in fields if _is_arrangement(op, getattr(op, name))])
     changes: dict[str, Any] = {name: _rearranged(op, getattr(op, name), random)}
     changed = replace(op, **changes)
-    return Repair(with_ops_changed(body, lambda one: changed if one is op else one), random).repaired(everywhere=True)
+    return Repair(with_op_replaced(body, op, changed), random).repaired(everywhere=True)
 
 
 def _is_arrangement(op: Op, content: object) -> bool:
@@ -138,4 +138,4 @@ def input_broadcast(body: Block, random: Random) -> Block:
     inputs, maps = (*op.inputs[:at], new, *op.inputs[at + 1 :]), (*op.maps[:at], narrow, *op.maps[at + 1 :])
     if (changed := replace(op, inputs=inputs, maps=maps)).why_unmodelled():
         raise CannotEditError
-    return replace(body, arguments=(*body.arguments, new), ops=tuple(changed if one is op else one for one in body.ops))
+    return with_op_replaced(replace(body, arguments=(*body.arguments, new)), op, changed)

@@ -11,9 +11,9 @@ from prover.dialects.registry import description_of
 from prover.dialects.weights import Blob, Weight
 from prover.ir import limits, modules, syntax
 from prover.ir.description import generic_form
-from prover.ir.graph import mapped, rewritten
+from prover.ir.graph import rewritten, with_regions
 from prover.ir.ops import Block, Op, Opaque, Value
-from prover.ir.types import MemRefType, TensorType, Type, element_type, static_shape
+from prover.ir.types import MemRefType, TensorType, Type, element_type, static_count, static_shape
 from prover.mlir.lifting import MISREAD
 from prover.mlir.symbols import GLOBAL_LOADS, RESOURCE, Symbols, target_of
 
@@ -59,7 +59,7 @@ class Constants:
             if op.name == "memref.get_global":
                 ops.append(self._with_contents(op))
             elif not isinstance(op, Opaque):
-                kept = op.blocks and mapped(op, lambda value: value, lambda b: self._without_constants(b, values))
+                kept = op.blocks and with_regions(op, lambda b: self._without_constants(b, values))
                 ops.append(kept or op)
             elif value := self._value(op):
                 values[op.results[0]] = value
@@ -75,7 +75,7 @@ class Constants:
         if not found or MISREAD in form.implied or not (resource := RESOURCE.match(text)):
             return op
         data, type_ = self._symbols.resources.get(resource[1]), op.results[0].type
-        if data and math.prod(size or 0 for size in static_shape(type_)) <= limits.MAX_CONSTANT_ELEMENTS:
+        if data and static_count(type_) <= limits.MAX_CONSTANT_ELEMENTS:
             text = f'{_HEX}{data.hex()}">{text[resource.end() :]}'
         implied = {**found.properties, "initial_value": self._symbols.resources.by_content(text)}
         return _lifted(replace(form, implied=implied, reason=""))

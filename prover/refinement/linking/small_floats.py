@@ -15,9 +15,9 @@ from prover.dialects.arith.kinds import ELEMENTWISE_KINDS, INEXACT_MATH, Kind, P
 from prover.dialects.tensor.builders import Splat
 from prover.dialects.tensor.reshapes import Dim
 from prover.ir.description import BY_CLASS
-from prover.ir.graph import Builder, mapped
+from prover.ir.graph import Builder, with_regions
 from prover.ir.ops import Block, Function, Op, Opaque, Value
-from prover.ir.types import BOOL, INDEX, ScalarType, Type, element_type, scalar_type, static_shape, to_signed
+from prover.ir.types import BOOL, INDEX, ScalarType, element_type, scalar_type, static_shape, to_signed, with_element
 from prover.mlir.lifting import MISREAD
 
 _F32, _F64 = scalar_type("f32"), scalar_type("f64")
@@ -57,12 +57,8 @@ def _spelled_out(block: Block, widened: dict[Value, Value]) -> Block:
         if isinstance(op, Opaque):
             ops += _in_a_wider_type(op, widened) or [op]
         else:
-            ops.append(mapped(op, lambda value: value, lambda inner: _spelled_out(inner, widened)) if op.blocks else op)
+            ops.append(with_regions(op, lambda inner: _spelled_out(inner, widened)))
     return replace(block, ops=tuple(ops))
-
-
-def _holding(type_: Type, element: ScalarType) -> Type:
-    return element if isinstance(type_, ScalarType) else replace(type_, element=element)
 
 
 def _in_a_wider_type(op: Opaque, widened: dict[Value, Value]) -> Sequence[Op] | None:
@@ -74,7 +70,7 @@ def _in_a_wider_type(op: Opaque, widened: dict[Value, Value]) -> Sequence[Op] | 
     target = element_type(result.type)
     is_small = [element_type(operand.type).name in (*_FORMATS, _SCALE) for operand in op.operands]
     operands = tuple(out.widened(one) if small else one for one, small in zip(op.operands, is_small, strict=True))
-    wide = Value(_holding(result.type, _F32) if target.name in _FORMATS else result.type)
+    wide = Value(with_element(result.type, _F32) if target.name in _FORMATS else result.type)
     lifted = BY_CLASS[Elementwise].lifted(replace(op, operands=operands, results=(wide,), reason=""))
     if not isinstance(lifted, Elementwise) or lifted.flags or lifted.rounding != "to_nearest_even" or op.attributes:
         return None
@@ -106,7 +102,7 @@ class _Bits(Builder):
         self._like = like
 
     def constant(self, bits: int, element: ScalarType) -> Value:
-        type_, elements = _holding(self._like.type, element), (to_signed(bits, element.width),)
+        type_, elements = with_element(self._like.type, element), (to_signed(bits, element.width),)
         if None not in static_shape(type_):
             return self.value(Constant, type_, elements)
         sizes = [
@@ -116,7 +112,7 @@ class _Bits(Builder):
         return self.value(Splat, type_, self.value(Constant, element, elements), tuple(sizes))
 
     def cast(self, kind: Kind, value: Value, element: ScalarType) -> Value:
-        return self.value(Elementwise, _holding(value.type, element), kind, (value,), name=f"arith.{kind}")
+        return self.value(Elementwise, with_element(value.type, element), kind, (value,), name=f"arith.{kind}")
 
     def apply(self, kind: Kind, left: Value, right: Value | int, dialect: str = "arith") -> Value:
         right = self.constant(right, element_type(left.type)) if isinstance(right, int) else right
@@ -125,7 +121,7 @@ class _Bits(Builder):
     def where(self, left: Value, predicate: Predicate, right: int, then: Value | int, otherwise: Value) -> Value:
         operands = (left, self.constant(right, element_type(left.type)))
         holds = self.value(
-            Elementwise, _holding(left.type, BOOL), "cmpi", operands, predicate=predicate, name="arith.cmpi"
+            Elementwise, with_element(left.type, BOOL), "cmpi", operands, predicate=predicate, name="arith.cmpi"
         )
         then = self.constant(then, element_type(otherwise.type)) if isinstance(then, int) else then
         return self.value(Elementwise, otherwise.type, "select", (holds, then, otherwise), name="arith.select")

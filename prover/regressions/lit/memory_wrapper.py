@@ -13,7 +13,7 @@ from prover.dialects.memref.layouts import is_row_major, open_layout, static_lay
 from prover.dialects.memref.observations import Observation, Threaded
 from prover.dialects.tensor.reshapes import Dim
 from prover.ir import affine
-from prover.ir.graph import mapped, rewritten
+from prover.ir.graph import rewritten, with_regions
 from prover.ir.ops import Mixed, Op, Value
 from prover.ir.types import INDEX, MemRefType, Type, element_type, static_shape
 from prover.refinement.memref.passing import Passed
@@ -47,7 +47,7 @@ def with_plain_conversions(op: Op, function: Threaded, input_: Input) -> Op:
             out.op(Materialize, [], inner.source, inner.results[0], properties={"writable": "unit"})
         return out.ops or [inner]
 
-    return mapped(op, lambda value: value, lambda block: rewritten(block, {}, copied))
+    return with_regions(op, lambda block: rewritten(block, {}, copied))
 
 
 def _plain(type_: Type) -> MemRefType:

@@ -16,6 +16,7 @@ from prover.dialects.tensor.slices import ExtractSlice, InsertSlice, Slice
 from prover.dialects.vector.shapes import vector_shape
 from prover.dialects.vector.transfers import TransferWrite
 from prover.ir import ops
+from prover.ir.ops import literals
 from prover.ir.types import MemRefType, TensorType, Type, VectorType, element_type, static_shape
 from prover.regressions.lit.listing import line_of
 
@@ -167,7 +168,7 @@ def _part(op: Slice) -> ops.Value:
 def _full_rank_slice(op: Slice, result: str, call: str, names: list[str], out: Lines) -> None:
     part, lists = _part(op).type, re.findall(r"\[.*?\]", call)[:3]
     window, numbers = " ".join(lists), [int(size) if size.isdigit() else size for size in lists[1][1:-1].split(", ")]
-    full = TensorType(tuple(size if isinstance(size, int) else None for size in numbers), element_type(part))
+    full = TensorType(literals(numbers), element_type(part))
     if isinstance(op, InsertSlice):
         source = out.define("part", _reshaped(names[0], part, numbers, full, out))
         out.lines.append(f"{result} = {op.name} {source} into {names[1]}{window} : {full} into {op.dest.type}")
