@@ -111,12 +111,17 @@ class JsonReport(Report):
 
 
 class TerminalReport(Report):
+    _unchecked: tuple[str, ...] = ()
+
     def add(self, outcome: Outcome) -> None:
         super().add(outcome)
+        self._unchecked = outcome.result.unchecked
         if outcome.result.verdict not in (Verdict.ERROR, Verdict.UNCHANGED):
             self.echo("\n".join(outcome_lines(outcome)))
 
     def finish(self) -> None:
-        if self.verdicts.total() > 1 or self.verdicts[Verdict.UNCHANGED]:
+        if self._unchecked:
+            self.echo(printable(f"{tally(self.verdicts)}; not checked: {', '.join(self._unchecked)}"))
+        elif self.verdicts.total() > 1 or self.verdicts[Verdict.UNCHANGED]:
             self.echo(tally(self.verdicts))
         self.advise()

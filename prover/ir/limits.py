@@ -15,6 +15,7 @@ MAX_CONSTANT_ELEMENTS = 1 << 16
 # Of a function that is read as a whole, with the ops in its bodies and in its callees.
 MAX_OPS = 20_000
 MAX_CALL_DEPTH = 64
+MAX_DUMPS = 50_000
 
 _BLOB_START = re.compile(r'"0x[0-9A-Fa-f]{1024}')
 _BRACKET = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|//.*|->|>=|<=|([][(){}<>])')

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from prover.ir.limits import MAX_TEXT_BYTES
-from prover.ir.source import Chunk, ReadError
+from prover.ir.limits import MAX_DUMPS, MAX_TEXT_BYTES
+from prover.ir.printed import split_resources
+from prover.ir.source import SHORTER_LOG, Chunk, ReadError
+from prover.ir.syntax import STRING
 
 HEADER = re.compile(r"^// -----// IR Dump (Before|After) (.*) //----- //\n", re.MULTILINE)
 # Aliases, one op at the margin, and then its locations and resources.
@@ -15,7 +17,7 @@ _OP = re.compile(
 )
 _OUTPUT = re.compile(r'^(?:[#!].* = .*\n)*(?:module|"builtin\.module")[ (].*\{$', re.MULTILINE)
 _ALIAS = re.compile(r"((?!#loc)[#!][\w$-]+) = (.*)")
-_ALIAS_USE = re.compile(r'"(?:[^"\\]|\\.)*"|[#!][\w$.-]+<?')
+_ALIAS_USE = re.compile(rf"{STRING}|[#!][\w$.-]+<?")
 _TROUBLE = re.compile(r'^(?:.*\berror: (?!expected ).*|LLVM ERROR: .*|Stack dump:|"?\w+\.func\b.*)', re.MULTILINE)
 
 
@@ -28,6 +30,8 @@ class Dump:
     # It holds the whole module, whichever op the pass ran on.
     is_whole: bool = False
     has_failed: bool = False
+    # Those of its resources, if it shows them.
+    blobs: str = ""
 
 
 def pass_named_in(header: str) -> str:
@@ -41,6 +45,8 @@ def count_dumps(chunk: Chunk) -> int:
 
 def read_dumps(log: Chunk) -> Iterator[Dump | ReadError]:
     """An error stands for text that must not be passed over: a dump that is cut short, or a compiler's complaint."""
+    if count_dumps(log) > MAX_DUMPS:
+        raise ReadError(f"this log is past the limit of {MAX_DUMPS} dumps; {SHORTER_LOG}", log.file)
     ahead, *parts = HEADER.split(f"{log.content!s}\n")
     line = log.first_line
     yield from _between_dumps(Chunk(log.file, ahead, line))
@@ -48,13 +54,9 @@ def read_dumps(log: Chunk) -> Iterator[Dump | ReadError]:
     for when, header, text in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         if op := _OP.match(text):
             is_whole, has_failed = "' operation" in header, " Failed" in header
-            yield Dump(
-                _inlined(Chunk(log.file, op[0], line + 1)),
-                pass_named_in(header),
-                when == "Before",
-                is_whole,
-                has_failed,
-            )
+            ops, blobs = split_resources(op[0])
+            chunk = _inlined(Chunk(log.file, ops, line + 1))
+            yield Dump(chunk, pass_named_in(header), when == "Before", is_whole, has_failed, blobs)
             yield from _between_dumps(Chunk(log.file, text[op.end() :], line + 1 + op[0].count("\n")))
         else:
             yield ReadError("this dump is cut short", f"{log.file}:{line}")
@@ -69,7 +71,8 @@ def _between_dumps(rest: Chunk) -> Iterator[Dump | ReadError]:
     if output := _OUTPUT.search(text):
         line = rest.first_line + text.count("\n", 0, output.start())
         if op := _OP.match(text, output.start()):
-            yield Dump(_inlined(Chunk(rest.file, op[0], line)), None, is_whole=True)
+            ops, blobs = split_resources(op[0])
+            yield Dump(_inlined(Chunk(rest.file, ops, line)), None, is_whole=True, blobs=blobs)
         else:
             yield ReadError("the compiler's output is cut short", f"{rest.file}:{line}")
 

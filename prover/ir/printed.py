@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from prover.ir.modules import by_unique_name
 from prover.ir.source import Chunk
@@ -30,6 +30,9 @@ class Holder:
     def is_function(self) -> bool:
         return bool(_FUNCTION.match(self.op))
 
+    def is_same_op(self, other: "Holder") -> bool:
+        return (self.op, self.name) == (other.op, other.name)
+
 
 @dataclass(frozen=True)
 class Printed:
@@ -45,7 +48,7 @@ class Printed:
         holders: list[Holder] = []
         # The ops whose regions are open, each after its indentation.
         opened: list[tuple[int, Holder]] = []
-        for number, line in enumerate(module.split("\n")):
+        for number, line in enumerate(split_resources(module)[0].split("\n")):
             text = line.lstrip(" ")
             depth = len(line) - len(text)
             if opened and opened[-1][0] == depth and text.startswith("}") and not text.endswith("{"):
@@ -69,19 +72,29 @@ class Printed:
     @cached_property
     def references(self) -> dict[str, set[str]]:
         """The symbols that each function names, other than itself."""
-        return {name: _symbols(text) - {own_name(name)} for name, text in self.functions().items()}
+        return {name: symbols_in(text) - {own_name(name)} for name, text in self.functions().items()}
+
+    @cached_property
+    def _namesakes(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name in self.spans:
+            found[own_name(name)].append(name)
+        return dict(found)
 
     def with_callees(self, *names: str) -> list[str]:
         """Also the functions that these may call."""
-        kept = list(names)
+        kept, seen = list(names), set(names)
         for caller in kept:
-            if symbols := self.references.get(caller):
-                kept += [other for other in self.spans if own_name(other) in symbols and other not in kept]
+            named = (
+                one for symbol in sorted(self.references.get(caller, ())) for one in self._namesakes.get(symbol, ())
+            )
+            kept += (new := [one for one in named if one not in seen])
+            seen.update(new)
         return kept
 
     def lines_keeping(self, *names: str) -> list[int]:
         """The module without the other functions, except those that these may call."""
-        kept = self.with_callees(*names)
+        kept = set(self.with_callees(*names))
         dropped = {line for other, span in self.spans.items() if other not in kept for line in span}
         return [number for number in range(len(self.lines)) if number not in dropped]
 
@@ -97,30 +110,39 @@ class Printed:
         """The lines outside the functions."""
         return list(filter(None, (_LOCATION.sub("", self.lines[number]).strip() for number in self.lines_keeping())))
 
-    def grounds(self) -> dict[str, str]:
+    @cached_property
+    def grounds(self) -> dict[str, tuple[str, ...]]:
         """For each function, all the text that its meaning rests on.
 
         That is itself, its namesakes and callees, the attributes of the modules, and the globals if it names one.
         """
         texts = {name: canonical(_LOCATION.sub("", text)) for name, text in self.functions().items()}
-        namesakes = defaultdict(list)
+        attributes = canonical("\n".join(filter(_MODULE_ATTRIBUTES.match, self.surroundings)))
+        surroundings, found = cache(lambda: canonical("\n".join(self.surroundings))), {}
         for name in texts:
-            namesakes[own_name(name)].append(name)
-        attributes, found = list(filter(_MODULE_ATTRIBUTES.match, self.surroundings)), {}
-        for name in texts:
-            needed = self.with_callees(*namesakes[own_name(name)])
-            symbols = {symbol for one in needed for symbol in self.references[one]} - set(namesakes)
-            around = canonical("\n".join(self.surroundings if symbols else attributes))
-            found[name] = "".join(texts[one] for one in needed) + around
+            needed = self.with_callees(*self._namesakes[own_name(name)])
+            names_global = any(symbol not in self._namesakes for one in needed for symbol in self.references[one])
+            found[name] = (*(texts[one] for one in needed), surroundings() if names_global else attributes)
         return found
 
 
-def unchanged_functions(before: Printed, after: Printed) -> list[str]:
-    grounds = after.grounds()
-    return [name for name, text in before.grounds().items() if is_same(text, grounds.get(name, ""))]
+def unchanged_functions(before: Printed, after: Printed, has_same_resources: bool = False) -> list[str]:
+    """The content of a resource is not a part of a function's text, so the caller must vouch for it."""
+    return [
+        name
+        for name, texts in before.grounds.items()
+        if texts == after.grounds.get(name)
+        and (has_same_resources or not any("dense_resource" in text for text in texts))
+    ]
 
 
-def _symbols(text: str) -> set[str]:
+def split_resources(module: str) -> tuple[str, str]:
+    """The ops, and the `{-# ... #-}` after them that holds the blobs of resources."""
+    ops, start, blobs = module.partition("\n{-#\n")
+    return ops, start + blobs.rstrip()
+
+
+def symbols_in(text: str) -> set[str]:
     return {quoted or bare for quoted, bare in re.findall(f"@{_NAME}", text)}
 
 
@@ -137,11 +159,6 @@ def canonical(function: str) -> str:
         function,
     )
     return re.sub(r"^ +", "", renamed, flags=re.MULTILINE)
-
-
-def is_same(before: str, after: str) -> bool:
-    # The content of a resource is not a part of the function's text.
-    return "dense_resource" not in before and (before == after or canonical(before) == canonical(after))
 
 
 def module_of(stdout: str) -> str:

@@ -7,6 +7,7 @@ from typing import BinaryIO
 from prover.ir.limits import MAX_FILE_BYTES, MAX_TEXT_BYTES, blobs
 
 BYTECODE_MAGIC = b"ML\xefR"
+SHORTER_LOG = "add --mlir-print-ir-after-change, or stop the compiler at an earlier pass"
 _CHUNK_MARKER = re.compile(r"^[ \t]*// -----[ \t]*$\n?", re.MULTILINE)
 # Such a byte can stand only in a comment or a string. Written as `\E9`, it means the same in both.
 _NOT_UTF_8 = re.compile("[\udc80-\udcff]")
@@ -53,9 +54,9 @@ def split_chunks(file: str, content: str | bytes) -> list[Chunk]:
             content = _NOT_UTF_8.sub(lambda byte: f"\\{ord(byte[0]) & 0xFF:02X}", content)
     content = content.removeprefix("\ufeff")
     if len(content) > MAX_TEXT_BYTES < len(content) - sum(end - start for start, end in blobs(content)):
-        raise ReadError(
-            f"even without its weights, this file is past the limit of {MAX_TEXT_BYTES >> 20} MiB; split it", file
-        )
+        advice = SHORTER_LOG if "// -----// IR Dump " in content else "split it"
+        what = f"even without its weights, this file is past the limit of {MAX_TEXT_BYTES >> 20} MiB"
+        raise ReadError(f"{what}; {advice}", file)
     if "\0" in content:
         raise ReadError("this is not UTF-8 text, for it holds NUL bytes; save the file as UTF-8", file)
     if not content.strip():

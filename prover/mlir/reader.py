@@ -10,7 +10,7 @@ from prover.ir.modules import by_unique_name
 from prover.ir.ops import Function, Op, UnsupportedError
 from prover.ir.printed import canonical
 from prover.ir.source import Chunk, ReadError
-from prover.mlir.lifting import Lifter, as_function, modelled, written_properties
+from prover.mlir.lifting import Lifter, as_function, modelled, resource_section, written_properties
 from prover.mlir.parser import Parser, place
 from prover.mlir.promises import Promises, promises_of
 from prover.mlir.symbols import Resources, Symbols, children, is_function, symbol_of
@@ -35,6 +35,8 @@ class Definition:
     module: int
     promises: Promises
     symbols: Symbols
+    # An op around it is private, as IREE's executables are, so that it has no user outside the file.
+    is_enclosed: bool
 
     @property
     def is_public(self) -> bool:
@@ -84,7 +86,8 @@ def read_contents(chunk: Chunk) -> Contents:
         except UnsupportedError as error:
             lifted = error
         head = (name, place(chunk, op.location), str(op.attributes["function_type"]), _visibility(op))
-        definitions[name] = Definition(*head, lifted, own_name, modules.get(op.parent, 0), promises_of(op), symbols)
+        held = (modules.get(op.parent, 0), promises_of(op), symbols, _is_enclosed(op))
+        definitions[name] = Definition(*head, lifted, own_name, *held)
     others = (op for op in outer if _visibility(op) == "public" and not _is_module(op))
     texts = {(op.name, resources.by_content(_text(op))): place(chunk, op.location) for op in others}
     return Contents(definitions, len(modules), texts)
@@ -103,7 +106,7 @@ def reprint(chunk: Chunk, is_generic: bool) -> str | ReadError | UnsupportedErro
     for name, properties in written_properties(text).items():
         if name in kept and (dropped := properties - kept[name]):
             return UnsupportedError(f"the attribute `{min(dropped)}` of {name} is not modelled", chunk.file)
-    return printed
+    return printed + resource_section(module) if "dense_resource<" in printed else printed
 
 
 def _text(op: Any) -> str:
@@ -112,6 +115,10 @@ def _text(op: Any) -> str:
 
 def _visibility(op: Any) -> str:
     return str(op.attributes["sym_visibility"]).strip('"') if "sym_visibility" in op.attributes else "public"
+
+
+def _is_enclosed(op: Any) -> bool:
+    return op.parent is not None and (_visibility(op.parent) == "private" or _is_enclosed(op.parent))
 
 
 def _is_module(op: Any) -> bool:

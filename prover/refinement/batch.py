@@ -1,7 +1,7 @@
 """Checks whole files: reads and decides their chunks in worker processes, and reports in input order."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
@@ -9,17 +9,19 @@ from typing import Any
 
 from prover.ir.ops import UnsupportedError
 from prover.ir.source import Chunk, ReadError, read_limited, split_chunks
-from prover.refinement.log_steps import LogReader, Step, is_log
+from prover.refinement.log_steps import Gap, LogReader, Step, is_log
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
 from prover.workers.opening import cores_for_each, open_pool
 from prover.workers.pool import WorkerCrashedError, WorkerError, WorkerTimeoutError
+from prover.workers.threads import WAKE_SECONDS
 
 # A worker that outlives its own time limit by this much is killed.
 _GRACE_SECONDS = 2.0
 _MIN_READ_SECONDS = 60.0
 # At the least.
 _BYTES_READ_PER_SECOND = 2 << 20
+_READINGS_FOR_EACH_WORKER = 4
 
 
 @dataclass(frozen=True)
@@ -41,32 +43,45 @@ def read_chunks(source: Source) -> list[Chunk]:
         raise ReadError(f"cannot read this file: {error.strerror}", str(source)) from None
 
 
+def _is_ready(item: Outcome | tuple[Pair, Future[Outcome]]) -> bool:
+    return isinstance(item, Outcome) or item[1].done()
+
+
 class Batch:
     def __init__(self, before: Source, after: Source | None, options: Options, jobs: int | None) -> None:
         self._before, self._after, self._options = before, after, options
         self._pool = open_pool(jobs)
         self._work: list[Outcome | tuple[Pair, Future[Outcome]]] = []
-        self._reported = 0
-        self._steps: list[Step] = []
-        # What was left unchecked without being a result.
-        self.notes: list[str] = []
+        self._file, self._steps = "", list[Step]()
+        self._readings: dict[int, Future[list[Pair | Outcome]]] = {}
+        # How many steps were given out to be read, how many have become work, and how much of that is reported.
+        self._asked = self._taken = self._reported = 0
+        self._gaps: list[Gap] = []
+
+    @property
+    def notes(self) -> list[str]:
+        """What a pass log leaves unchecked, and why."""
+        return [f"{self._file}: note: {gap}" for gap in self._gaps]
 
     def sides(self, chunk: int) -> tuple[Chunk, Chunk | None] | None:
         return self._steps[chunk].sides if self._steps else None
 
     def outcomes(self, on_progress: Callable[[int, int], object] = lambda done, total: None) -> Iterator[Outcome]:
         try:
-            self._start(on_progress)
-            while self._reported < len(self._work):
-                on_progress(self._reported, len(self._work))
-                outcome = self._outcome(self._work[self._reported])
-                self._reported += 1
-                yield outcome
+            self._start()
+            while self._taken < len(self._steps) or self._reported < len(self._work):
+                on_progress(self._reported, len(self._work) + len(self._steps) - self._taken)
+                if self._reported < len(self._work) and _is_ready(item := self._work[self._reported]):
+                    outcome = self._outcome(item)
+                    self._reported += 1
+                    yield outcome
+                else:
+                    self._advance()
         finally:
             self._pool.close()
 
     def interrupt(self) -> tuple[list[Outcome], int]:
-        """Stops all work. Returns what was decided but not yet reported, and how many functions were not decided."""
+        """Stops all work. Returns what was decided but not yet reported, and how much was not decided."""
         self._pool.close()
         waiting = self._work[self._reported :]
         decided = [
@@ -74,32 +89,48 @@ class Batch:
             for item in waiting
             if isinstance(item, Outcome) or (item[1].done() and not item[1].cancelled() and not item[1].exception())
         ]
-        return decided, len(waiting) - len(decided)
+        unread = sum(step.sides is not None for step in self._steps[self._taken :])
+        return decided, len(waiting) - len(decided) + unread
 
-    def _start(self, on_progress: Callable[[int, int], object]) -> None:
+    def _start(self) -> None:
         try:
-            file, steps = self._read_sources()
+            self._file, self._steps = self._read_sources()
         except ReadError as error:
             self._work = [plain_outcome(0, None, Verdict.ERROR, error.message, error.location, error.excerpt)]
-            return
         except UnsupportedError as error:
             self._work = [plain_outcome(0, None, Verdict.UNSUPPORTED, error.what, error.location)]
+
+    def _advance(self) -> None:
+        """Takes the next step if it has been read, or else waits for that or for the next result.
+
+        Only a few steps are read ahead. Tasks run in turn, so the first proof would wait for all readings.
+        """
+        while self._asked < len(self._steps) and len(self._readings) < _READINGS_FOR_EACH_WORKER * self._pool.size:
+            if sides := self._steps[self._asked].sides:
+                self._readings[self._asked] = self._read(self._asked, *sides)
+            self._asked += 1
+        reading = self._readings.get(self._taken)
+        if self._taken < len(self._steps) and (reading is None or reading.done()):
+            self._take(self._taken, self._readings.pop(self._taken, None))
+            self._taken += 1
             return
-        self._steps = steps
-        readings = [step.sides and self._read(number, *step.sides) for number, step in enumerate(steps)]
-        for number, (step, reading) in enumerate(zip(steps, readings, strict=True)):
-            on_progress(0, max(len(readings), len(self._work)))
-            try:
-                found = reading.result() if reading else []
-            except WorkerError as error:
-                assert step.sides
-                found = [self._unreadable(number, *step.sides, error)]
-            tasks = len(steps) * sum(isinstance(item, Pair) for item in found)
-            self._work += [item if isinstance(item, Outcome) else (item, self._submit(item, tasks)) for item in found]
-            self._work += step.settled
-        if not self._work:
+        awaited: list[Future[Any]] = [reading] if reading else []
+        awaited += [item[1] for item in self._work[self._reported : self._reported + 1] if isinstance(item, tuple)]
+        wait(awaited, WAKE_SECONDS, FIRST_COMPLETED)
+
+    def _take(self, number: int, reading: Future[list[Pair | Outcome]] | None) -> None:
+        step = self._steps[number]
+        try:
+            found = reading.result() if reading else []
+        except WorkerError as error:
+            assert step.sides
+            found = [self._unreadable(number, *step.sides, error)]
+        tasks = len(self._steps) * sum(isinstance(item, Pair) for item in found)
+        self._work += [item if isinstance(item, Outcome) else (item, self._submit(item, tasks)) for item in found]
+        self._work += step.settled
+        if not self._work and number == len(self._steps) - 1:
             reason = "no function to compare: BEFORE has none that is public or that AFTER also has"
-            self._steps, self._work = [], [plain_outcome(0, None, Verdict.ERROR, reason, file)]
+            self._steps, self._work = [], [plain_outcome(0, None, Verdict.ERROR, reason, self._file)]
 
     def _call(self, function: str, *arguments: object) -> Future[Any]:
         size = sum(len(argument.content) for argument in arguments if isinstance(argument, Chunk))
@@ -124,11 +155,12 @@ class Batch:
         return plain_outcome(number, None, verdict, reason, chunk.place(1, 1))
 
     def _read_sources(self) -> tuple[str, list[Step]]:
-        """The name of the first file, and what to compare."""
+        """The name of the log or else of the first file, and what to compare."""
         before = read_chunks(self._before)
         after = read_chunks(self._after) if self._after else None
+        file = before[0].file
         if is_log(before, after):
-            steps = self._read_log(after or before, before if after else [])
+            file, steps = (after or before)[0].file, self._read_log(after or before, before if after else [])
         elif after and len(before) != len(after):
             counts = f"{before[0].file} has {len(before)} and {after[0].file} has {len(after)}"
             raise ReadError(f"the files differ in their number of `// -----` chunks: {counts}")
@@ -140,7 +172,7 @@ class Batch:
             except OSError as error:
                 raise ReadError(f"cannot make this folder for SMT files: {error.strerror}", str(folder)) from None
             self._options = replace(self._options, emit_smt=folder.resolve())
-        return before[0].file, steps
+        return file, steps
 
     def _read_log(self, log: list[Chunk], program: list[Chunk]) -> list[Step]:
         if len(log) > 1 or len(program) > 1:
@@ -154,7 +186,7 @@ class Batch:
             raise printed
         reader = LogReader(log[0], (program[0], printed) if program else None)
         steps = list(reader.steps())
-        self.notes += (f"{log[0].file}: note: {note}" for note in reader.notes())
+        self._gaps = reader.gaps()
         return steps
 
     def _submit(self, pair: Pair, tasks: int) -> Future[Outcome]:
@@ -163,6 +195,8 @@ class Batch:
 
     def _outcome(self, item: Outcome | tuple[Pair, Future[Outcome]]) -> Outcome:
         outcome = self._awaited(item)
+        if unchecked := tuple(subject for gap in self._gaps for subject in gap.subjects):
+            outcome = replace(outcome, result=replace(outcome.result, unchecked=unchecked))
         return self._steps[outcome.result.chunk].with_pass(outcome) if self._steps else outcome
 
     def _awaited(self, item: Outcome | tuple[Pair, Future[Outcome]]) -> Outcome:

@@ -1,17 +1,32 @@
 """Turns a pass log into pairs of programs. A dump of one function is put back into the module that it is from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from prover.ir.pass_log import Dump, count_dumps, read_dumps
-from prover.ir.printed import Holder, Printed, canonical, own_name, place_of, unchanged_functions
+from prover.ir.printed import Holder, canonical, own_name, place_of, split_resources, unchanged_functions
 from prover.ir.source import Chunk, ReadError
+from prover.refinement.log_module import Module, Pieces
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Outcome, plain_outcome
 
 _ADVICE = "print the log with --mlir-print-ir-module-scope --mlir-disable-threading"
 _UNNAMED = "a pass that the log does not name"
+_MAX_NAMES = 20
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Passes or functions that a log gives no means to check."""
+
+    subjects: tuple[str, ...]
+    cause: str
+    advice: str
+
+    def __str__(self) -> str:
+        return f"not checked, as {self.cause}: {', '.join(self.subjects)}; {self.advice}"
 
 
 @dataclass(frozen=True)
@@ -43,48 +58,24 @@ def is_log(before: list[Chunk], after: list[Chunk] | None) -> bool:
     return not first and second > (len(after) > 1)
 
 
-@dataclass(frozen=True)
-class _Module:
-    printed: Printed
-    origins: list[str]
-
-    @staticmethod
-    def of(chunk: Chunk) -> "_Module":
-        printed = Printed.of(str(chunk.content))
-        return _Module(printed, [f"{chunk.file}:{chunk.first_line + at}" for at in range(len(printed.lines))])
-
-    def replacing(self, lines: range, part: "_Module") -> "_Module":
-        old, top = self.printed.lines, part.printed.holders[-1].lines
-        margin = " " * (len(old[lines.start]) - len(old[lines.start].lstrip()) if lines else 2)
-        new = [margin + line for line in part.printed.lines[top.start : top.stop]]
-        return _Module(
-            Printed.of("\n".join([*old[: lines.start], *new, *old[lines.stop :]])),
-            [*self.origins[: lines.start], *part.origins[top.start : top.stop], *self.origins[lines.stop :]],
-        )
-
-    def place(self, function: str) -> str:
-        return f"{self.origins[self.printed.spans[function].start]}:1"
-
-    def chunk(self, file: str, functions: list[str]) -> Chunk:
-        kept = self.printed.lines_keeping(*functions)
-        return Chunk(file, self.printed.text_of(kept), origins=tuple(self.origins[at] for at in kept))
-
-
 class LogReader:
     def __init__(self, log: Chunk, start: tuple[Chunk, str] | None) -> None:
         """`start` is the compiler's input, and that as MLIR prints it."""
         self._log = log
-        self._module = _Module.of(Chunk(log.file, start[1] if start else "module {\n}"))
+        # The blobs that were seen last. Most dumps leave them out, and then a resource counts by its name.
+        text, self._blobs = split_resources(start[1] if start else "module {\n}")
+        module = Module.of(Chunk(log.file, text))
         if start:
-            self._module.origins[:] = [f"{start[0].file}:1"] * len(self._module.origins)
-            for name, span in self._module.printed.spans.items():
-                self._module.origins[span.start : span.stop] = [place_of(start[0], name).rpartition(":")[0]] * len(span)
+            module.origins[:] = [f"{start[0].file}:1"] * len(module.origins)
+            for name, span in module.printed.spans.items():
+                module.origins[span.start : span.stop] = [place_of(start[0], name).rpartition(":")[0]] * len(span)
+        self._pieces = Pieces(module)
         # The whole module was seen, and since then no pass has run on it whose result was not.
         self._is_current = self._is_seen = start is not None
         # The passes whose result has not been dumped yet.
         self._running: dict[str | None, str] = {}
         self._unchecked: dict[str, None] = {}
-        self._never_dumped = list(self._module.printed.spans)
+        self._never_dumped = dict.fromkeys(module.printed.spans)
 
     def steps(self) -> Iterator[Step]:
         """One for each dump."""
@@ -97,84 +88,106 @@ class LogReader:
                 step.settled.append(plain_outcome(number, None, Verdict.ERROR, "it fails", dump.chunk.place(0, 1)))
             yield step
 
-    def notes(self) -> Iterator[str]:
-        """What the log cannot show."""
-        if self._unchecked:
-            yield f"not checked, as no dump comes before it: {', '.join(self._unchecked)}; give the input as well"
-        if self._never_dumped:
-            yield f"not checked, as no dump holds it: {', '.join(f'@{name}' for name in self._never_dumped)}"
-        if last := dict.fromkeys(name for function, name in self._running.items() if function):
-            yield f"not checked, as no dump comes after it: {', '.join(last)}; add the compiler's output to the log"
+    def gaps(self) -> list[Gap]:
+        """What the log cannot show. It is known once all steps are taken."""
+        last = dict.fromkeys(name for function, name in self._running.items() if function)
+        gaps = [
+            Gap(_few("pass ", self._unchecked), "no dump comes before it", "give the input as well"),
+            Gap(_few("@", self._never_dumped), "no dump holds it", "dump each pass, or add the compiler's output"),
+            Gap(_few("pass ", last), "no dump comes after it", "add the compiler's output to the log"),
+        ]
+        return [gap for gap in gaps if gap.subjects]
 
     def _step(self, number: int, dump: Dump) -> Step:
-        part, old = _Module.of(dump.chunk), self._module
+        part = Module.of(dump.chunk)
         if not part.printed.holders and re.search(r"\breturn\b", part.printed.module):
             reason = "this dump is not laid out as MLIR prints it"
             return Step(settled=[plain_outcome(number, None, Verdict.ERROR, reason, dump.chunk.place(1, 1))])
         if not part.printed.holders or ((top := part.printed.holders[-1]).is_function and not part.printed.spans):
             # A declaration or a global.
             return Step()
-        places = [] if dump.is_whole else [one for one in old.printed.holders if _is_same_op(one, top)]
+        is_function = top.is_function and not dump.is_whole
+        old = self._pieces.keeping([own_name(top.name)]) if is_function else self._pieces.whole()
+        places = [] if dump.is_whole else list(filter(top.is_same_op, old.printed.holders))
+        is_same = any(_is_same(old, place, part) for place in places)
         if len(places) > 1:
-            if _text(part, top) in (_text(old, one) for one in places):
-                return Step()
             reason = f"several ops of the module could be this {top.op}; {_ADVICE}"
             outcome = plain_outcome(number, None, Verdict.UNSUPPORTED, reason, dump.chunk.place(1, 1))
-            return Step(settled=[outcome], passes={None: dump.pass_name or _UNNAMED})
+            return Step() if is_same else Step(settled=[outcome], passes={None: dump.pass_name or _UNNAMED})
+        if is_function and not is_same:
+            old = self._pieces.around(own_name(top.name), part.printed.module)
+            places = list(filter(top.is_same_op, old.printed.holders))
         outermost = old.printed.holders[-1]
         is_whole = dump.is_whole or places == [outermost] or (not places and top.op == "module")
         lines = places[0].lines if places else range(outermost.lines.stop - 1, outermost.lines.stop - 1)
         if is_whole:
-            new = part
-        elif places and _text(old, places[0]) == _text(part, top):
-            new = old
+            new = Module(old.printed, part.origins) if old.printed.module == part.printed.module else part
         else:
-            new = old.replacing(lines, part)
-        end = lines.start + len(top.lines)
-        shown = [name for name, span in new.printed.spans.items() if is_whole or lines.start <= span.start < end]
-        step = self._compare(number, dump, new, shown, is_whole)
-        self._advance(dump, new, shown, is_whole)
+            new = old if is_same else old.replacing(lines, part)
+        lines = range(lines.start, lines.start + len(top.lines))
+        shown = [name for name, span in new.printed.spans.items() if is_whole or span.start in lines]
+        step = self._compare(number, dump, old, new, shown, is_whole)
+        if new is not old and is_function and not is_whole:
+            self._pieces.put(top, new, lines)
+        elif new is not old:
+            self._pieces = Pieces(new)
+        self._advance(dump, shown, is_whole)
         return step
 
-    def _compare(self, number: int, dump: Dump, new: _Module, shown: list[str], is_whole: bool) -> Step:
-        old, ran = self._module, None if dump.is_before else dump.pass_name
-        passes: dict[str | None, str] = {None: ran} if ran else {None: _UNNAMED} | self._running
+    def _compare(self, number: int, dump: Dump, old: Module, new: Module, shown: list[str], is_whole: bool) -> Step:
+        ran = None if dump.is_before else dump.pass_name
+        running = {name: self._running[name] for name in (None, *old.printed.spans) if name in self._running}
+        passes: dict[str | None, str] = {None: ran} if ran else {None: _UNNAMED} | running
         if ran and not self._is_seen and set(shown) - set(old.printed.spans):
             self._unchecked[ran] = None
-        same = set(shown if new is old else unchanged_functions(old.printed, new.printed))
+        blobs = (self._blobs, dump.blobs) if self._blobs and dump.blobs else ("", "")
+        has_same_resources = blobs[0] == blobs[1]
+        is_same = new.printed is old.printed and has_same_resources
+        same = set(shown if is_same else unchanged_functions(old.printed, new.printed, has_same_resources))
         settled = [
             plain_outcome(number, name, Verdict.UNCHANGED, "it is left alone", old.place(name))
             for name in shown
-            if name in same and (ran or name in self._running)
+            if name in same and (ran or name in running)
         ]
-        changed = [name for name in old.printed.spans if new is not old and name not in same]
+        if is_same:
+            return Step(None, settled, passes)
+        changed = [name for name in old.printed.spans if name not in same]
         if not self._is_current and not (is_whole and self._is_seen):
             # What these functions name may be missing, or may have changed with them.
             for name in [one for one in changed if old.printed.references[one] or new.printed.references.get(one)]:
                 reason = f"this function names other symbols, which its dump does not hold; {_ADVICE}"
                 settled.append(plain_outcome(number, name, Verdict.UNSUPPORTED, reason, old.place(name)))
                 changed.remove(name)
-        if not changed and (not self._is_seen or old.printed.surroundings == new.printed.surroundings):
+        has_same_surroundings = has_same_resources and old.printed.surroundings == new.printed.surroundings
+        if not changed and (not self._is_seen or has_same_surroundings):
             return Step(None, settled, passes)
         symbols = set(map(own_name, changed))
         # A function that a pass adds may be the broken one.
         is_new = is_whole and self._is_seen
         after = [n for n in new.printed.spans if own_name(n) in symbols or (is_new and n not in old.printed.spans)]
-        return Step((old.chunk(self._log.file, changed), new.chunk(self._log.file, after)), settled, passes)
+        sides = old.chunk(self._log.file, changed, blobs[0]), new.chunk(self._log.file, after, blobs[1])
+        return Step(sides, settled, passes)
 
-    def _advance(self, dump: Dump, new: _Module, shown: list[str], is_whole: bool) -> None:
-        self._module = new
-        self._never_dumped = [name for name in self._never_dumped if not is_whole and name not in shown]
-        self._running = {name: ran for name, ran in self._running.items() if not is_whole and name not in shown}
+    def _advance(self, dump: Dump, shown: list[str], is_whole: bool) -> None:
+        self._blobs = dump.blobs or self._blobs
+        if is_whole:
+            self._never_dumped, self._running = {}, {}
+            self._is_seen, self._is_current = True, not dump.is_before
+        for name in shown:
+            self._never_dumped.pop(name, None)
+            self._running.pop(name, None)
         if dump.is_before and dump.pass_name:
             self._running |= dict.fromkeys([*shown, None], dump.pass_name)
-        if is_whole:
-            self._is_seen, self._is_current = True, not dump.is_before
 
 
-def _is_same_op(one: Holder, other: Holder) -> bool:
-    return one.name == other.name and one.op == other.op
+def _is_same(old: Module, place: Holder, part: Module) -> bool:
+    one, other = (
+        "\n".join(line.lstrip(" ") for line in module.printed.lines[holder.lines.start : holder.lines.stop])
+        for module, holder in ((old, place), (part, part.printed.holders[-1]))
+    )
+    return one == other or canonical(one) == canonical(other)
 
 
-def _text(module: _Module, holder: Holder) -> str:
-    return canonical("\n".join(module.printed.lines[holder.lines.start : holder.lines.stop]))
+def _few(prefix: str, names: Collection[str]) -> tuple[str, ...]:
+    more = len(names) - _MAX_NAMES
+    return (*(prefix + name for name in islice(names, _MAX_NAMES)), *[f"{more} more"] * (more > 0))

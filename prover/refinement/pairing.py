@@ -125,6 +125,9 @@ def _pair(
     is_compiled: bool = False,
     is_input: bool = False,
 ) -> Pair | Outcome:
+    if after is None and before.is_enclosed:
+        reason = "AFTER renames or drops this function of a private module, so there is nothing to compare it with"
+        return plain_outcome(number, name, Verdict.UNSUPPORTED, reason, before.location)
     if after is None or (before.is_public and not after.is_public and before.symbol == after.symbol):
         return plain_outcome(number, name, Verdict.INVALID, f"AFTER has no public function @{name}", before.location)
     if not signatures_correspond(before.signature, after.signature):

@@ -65,10 +65,13 @@ class Result:
     pass_name: str | None = None
     # Of a refutation: the first op of AFTER whose value has gone wrong on the counterexample.
     diverges_at: str | None = None
+    # The passes and functions that this result's pass log gives no means to check, such as `pass cse` or `@f`.
+    unchecked: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         """The object that `check --json` prints."""
         found = self.counterexample
+        of_a_log = {"pass": self.pass_name, "unchecked": list(self.unchecked)}
         return {
             "chunk": self.chunk,
             "function": self.function,
@@ -87,7 +90,7 @@ class Result:
                 "index": None if found.index is None else list(found.index),
                 **({"memory": found.memory} if found.memory else {}),
             },
-        } | ({} if self.pass_name is None else {"pass": self.pass_name})
+        } | {name: content for name, content in of_a_log.items() if content}
 
 
 def _argument_json(argument: Argument) -> dict[str, Any]:

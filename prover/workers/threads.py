@@ -7,7 +7,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any
 
-_WAKE_SECONDS = 0.2
+WAKE_SECONDS = 0.2
 
 
 class _Interruptible(Future[Any]):
@@ -15,7 +15,7 @@ class _Interruptible(Future[Any]):
         """Wakes now and then. A Ctrl-C that comes just before a wait, or to another thread, does not end that wait."""
         while timeout is None and not self.done():
             with suppress(TimeoutError):
-                self.exception(_WAKE_SECONDS)
+                self.exception(WAKE_SECONDS)
         return super().result(timeout)
 
 
