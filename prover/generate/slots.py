@@ -3,18 +3,14 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from prover.ir import affine, sizes
 from prover.ir.description import BY_CLASS, ResultSizes
 from prover.ir.graph import defined_values, rewritten, with_ops_changed
-from prover.ir.ops import Block, Op, Value
-from prover.ir.sizes import Axis, Entry, Rule, Sized, Slot
+from prover.ir.ops import Block, Mixed, Op, Value
+from prover.ir.sizes import Axis, CannotEditError, Entry, Rule, Sized, Slot
 from prover.ir.types import Size, static_shape, with_shape
-
-# An edit may leave an op that does not verify, such as one that has lost a dim which it cannot do without. A
-# description counts on the verifier, and fails on such an op in one of these ways.
-MISFITS = (IndexError, ValueError, TypeError)
 
 
 class OpEntry(NamedTuple):
@@ -32,14 +28,32 @@ def placed_rules(ops: Iterable[Op]) -> list[tuple[Rule, list[Place]]]:
     return [(rule, [placed(op, slot) for slot in rule.slots]) for op, rule in rules]
 
 
+def well_formed(body: Block) -> Block:
+    """Refuses an edit that has left ranks and lists which do not fit each other, since later edits count on them."""
+    for rule, places in placed_rules(body.walk()):
+        is_false = isinstance(rule, sizes.Mirror) and len({place for place in places if isinstance(place, int)}) > 1
+        if is_false or not all(map(_exists, places)):
+            raise CannotEditError
+    return body
+
+
+def _exists(place: Place) -> bool:
+    if isinstance(place, Axis):
+        return place.dim < sizes.rank(place.value)
+    return isinstance(place, int) or place.at < len(_entries(place))
+
+
+def _entries(entry: OpEntry) -> Mixed:
+    field: Block | Mixed = getattr(entry.op, entry.field)
+    return field.arguments if isinstance(field, Block) else field
+
+
 def placed(op: Op, slot: Slot) -> Place:
     return OpEntry(op, *slot) if isinstance(slot, Entry) else slot
 
 
 def content(entry: OpEntry) -> int | Value:
-    entries = getattr(entry.op, entry.field)
-    found: int | Value = (entries.arguments if isinstance(entries, Block) else entries)[entry.at]
-    return found
+    return _entries(entry)[entry.at]
 
 
 def written_size(place: Place) -> Size:
@@ -142,7 +156,9 @@ def retyped(body: Block, values: dict[Value, Value]) -> Block:
 
 
 def with_entries(op: Op, entries: Mapping[OpEntry, int | Value]) -> Op:
-    lists = {entry.field: list(getattr(op, entry.field)) for entry in entries if entry.op is op}
-    for field, items in lists.items():
-        items[:] = [entries.get(OpEntry(op, field, at), item) for at, item in enumerate(items)]
-    return replace(op, **{field: tuple(items) for field, items in lists.items()}) if lists else op  # type: ignore[arg-type]
+    fields = {entry.field for entry in entries if entry.op is op}
+    changes: dict[str, Any] = {
+        field: tuple(entries.get(OpEntry(op, field, at), old) for at, old in enumerate(getattr(op, field)))
+        for field in fields
+    }
+    return replace(op, **changes) if changes else op

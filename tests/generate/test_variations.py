@@ -98,3 +98,39 @@ def test_an_unknown_op_keeps_its_types_and_attributes():
         texts = list(made_by(edit, seed, 20))
         assert texts
         assert all(unknown.format("extracted_slice") in text for text in texts)
+
+
+@pytest.mark.parametrize("mask", ["constant_mask [2, 3]", "create_mask %n, %n"])
+def test_a_mask_lets_the_lane_of_an_added_unit_dim_through(mask):
+    seed = function("(%n: index) -> vector<4x5xi1>", f"%m = vector.{mask} : vector<4x5xi1>", "return %m")
+    texts = list(made_by(shapes.unit_dim_added, seed, 6))
+    assert len(texts) == 6
+    assert all(re.search(r"_mask .*(\b1,|%c1,).* : vector<(1x4x5|4x1x5)xi1>", text) for text in texts)
+
+
+# The edits of these reach ops whose ranks and lists no longer fit, or a type that has no layout.
+FRAGILE = [
+    function(
+        "(%v: vector<4x8xf32>) -> vector<1x2xf32>",
+        "%r = vector.extract_strided_slice %v {offsets = [1, 2], sizes = [1, 2], strides = [1, 1]}"
+        " : vector<4x8xf32> to vector<1x2xf32>",
+        "return %r",
+    ),
+    function(
+        "(%x: tensor<6xf32>, %s: tensor<2xindex>) -> tensor<2x3xf32>",
+        "%r = tensor.reshape %x(%s) : (tensor<6xf32>, tensor<2xindex>) -> tensor<2x3xf32>",
+        "return %r",
+    ),
+    function(
+        "(%m: memref<4xf32>) -> memref<*xf32>",
+        "%r = memref.cast %m : memref<4xf32> to memref<*xf32>",
+        "return %r",
+    ),
+]
+
+
+@pytest.mark.parametrize("seed", FRAGILE, ids=["strided slice", "reshape", "unranked"])
+def test_an_edit_that_does_not_fit_is_left_out_of_a_variation(seed):
+    texts = list(made_by(lambda body, random: varied(body, random)[0], seed, 60))
+    assert len(texts) == 60
+    assert sum(map(bool, texts)) > 40

@@ -16,7 +16,6 @@ from prover.compilers.validate.checking import check_merged, compile_and_check
 from prover.compilers.validate.failures import REJECTED, first_error
 from prover.compilers.validate.results import Trial
 from prover.generate.shrink.edits import is_transform_script
-from prover.generate.slots import MISFITS
 from prover.generate.vary.variations import varied
 from prover.ir import modules
 from prover.ir.ops import Op, UnsupportedError
@@ -85,7 +84,7 @@ def explore(lane: Lane, count: int, options: Options) -> tuple[Lane, Tally, list
         if tally.made == count:
             break
         tally.made += 1
-        with suppress(ReadError, UnsupportedError, *MISFITS):
+        with suppress(ReadError, UnsupportedError):
             text, steps = _varied(parent, random)
             text = custom_form(text, lane.seed.text, has_aliases=False)
             if (key := crc32(text.encode())) in seen:

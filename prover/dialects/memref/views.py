@@ -36,9 +36,9 @@ class ViewOp(Sized):
         return type_.layout
 
     def resized(self) -> Op:
-        type_, layout = self.results[0].type, self.inferred_layout()
-        assert isinstance(type_, MemRefType)
-        if layout == type_.layout:
+        type_ = self.results[0].type
+        # An unranked memref has no layout.
+        if not isinstance(type_, MemRefType) or (layout := self.inferred_layout()) == type_.layout:
             return self
         return replace(self, results=(replace(self.results[0], type=replace(type_, layout=layout)), *self.results[1:]))
 
@@ -56,7 +56,7 @@ class Subview(Slice, ViewOp):
         dims = list(zip(literals(self.sizes), self._static_strides, strict=True))
         wanted = list(zip(shape, static_layout(self.results[0].type).strides, strict=False))
         units = [dim for dim, (size, _) in enumerate(dims) if size == 1]
-        for dropped in combinations(units, len(dims) - len(shape)):
+        for dropped in combinations(units, max(len(dims) - len(shape), 0)):
             kept = [dim for dim in range(len(dims)) if dim not in dropped]
             if [dims[dim] for dim in kept] == wanted:
                 return kept

@@ -89,7 +89,8 @@ class ExtractStridedSlice(Sized):
 
     def size_rules(self) -> Iterator[Rule]:
         yield holds(len(self.offsets) == len(self.sizes) == len(self.strides) <= rank(self.source))
-        for dim, (whole, part) in enumerate(zip(axes(self.source), axes(self.results[0]), strict=True)):
+        yield holds(rank(self.source) == rank(self.results[0]))
+        for dim, (whole, part) in enumerate(zip(axes(self.source), axes(self.results[0]), strict=False)):
             if dim < len(self.offsets):
                 yield Inside(whole, *(Entry(field, dim) for field in ("offsets", "sizes", "strides")))
                 yield Mirror(Entry("strides", dim), 1)

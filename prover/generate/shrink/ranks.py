@@ -7,11 +7,11 @@ from typing import Any
 
 from prover.dialects.arith.constants import Constant
 from prover.generate.shrink.sizes import Resizing
-from prover.generate.slots import MISFITS, OpEntry, Place, placed_rules
+from prover.generate.slots import OpEntry, Place, placed_rules, well_formed
 from prover.ir import sizes
 from prover.ir.graph import Builder, defined_values, rewritten, with_ops_changed
 from prover.ir.ops import Block, Op, Value
-from prover.ir.sizes import CannotEditError, Sized, axes
+from prover.ir.sizes import Sized, axes
 from prover.ir.types import INDEX, static_shape, with_shape
 
 
@@ -76,10 +76,7 @@ class Narrowing:
                 kept = (shape[axis.dim] for axis in axes(value) if axis not in self._gone)
                 self._values[value] = replace(value, type=with_shape(value.type, kept))
         body = rewritten(body, self._values)
-        try:
-            return Resizing(replace(body, ops=(*self._constants.ops, *body.ops))).settled()
-        except MISFITS:
-            raise CannotEditError from None
+        return Resizing(well_formed(replace(body, ops=(*self._constants.ops, *body.ops)))).settled()
 
     def _narrowed(self, op: Op) -> Op:
         if not isinstance(op, Sized) or not any(map(self.lost, (*op.reads, *op.results))):

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from prover.dialects.arith.constants import Constant
 from prover.dialects.tensor.reshapes import Dim
+from prover.dialects.vector.masks import ConstantMask, CreateMask
 from prover.generate.shrink.ranks import Narrowing, dim_classes
 from prover.generate.shrink.sizes import smaller_sizes
 from prover.generate.slots import (
@@ -126,11 +127,11 @@ def unit_dim_added(body: Block, random: Random) -> Block:
     def twin(place: OpEntry) -> int | Value:
         if place in mixed_entries(place.op):
             return int(place not in zeros)
-        return (
-            Value(INDEX)
-            if isinstance(getattr(place.op, place.field), Block)
-            else constants.value(Constant, INDEX, (0,))
-        )
+        if isinstance(getattr(place.op, place.field), Block):
+            return Value(INDEX)
+        # The bounds of a mask must let the new dim's one lane through.
+        number = int(isinstance(place.op, CreateMask | ConstantMask))
+        return number if isinstance(content(place), int) else constants.value(Constant, INDEX, (number,))
 
     def widened(op: Op) -> Op:
         if not any(map(dims, (*op.reads, *op.results))):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from random import Random
 
 from prover.generate.shrink.edits import fewer_ops, tidied
-from prover.generate.slots import MISFITS
+from prover.generate.slots import well_formed
 from prover.generate.vary import scalars, shapes, structure
 from prover.ir.choices import DeadEnd
 from prover.ir.ops import Block, UnsupportedError
@@ -54,8 +54,8 @@ def varied(body: Block, random: Random) -> tuple[Block, tuple[str, ...]]:
     """With the names of the edits. There are none if none applied."""
     wanted, names = random.choice((1, 1, 1, 2, 2, 3)), list[str]()
     for edit in random.choices(list(EDITS), list(EDITS.values()), k=_ATTEMPTS):
-        with suppress(CannotEditError, DeadEnd, UnsupportedError, *MISFITS):
-            body = edit(body, random)
+        with suppress(CannotEditError, DeadEnd, UnsupportedError):
+            body = well_formed(edit(body, random))
             names.append(edit.__name__.replace("_", " "))
         if len(names) == wanted:
             break
