@@ -187,3 +187,9 @@ def why_unmodelled(type_: Type) -> str | None:
     if isinstance(type_, MemRefType) and element.name.startswith(("memref<", "vector<")):
         return f"the elements of {type_} are not modelled"
     return None
+
+
+def why_not_moved(op_name: str, source: Type, result: Type) -> str | None:
+    """For an op that only moves elements, and whose verifier does not compare their types."""
+    old, new = element_type(source), element_type(result)
+    return None if old == new else f"a {op_name} that turns {old} into {new} is not modelled, since it cannot convert"

@@ -10,12 +10,15 @@ from prover.ir.ops import Op
 # These steer a compiler or name things. Any other may be a promise, as `llvm.range` is, whose breach is undefined.
 _HARMLESS = re.compile(
     r"sym_name|sym_visibility|function_type|arg_attrs|res_attrs|no_inline|inlining_policy|llvm\.emit_c_interface"
-    r"|transform\.with_named_sequence|gpu\.container_module|torch\.debug_module_name|tf_saved_model\.\w+"
+    r"|transform\.with_named_sequence|gpu\.container_module|torch\.debug_module_name"
+    r"|tf_saved_model\.(exported_names|index_path|semantics)"
     r"|iree\.(abi\.(stub|model|name)|reflection)|stream\.affinity\.default|hal\.device\.targets|tosa\.target_env"
 )
-_DATA_LAYOUT = "dlti.dl_spec"
+# MLIR takes such a value for the data layout, under any name.
+_DATA_LAYOUT = "#dlti.dl_spec<"
 _INDEX_ENTRY = re.compile(r"\bindex\s*[=,]\s*(\w+)")
-_RESTRICTS_VALUES = ("llvm.range", "llvm.nofpclass")
+_RESTRICTS_VALUES = ("llvm.range", "llvm.nofpclass", "stream.values", "stream.alignment")
+_FLUSHES_SUBNORMALS = re.compile(r"denormal.*(preserve.?sign|positive.?zero|dynamic)")
 
 # The value of each attribute, by its name and by what it stands on, such as ("llvm.range", "argument 0").
 Promises = dict[tuple[str, str], str]
@@ -54,14 +57,20 @@ def obstacle(before: Promises, after: Promises, tensors: Collection[int]) -> str
             change = "changes" if (name, place) in before else "adds"
             return f"AFTER {change} the attribute `{name}` of {place}, which is not modelled and may be a promise"
     for (name, place), value in before.items():
-        if name == _DATA_LAYOUT and set(_INDEX_ENTRY.findall(value)) - {"64"}:
+        if value.startswith(_DATA_LAYOUT) and set(_INDEX_ENTRY.findall(value)) - {"64"}:
             return f"`{name}` of {place} gives `index` other than 64 bits, which is not modelled"
+        if _FLUSHES_SUBNORMALS.search(f"{name} {value}"):
+            return f"`{name}` of {place} may flush subnormal floats to zero, which is not modelled"
     return None
 
 
 def restriction(before: Promises) -> str | None:
     """An attribute that may rule out the very input on which the two sides differ."""
     return next((f"`{name}` of {place}" for name, place in before if name in _RESTRICTS_VALUES), None)
+
+
+def rules_out_poison(before: Promises) -> bool:
+    return any(name == "llvm.noundef" for name, _ in before)
 
 
 def read_only_arguments(before: Promises) -> set[int]:

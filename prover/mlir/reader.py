@@ -76,7 +76,11 @@ def read_contents(chunk: Chunk) -> Contents:
     definitions: dict[str, Definition] = {}
     outer = list(_outer_ops(module.operation))
     modules = {op: number for number, op in enumerate(filter(_is_module, outer), 1)}
-    symbols_of = cache(lambda holder: Symbols(holder, lifter, resources))
+
+    @cache
+    def symbols_of(holder: Any) -> Symbols:
+        return Symbols(holder, lifter, resources, None if holder.parent is None else symbols_of(holder.parent))
+
     named = by_unique_name((own_name, (own_name, op)) for own_name, op in _functions(module.operation, ""))
     for name, (own_name, op) in named.items():
         symbols = symbols_of(op.parent)

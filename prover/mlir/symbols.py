@@ -48,7 +48,8 @@ class Resources:
 class Symbols:
     """Of one module. Each of its ops is lifted once, when it is first asked for."""
 
-    def __init__(self, holder: Any, lifter: Lifter, resources: Resources) -> None:
+    def __init__(self, holder: Any, lifter: Lifter, resources: Resources, outer: "Symbols | None") -> None:
+        self._outer = outer
         self._ops, self._lifter, self.resources = list(children(holder)), lifter, resources
         self._named = {name: op for op in self._ops if (name := symbol_of(op))}
         self._lifted: dict[Any, Op] = {}
@@ -69,14 +70,19 @@ class Symbols:
 
     def reachable_from(self, users: Iterable[Op]) -> list[Op]:
         """The symbols that these ops name, and those that they name in turn."""
-        todo, found = list(users), dict[Op, None]()
-        for user in todo:
+        todo, found = [(self, user) for user in users], dict[Op, None]()
+        for scope, user in todo:
             if user not in self._uses:
                 self._uses[user] = modules.symbols_used(user)
-            new = [op for op in map(self.get, self._uses[user]) if op and op not in found]
-            found.update(dict.fromkeys(new))
-            todo += new
+            for name in self._uses[user]:
+                if (home := scope._home_of(name)) and (op := home.get(name)) and op not in found:
+                    found[op] = None
+                    todo.append((home, op))
         return list(found)
+
+    def _home_of(self, name: str) -> "Symbols | None":
+        """Some ops, such as `ml_program.global_load`, also look in the modules around their own."""
+        return self if name in self._named else self._outer and self._outer._home_of(name)
 
     @cached_property
     def initializers(self) -> list[Op]:

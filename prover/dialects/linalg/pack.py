@@ -24,7 +24,7 @@ from prover.ir.sizes import (
     renumbered,
     with_twins,
 )
-from prover.ir.types import element_type, static_shape
+from prover.ir.types import element_type, static_shape, why_not_moved
 
 
 def _read_order(form: Opaque) -> tuple[int, ...]:
@@ -47,6 +47,9 @@ class Tiling(Sized):
     outer_order: Annotated[tuple[int, ...], Computed(_read_order, _write_order, ["outer_dims_perm"])]
 
     never_drawn: ClassVar = "a pack or unpack tiles at least one dim"
+
+    def why_unmodelled(self) -> str | None:
+        return why_not_moved(self.name, self.source.type, self.dest.type)
 
     def _layout_rules(self, plain: Value, packed: Value, tiles: type[Tiles]) -> Iterator[Rule]:
         for outer, dim in enumerate(self.outer_order):

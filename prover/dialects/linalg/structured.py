@@ -34,6 +34,13 @@ _ITERATORS = codecs.list_of(codecs.keyword("#linalg.iterator_type<{}>"))
 _WITHOUT_SEGMENTS = ("linalg.transpose", "linalg.broadcast", "linalg.reduce", "linalg.map")
 # MLIR builds a named op's indexing maps and body from these.
 _BEHIND_MAPS_AND_BODY = ("strides", "dilations", "cast", "kind")
+# These reduce the same loops whatever their `indexing_maps` are, so an output map may leave out a parallel one.
+_FIXED_REDUCTIONS: dict[str, set[int]] = {
+    "linalg.elementwise": set(),
+    "linalg.matmul": {2},
+    "linalg.batch_matmul": {3},
+    "linalg.batch_reduce_matmul": {0, 3},
+}
 
 
 def _indexing_maps(form: Opaque) -> tuple[affine.AffineMap, ...]:
@@ -67,11 +74,13 @@ class _Iterators(Computed):
 
 
 def _marked_reductions(form: Opaque) -> frozenset[int] | None:
-    if form.name != GENERIC:
+    if form.name == GENERIC:
+        kinds = _ITERATORS.parse(form.properties["iterator_types"])
+        return frozenset(at for at, kind in enumerate(kinds) if kind != "parallel")
+    if (fixed := _FIXED_REDUCTIONS.get(form.name)) is None:
         return None
-    return frozenset(
-        at for at, kind in enumerate(_ITERATORS.parse(form.properties["iterator_types"])) if kind != "parallel"
-    )
+    output = _indexing_maps(form)[-1]
+    return None if fixed == set(range(output.dim_count)) - affine.positions(*output.results) else frozenset(fixed)
 
 
 def _output_count(form: Opaque) -> int:

@@ -32,7 +32,7 @@ from prover.ir.sizes import (
     rank,
     renumbered,
 )
-from prover.ir.types import BOOL, INDEX, ScalarType, element_type, static_shape, with_shape
+from prover.ir.types import BOOL, INDEX, ScalarType, element_type, static_shape, why_not_moved, with_shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +130,11 @@ class Scatter(ByCoordinates):
     def size_rules(self) -> Iterator[Rule]:
         yield from super().size_rules()
         yield from each_dim(Mirror, self.dest, self.results[0])
+
+    def why_unmodelled(self) -> str | None:
+        if rank(self.dest) != rank(self.results[0]):
+            return "a tensor.scatter whose result has another rank than its destination is not modelled"
+        return why_not_moved(self.name, self.dest.type, self.results[0].type)
 
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:

@@ -21,7 +21,7 @@ from prover.ir.sizes import (
     renumbered,
     with_twins,
 )
-from prover.ir.types import INDEX, element_type
+from prover.ir.types import INDEX, element_type, why_not_moved
 
 
 @describes("tensor.pad")
@@ -35,6 +35,9 @@ class Pad(Sized):
     def size_rules(self) -> Iterator[Rule]:
         yield from each_dim(Sum, self.results[0], self.source, "low", "high")
         yield from each_dim(Along, self.results[0], "body")
+
+    def why_unmodelled(self) -> str | None:
+        return why_not_moved(self.name, self.source.type, self.results[0].type)
 
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:

@@ -29,7 +29,8 @@ def without_hal(before: Function, after: Function) -> tuple[Function, Function]:
     """Raises `UnsupportedError`."""
     if not any(op.name in (_IMPORT, _EXPORT) for op in before.body.ops):
         return before, after
-    positions = {argument: at for at, argument in enumerate(before.body.arguments)}
+    # A plain `!hal.buffer` has no shape, so two imports of it may state different ones.
+    positions = {argument: at for at, argument in enumerate(before.body.arguments) if str(argument.type) == _VIEW}
     imports = [op for op in reversed(before.body.ops) if op.name == _IMPORT and op.reads[0] in positions]
     held = {positions[op.reads[0]]: parse_type(op.properties["target_encoding"]) for op in imports}
     try:

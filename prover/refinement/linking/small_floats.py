@@ -22,6 +22,10 @@ from prover.mlir.lifting import MISREAD
 
 _F32, _F64 = scalar_type("f32"), scalar_type("f64")
 _SCALE = "f8E8M0FNU"
+# In f32 these would round twice to another result, or take a subnormal for a normal number.
+_OTHER_IN_F32 = INEXACT_MATH | {"fma", "isnormal"}
+# An `extf` to fewer bits than this may round, overflow or lose the sign of a zero.
+_MIN_EXACT_WIDTH = 16
 
 
 @dataclass(frozen=True)
@@ -62,9 +66,9 @@ def _spelled_out(block: Block, widened: dict[Value, Value]) -> Block:
 
 
 def _in_a_wider_type(op: Opaque, widened: dict[Value, Value]) -> Sequence[Op] | None:
-    """`widened` gains the source of each `extf`."""
+    """`widened` gains the source of each exact `extf`."""
     kind = ELEMENTWISE_KINDS.get(op.name)
-    if kind is None or kind in INEXACT_MATH or kind == "fma" or MISREAD in op.implied or len(op.results) != 1:
+    if kind is None or kind in _OTHER_IN_F32 or MISREAD in op.implied or len(op.results) != 1:
         return None
     out, (result,) = _Bits(op.location, op.operands[0]), op.results
     target = element_type(result.type)
@@ -78,10 +82,9 @@ def _in_a_wider_type(op: Opaque, widened: dict[Value, Value]) -> Sequence[Op] | 
         out.ops.append(lifted)
     elif element_type((wide := operands[0]).type).width > _F64.width:
         return None
-    if kind == "extf":
+    if kind == "extf" and target.width >= _MIN_EXACT_WIDTH:
         widened[result] = op.operands[0]
     if kind == "truncf" and (source := widened.get(op.operands[0])) and source.type == result.type:
-        # Widening is exact.
         wide = out.cast("bitcast", out.cast("bitcast", source, _integer(target)), target)
     elif target.name in _FORMATS:
         wide = out.narrowed(wide, target)
