@@ -10,7 +10,7 @@ from iree.compiler.version import VERSION
 from prover.ir import limits
 from prover.ir.ops import UnsupportedError
 from prover.ir.source import Chunk, ReadError
-from prover.mlir import older_bufferization, older_linalg, older_vectors
+from prover.mlir import older_bufferization, older_constants, older_linalg, older_vectors
 
 BUNDLED = f"the MLIR of IREE {VERSION.partition('rc')[0]}"
 _PARSES_PER_CONTEXT = 2000
@@ -49,15 +49,11 @@ _GENERALIZE = "run --linalg-generalize-named-ops on it with the compiler that wr
 # Sound MLIR of version 19 or later that the bundled parser cannot take.
 _NOT_BUNDLED = [
     (re.compile(r"Dialect `.*' not found for custom op '(.*)'"), "print it with --mlir-print-op-generic"),
-    (re.compile(r"'(linalg\.(?:elemwise_\w+|(?:batch_)?matmul_transpose_[ab]))'"), _GENERALIZE),
+    (re.compile(r"'(linalg\.(?:elemwise_\w+|(?:batch_)?matmul_transpose_[ab]|matmul_unsigned))'"), _GENERALIZE),
     (re.compile(r"'(linalg\.map)' op expects number of operands to match the arity of mapper"), _GENERALIZE),
     (re.compile(r"'(affine\.delinearize_index)' op requires attribute 'static_basis'"), "print it in custom form"),
     (re.compile(r"(vector\.(?:matrix_multiply|reshape|flat_transpose|splat|\w+element))\b"), "lower it first"),
     (re.compile(r"'(linalg\.fill)' op expected fill value type"), "MLIR 19 casts the value; write that cast out"),
-    (
-        re.compile(r"'(\w+\.expand_shape)' op (?:incorrect number of dynamic sizes|invalid output shape provided)"),
-        "MLIR 19 and 22 let `output_shape` differ from the result type; make the two agree",
-    ),
     (
         re.compile(r"'(tensor\.\w+_shape)' op number of elements must be preserved: (?:1 != \d+|\d+ != 1)\n"),
         "MLIR 19 and 22 accept any static size next to rank 0",
@@ -77,6 +73,18 @@ _NOT_BUNDLED = [
     (re.compile(r"'(bufferization\.to_tensor)' expected 'to'"), "print it with --mlir-print-op-generic"),
 ]
 
+_OTHER_OUTPUT_SHAPE = re.compile(
+    r"'(\w+\.expand_shape)' op (?:incorrect number of dynamic sizes|invalid output shape provided)"
+)
+
+
+class MalformedError(UnsupportedError):
+    """An op that contradicts itself, which verifiers up to MLIR 22 miss. A pass that makes one is at fault."""
+
+    def __init__(self, what: str, location: str, as_finding: str = "") -> None:
+        super().__init__(what, location)
+        self.as_finding = as_finding
+
 
 class Parser:
     """Shares one context between parses. A context only grows, so it is dropped now and then."""
@@ -91,7 +99,9 @@ class Parser:
         self._parses += 1
         content = chunk.content
         if isinstance(content, str):
-            content = limits.around_blobs(content, lambda text: _prepared(text, chunk))
+            content = limits.around_blobs(
+                older_constants.with_bits_unpacked(content), lambda text: _prepared(text, chunk)
+            )
         # A context keeps each blob for good, and renames a resource whose name it has seen before.
         is_plain = isinstance(content, str) and "dense_resource" not in content and "{-#" not in content
         context = self._context if is_plain else _new_context()
@@ -156,6 +166,14 @@ def _explain(chunk: Chunk, diagnostics: list[Any]) -> Exception:
         return (UnsupportedError if "constant too large for index" in message else ReadError)(what, chunk.file)
     location = diagnostics[0].location if diagnostics else None
     where, excerpt = place(chunk, location), _excerpt(chunk.content, position(location))
+    if found := _OTHER_OUTPUT_SHAPE.search(message):
+        return MalformedError(
+            f"{found[1]} in this form is unknown to {BUNDLED}; "
+            "MLIR 19 and 22 let `output_shape` differ from the result type; make the two agree",
+            where,
+            f"the verifier of {BUNDLED} rejects AFTER, since an `output_shape` differs from its result type, "
+            f"which MLIR 19 and 22 do not check: {message}",
+        )
     for pattern, advice in _NOT_BUNDLED:
         if found := pattern.search(f"{message}\n{excerpt}"):
             return UnsupportedError(f"{found[1]} in this form is unknown to {BUNDLED}; {advice}", where)

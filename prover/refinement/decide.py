@@ -54,6 +54,10 @@ def _decide(pair: Pair, options: Options, solver: Solver) -> Outcome:
 
     legality = options.legality
     found, search = _finding(pair, legality, solver, options.cores)
+    if isinstance(found, Failure) and pair.rules_out_poison and any(datum.has_poison for datum in found.input):
+        found, _ = _finding(pair, replace(legality, has_poison_inputs=False), solver, options.cores)
+        if not isinstance(found, Failure):
+            return outcome(Verdict.UNSUPPORTED, "the sides differ on a poison input, which `llvm.noundef` may rule out")
     if isinstance(found, Failure) and pair.restriction:
         return outcome(Verdict.UNSUPPORTED, f"the sides differ on an input that {pair.restriction} may rule out")
     if isinstance(found, Failure):

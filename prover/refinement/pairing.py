@@ -9,7 +9,8 @@ from prover.ir.modules import symbol
 from prover.ir.ops import Op, UnsupportedError
 from prover.ir.source import Chunk, ReadError
 from prover.ir.types import TensorType
-from prover.mlir.promises import obstacle, read_only_arguments
+from prover.mlir.parser import MalformedError
+from prover.mlir.promises import obstacle, read_only_arguments, rules_out_poison
 from prover.mlir.reader import Contents, Definition, read_contents
 from prover.refinement.linking.pairs import linked
 from prover.refinement.memref.signatures import closed, signatures_correspond
@@ -33,6 +34,8 @@ def read_pairs(
             reason = f"{side} does not parse or verify: {error.message}"
             return [plain_outcome(number, None, verdict, reason, error.location, error.excerpt)]
         except UnsupportedError as error:
+            if is_compiled and side == "AFTER" and isinstance(error, MalformedError):
+                return [plain_outcome(number, None, verdict, error.as_finding, error.location)]
             return [plain_outcome(number, None, Verdict.UNSUPPORTED, error.what, error.location)]
     if after is None:
         return _sources_and_targets(number, sides[0].functions)
@@ -144,4 +147,5 @@ def _pair(
         sealed = pickle.dumps(closed(sides.before, sides.after, read_only_arguments(before.promises)))
     except UnsupportedError as error:
         return plain_outcome(number, name, Verdict.UNSUPPORTED, error.what, error.location)
-    return Pair(number, position, name, before.location, sealed, sides.restriction, sides.unknown_ops)
+    head = (number, position, name, before.location, sealed, sides.restriction, sides.unknown_ops)
+    return Pair(*head, rules_out_poison=rules_out_poison(before.promises))

@@ -62,6 +62,8 @@ class Pair:
     unknown_ops: UnknownOps | None = None
     # What any proof of it rests on.
     assumes: tuple[str, ...] = ()
+    # BEFORE has `llvm.noundef`, so that no input with poison in it can refute.
+    rules_out_poison: bool = False
 
     @cached_property
     def _functions(self) -> list[Function]:

@@ -11,7 +11,7 @@ from prover.compilers.validate.results import OUTPUT, Pending, Trial, digest, lo
 from prover.ir.ops import UnsupportedError
 from prover.ir.printed import Printed, canonical, module_of, own_name, place_of, unchanged_functions
 from prover.ir.source import Chunk, ReadError
-from prover.mlir.parser import Parser
+from prover.mlir.parser import MalformedError, Parser
 from prover.refinement.pairing import read_pairs
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
@@ -22,7 +22,7 @@ Case = Trial | Pending
 
 
 def compare(compiler: Compiler, program: Program, output: str, options: Options) -> list[Case]:
-    """The compiler accepts both sides, so what our parser cannot read is neither an `error` nor `invalid`."""
+    """The compiler accepts both sides, so what our parser cannot read is `unsupported`, unless it is malformed."""
     before, after = _parsed(program.chunk), _parsed(Chunk(OUTPUT, output))
     if before is not None and after is not None:
         return _compare_read(compiler, program, output, before, after, options)
@@ -150,13 +150,15 @@ def _unchanged(compiler: Compiler, program: Program, output: str, name: str) -> 
 def _unreadable(
     compiler: Compiler, program: Program, output: str, name: str | None, *sides: Chunk, function: str | None = None
 ) -> Trial:
-    reason = "no function is found in the compiler's output"
+    verdict, reason = Verdict.UNSUPPORTED, "no function is found in the compiler's output"
     for side, chunk in zip(("BEFORE", "AFTER"), sides, strict=True):
         try:
             _PARSER.parse(chunk)
         except (ReadError, UnsupportedError) as error:
             reason = f"the compiler's verifier passes {side}, but it cannot be read here, even in generic form: "
             reason += error.args[0]
+            if side == "AFTER" and isinstance(error, MalformedError):
+                verdict, reason = Verdict.INVALID, error.as_finding
             break
-    outcome = plain_outcome(program.number, name, Verdict.UNSUPPORTED, reason, place_of(program.chunk, name))
+    outcome = plain_outcome(program.number, name, verdict, reason, place_of(program.chunk, name))
     return Trial(outcome, compiler, program.text, output, digest(canonical(function) if function else program.text))

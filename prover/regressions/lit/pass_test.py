@@ -25,6 +25,7 @@ Check = tuple[str, str]
 
 _LINE_BREAK = "{{[[:space:]]+}}"
 _ANY_VALUE = "%{{[^ ,]+}}"
+_OUTPUT_SHAPE = re.compile(r"output_shape \[(.*?)\].* into \w+<((?:(?:\d+|\?)x)*)")
 _ORDERLY_ERROR = [("CHECK", "error:"), ("CHECK-NOT", "Stack dump")]
 
 
@@ -76,12 +77,22 @@ def _checks(finding: Finding, undefined_op: int | None) -> list[Check]:
     elif finding.counterexample and after:
         options = _must_not_print(before, after, finding.counterexample.result or 0, undefined_op)
     else:
-        return [] if finding.counterexample else [_label(before.header), ("CHECK", "return")]
+        malformed = _other_output_shapes(finding.after or "")
+        return [] if finding.counterexample else [_label(before.header), *malformed, ("CHECK", "return")]
     # From the most readable to the most exact.
     for checks in options:
         if _passes(checks, before.text) and not (after and _passes(checks, after.text)):
             break
     return checks
+
+
+def _other_output_shapes(after: str) -> list[Check]:
+    """MLIR 22 prints an `output_shape` that differs from the result type without an error, so a check must see it."""
+    return [
+        ("CHECK-NOT", _ANY_VALUE.join(map(literal, re.split(r"%[\w#.$-]+", found[0]))))
+        for found in _OUTPUT_SHAPE.finditer(after)
+        if ["?" if "%" in size else size for size in found[1].split(", ") if size] != found[2].split("x")[:-1]
+    ]
 
 
 def _listing(text: str | None, function: str | None, as_it_stands: bool = False) -> Listing | None:
