@@ -54,6 +54,15 @@ def in_box(point: Iterable[Poly], sizes: Iterable[Poly]) -> Term:
     return all_of(*map(in_range, point, sizes))
 
 
+def all_equal(first: Iterable[Poly], second: Iterable[Poly]) -> Term:
+    """Of two shapes or indices of one rank."""
+    return all_of(*map(equal, first, second))
+
+
+def all_positive(sizes: Iterable[Poly]) -> Term:
+    return all_of(*(at_least(size, 1) for size in sizes))
+
+
 def negate(condition: Term) -> Term:
     if condition is TRUE or condition is FALSE:
         return truth(condition is FALSE)

@@ -101,12 +101,12 @@ def symbols_named(op: Op) -> list[str]:
 
 def symbols_used(op: Op) -> list[str]:
     """Also by the ops in its regions."""
-    return list(dict.fromkeys(name for inner in Block((), (op,), ()).walk() for name in symbols_named(inner)))
+    return list(dict.fromkeys(name for inner in op.walk() for name in symbols_named(inner)))
 
 
 def with_symbols_used(function: Op, module: Op) -> list[Op]:
     """The function, among the functions and globals beside it that it needs, and the initializers of these."""
-    holders = (op for op in (module, *Block((), (module,), ()).walk()) if function in children(op))
+    holders = (op for op in module.walk() if function in children(op))
     siblings = children(next(holders))
     by_symbol, needed = {symbol(op): op for op in siblings if symbol(op)}, [function]
     for user in needed:

@@ -69,6 +69,10 @@ class Op:
     def blocks(self) -> list["Block"]:
         return [part for part in self._parts() if isinstance(part, Block)]
 
+    def walk(self) -> Iterator["Op"]:
+        """The op itself, and those in its regions at any depth."""
+        return Block((), (self,), ()).walk()
+
     @property
     def is_total(self) -> bool:
         """Defined for all operands, and scalar. A body of such ops need not be checked at every iteration."""

@@ -196,7 +196,7 @@ class Batch:
     def _outcome(self, item: Outcome | tuple[Pair, Future[Outcome]]) -> Outcome:
         outcome = self._awaited(item)
         if unchecked := tuple(subject for gap in self._gaps for subject in gap.subjects):
-            outcome = replace(outcome, result=replace(outcome.result, unchecked=unchecked))
+            outcome = outcome.with_result(unchecked=unchecked)
         return self._steps[outcome.result.chunk].with_pass(outcome) if self._steps else outcome
 
     def _awaited(self, item: Outcome | tuple[Pair, Future[Outcome]]) -> Outcome:
@@ -207,7 +207,7 @@ class Batch:
             return decision.result()
         except WorkerTimeoutError:
             reason = f"the time limit of {self._options.timeout:g} s was reached; try a larger --timeout"
-            outcome = plain_outcome(pair.chunk, pair.name, Verdict.UNKNOWN, reason, pair.location)
+            outcome = pair.outcome(Verdict.UNKNOWN, reason)
             return Outcome(replace(outcome.result, seconds=self._options.timeout + _GRACE_SECONDS))
         except WorkerError as error:
-            return plain_outcome(pair.chunk, pair.name, Verdict.ERROR, f"the check failed: {error}", pair.location)
+            return pair.outcome(Verdict.ERROR, f"the check failed: {error}")

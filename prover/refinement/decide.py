@@ -2,7 +2,6 @@
 
 import re
 import time
-from dataclasses import replace
 
 from prover.algebra.terms import LimitError, term_scope
 from prover.dialects.cf import Assert
@@ -15,7 +14,7 @@ from prover.refinement.results import Verdict
 from prover.refinement.search.comparison import Failure
 from prover.refinement.search.counterexamples import Search
 from prover.refinement.smt.solver import Solver
-from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
+from prover.refinement.tasks import Options, Outcome, Pair
 
 
 def decide(pair: Pair, options: Options) -> Outcome:
@@ -28,13 +27,13 @@ def decide(pair: Pair, options: Options) -> Outcome:
         with term_scope():
             outcome = around_unknown_ops(pair, lambda part: _decide(part, options, solver))
     except UnsupportedError as error:
-        outcome = plain_outcome(pair.chunk, pair.name, Verdict.UNSUPPORTED, error.what, error.location)
+        outcome = pair.outcome(Verdict.UNSUPPORTED, error.what, error.location)
     except LimitError as error:
-        outcome = plain_outcome(pair.chunk, pair.name, Verdict.UNKNOWN, f"{error}; {ADVICE}", pair.location)
+        outcome = pair.outcome(Verdict.UNKNOWN, f"{error}; {ADVICE}")
     except RecursionError:
         reason = "the chain of ops is too long; split the rewrite into smaller steps"
-        outcome = plain_outcome(pair.chunk, pair.name, Verdict.UNKNOWN, reason, pair.location)
-    return replace(outcome, result=replace(outcome.result, seconds=time.perf_counter() - started))
+        outcome = pair.outcome(Verdict.UNKNOWN, reason)
+    return outcome.with_result(seconds=time.perf_counter() - started)
 
 
 def _finding(pair: Pair, legality: Legality, solver: Solver, cores: int) -> tuple[Finding, Search | None]:
@@ -49,9 +48,6 @@ def _finding(pair: Pair, legality: Legality, solver: Solver, cores: int) -> tupl
 
 
 def _decide(pair: Pair, options: Options, solver: Solver) -> Outcome:
-    def outcome(verdict: Verdict, reason: str, location: str = pair.location) -> Outcome:
-        return plain_outcome(pair.chunk, pair.name, verdict, reason, location)
-
     legality = options.legality
     found, search = _finding(pair, legality, solver, options.cores)
     if isinstance(found, Failure) and pair.rules_out_poison and any(datum.has_poison for datum in found.input):
@@ -59,7 +55,7 @@ def _decide(pair: Pair, options: Options, solver: Solver) -> Outcome:
         if not isinstance(found, Failure):
             return outcome(Verdict.UNSUPPORTED, "the sides differ on a poison input, which `llvm.noundef` may rule out")
     if isinstance(found, Failure) and pair.restriction:
-        return outcome(Verdict.UNSUPPORTED, f"the sides differ on an input that {pair.restriction} may rule out")
+        return pair.outcome(Verdict.UNSUPPORTED, f"the sides differ on an input that {pair.restriction} may rule out")
     if isinstance(found, Failure):
         # A proof does not wait for the array interpreter to load.
         from prover.refinement.witnesses import refuted
@@ -67,15 +63,15 @@ def _decide(pair: Pair, options: Options, solver: Solver) -> Outcome:
         return refuted(pair, found, legality, lambda narrower: _finding(pair, narrower, solver, options.cores)[0])
     is_defined = search is None or search.before_is_defined_somewhere()
     if is_defined is False:
-        return outcome(
+        return pair.outcome(
             Verdict.VACUOUS,
             f"BEFORE is undefined on every {'non-empty ' * legality.nonempty}input, so nothing is shown",
         )
     if isinstance(found, Open):
-        return outcome(Verdict.UNKNOWN, found.reason, found.location)
+        return pair.outcome(Verdict.UNKNOWN, found.reason, found.location)
     if search and is_defined is None:
         doubt = f" ({search.replayer.doubt})" * bool(search.replayer.doubt)
-        return outcome(
+        return pair.outcome(
             Verdict.UNKNOWN,
             f"AFTER refines BEFORE, but no input was found on which BEFORE is defined{doubt}; {ADVICE}",
         )
@@ -87,5 +83,5 @@ def _proved(pair: Pair, proof: Proof) -> Outcome:
     asserts = any(isinstance(op, Assert) for op in pair.before.body.walk())
     assumes = (*proof.assumes, *pair.assumes, *[Assumption.ASSERTS_HOLD] * asserts)
     reason = "for all sizes and values" + in_words(assumes)
-    outcome = plain_outcome(pair.chunk, pair.name, Verdict.PROVED, reason, pair.location)
-    return replace(outcome, result=replace(outcome.result, assumes=names(assumes)))
+    outcome = pair.outcome(Verdict.PROVED, reason)
+    return outcome.with_result(assumes=names(assumes))

@@ -94,7 +94,7 @@ class Problem:
         facts = self._after.facts
         results = list(enumerate(zip(self._before.results, self._after.results, strict=True)))
         for number, (before, after) in results:
-            same_shape = logic.all_of(*map(logic.equal, before.shape, after.shape))
+            same_shape = logic.all_equal(before.shape, after.shape)
             yield Obligation(
                 f"{observation(self.before, number)} has the same shape", self.after.origin(number), same_shape, facts
             )
@@ -115,7 +115,7 @@ def any_point(sizes: Index, facts: Facts) -> tuple[list[Poly], Facts]:
     sizes = [facts.normal(size) for size in sizes]
     point = [fresh(f"i{dim}", (0, max(size.interval()[1], 0))) for dim, size in enumerate(sizes)]
     # The sizes go first, so that equalities which need them positive are solved before the point is bounded.
-    facts = facts.assume(logic.all_of(*(logic.at_least(size, 1) for size in sizes))).assume(logic.in_box(point, sizes))
+    facts = facts.assume(logic.all_positive(sizes)).assume(logic.in_box(point, sizes))
     return [facts.normal(at) for at in point], facts
 
 

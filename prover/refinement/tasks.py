@@ -4,6 +4,7 @@ import pickle
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from prover.ir.assumptions import IndexOverflow, Legality, Lowering
 from prover.ir.ops import Function
@@ -77,6 +78,10 @@ class Pair:
     def after(self) -> Function:
         return self._functions[1]
 
+    def outcome(self, verdict: Verdict, reason: str, location: str | None = None) -> "Outcome":
+        """At the function itself, unless a `location` is given."""
+        return plain_outcome(self.chunk, self.name, verdict, reason, self.location if location is None else location)
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -113,6 +118,9 @@ class Outcome:
     blame: Blame | None = None
     # Then the inputs are mostly weights, which nobody wants to read.
     is_model: bool = False
+
+    def with_result(self, **changes: Any) -> "Outcome":
+        return replace(self, result=replace(self.result, **changes))
 
 
 def plain_outcome(

@@ -140,7 +140,7 @@ class _Regions:
     def _around(self, undefined: Op) -> Iterator[tuple[Value, Value]]:
         """AFTER has no value there, so the counterpart is the one that is made most alike."""
         before, after = self._flows
-        holders = (op for op in after.function.body.ops if undefined in Block((), (op,), ()).walk())
+        holders = (op for op in after.function.body.ops if undefined in op.walk())
         for value in next(holders, undefined).results[:1]:
             alike = [other for other in before.producer if other.type == value.type and value in after.lineage]
             alike.sort(key=lambda other: before.lineage[other].distance(after.lineage[value]))

@@ -6,12 +6,11 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from prover.compilers.validate.results import digest
+from prover.compilers.validate.results import FAULTS, digest
 from prover.ir.assumptions import IndexOverflow, Legality
 from prover.refinement.results import Argument, Counterexample, Result, Verdict
 
 FORMAT_VERSION = 1
-FAULTS = (Verdict.REFUTED, Verdict.INVALID, Verdict.CRASHED)
 
 
 class CannotSaveError(OSError):

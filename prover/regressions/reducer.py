@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
+from prover.compilers.validate.results import FAULTS
 from prover.refinement.tasks import Options
-from prover.regressions.finding import FAULTS, Finding, finding_of
+from prover.regressions.finding import Finding, finding_of
 from prover.regressions.rerun.dispatch import Rerun, Subject, rerun
 from prover.regressions.windows import narrowed
 from prover.regressions.worker_calls import SECONDS, call

@@ -85,7 +85,7 @@ def linearize(op: Linearize, frame: Frame) -> list[Symbolic]:
 @meaning.register
 def delinearize(op: Delinearize, frame: Frame) -> list[Symbolic]:
     index, basis = frame.scalar(op.index), frame.indices(op.basis, "a basis")
-    frame.require(logic.all_of(*(logic.at_least(size, 1) for size in basis)), "each basis is positive")
+    frame.require(logic.all_positive(basis), "each basis is positive")
     poison = logic.any_of(index.poison, frame.overflow(product(basis), is_affine=True))
     if len(basis) == len(op.results):
         in_bound = logic.in_range(frame.determined(index, "an index"), product(basis))

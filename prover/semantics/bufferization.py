@@ -9,5 +9,5 @@ from prover.semantics.values import Symbolic
 @meaning.register
 def materialize(op: Materialize, frame: Frame) -> list[Symbolic]:
     source, dest = frame[op.source], frame[op.dest]
-    frame.require(logic.all_of(*map(logic.equal, source.shape, dest.shape)), "the two have the same sizes")
+    frame.require(logic.all_equal(source.shape, dest.shape), "the two have the same sizes")
     return [source]

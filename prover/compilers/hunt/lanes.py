@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from prover.compilers.run.compiler import Compiler
-from prover.compilers.validate.results import FINDINGS, Trial
+from prover.compilers.validate.results import FAULTS, Trial
 from prover.refinement.results import Verdict
 
-DECIDED = FINDINGS | {Verdict.PROVED}
+DECIDED = (Verdict.PROVED, *FAULTS)
 # A hunt only counts the programs with these verdicts.
 QUIET = frozenset({Verdict.PROVED, Verdict.UNCHANGED, Verdict.VACUOUS})
 

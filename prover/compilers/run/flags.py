@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from prover.compilers.run.compiler import Compiler, CompilerError
+from prover.compilers.run.compiler import Compiler
 
 # How the input is split and the output is printed is ours to say.
 _OURS = re.compile(
@@ -36,10 +36,7 @@ class Offer:
 
 
 def offer(compiler: Compiler, seconds: float) -> Offer:
-    try:
-        listing = Compiler(compiler.executable, ("--help-hidden",)).run("", seconds).stdout
-    except CompilerError:
-        listing = ""
+    listing = Compiler(compiler.executable, ("--help-hidden",)).run("", seconds).stdout
     names = (frozenset(re.findall(rf"^ {{{depth}}}--?([\w.-]+)", listing, re.MULTILINE)) for depth in (6, 2))
     return Offer(*names)
 

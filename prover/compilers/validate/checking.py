@@ -19,7 +19,7 @@ from prover.refinement.tasks import Options, Pair
 
 
 def compile_and_check(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], options: Options) -> list[Trial]:
-    return _explained(_decided(prepare(compiler, chunks, options), options), options)
+    return _explained(decided(prepare(compiler, chunks, options), options), options)
 
 
 def check_merged(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], options: Options) -> list[Trial]:
@@ -33,7 +33,7 @@ def check_merged(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], option
         finished = count_finished(compiler, [one.text for one in programs.values()], options.timeout)
         chunks, outputs = chunks[: finished + 1], {}
     cases = [case for at, output in outputs.items() for case in compare(compiler, programs[at], output, options)]
-    trials = _decided(cases, options)
+    trials = decided(cases, options)
     # A finding counts only if the compiler does the same to that program alone.
     findings = [trial.result.chunk for trial in trials if trial.is_finding]
     for at, run in zip(
@@ -42,7 +42,7 @@ def check_merged(compiler: Compiler, chunks: Sequence[tuple[int, Chunk]], option
         if run.stdout.strip() != outputs.get(at, "").strip():
             outputs.pop(at, None)
     trials = [trial for trial in trials if trial.result.chunk in outputs]
-    trials += _decided(prepare(compiler, [one for one in chunks if one[0] not in outputs], options), options)
+    trials += decided(prepare(compiler, [one for one in chunks if one[0] not in outputs], options), options)
     return [
         replace(trial, is_undefined=True) if _breaks_undefined_program(trial, options) else trial
         for trial in _explained(sorted(trials, key=lambda trial: trial.result.chunk), options)
@@ -57,7 +57,7 @@ def _breaks_undefined_program(trial: Trial, options: Options) -> bool:
     )
 
 
-def _decided(cases: Sequence[Case], options: Options) -> list[Trial]:
+def decided(cases: Sequence[Case], options: Options) -> list[Trial]:
     return [case.decided(decide(case.pair, options)) if isinstance(case, Pending) else case for case in cases]
 
 
@@ -107,7 +107,7 @@ def _compared(compiler: Compiler, program: Program, output: str | None, options:
     return compare(compiler, program, output, options)
 
 
-def _trial(case: Case) -> Trial:
+def trial_of(case: Case) -> Trial:
     return case.trial if isinstance(case, Pending) else case
 
 
@@ -117,7 +117,7 @@ def _is_invalid_chunk(case: Case) -> bool:
 
 def _by_function(program: Program, case: Case, options: Options) -> list[Case]:
     """One broken function leaves the whole chunk without output, so each is compiled again on its own."""
-    whole = _trial(case)
+    whole = trial_of(case)
     if len(functions := reprinted(program.chunk) or {}) == 1:
         ((name, text),) = functions.items()
         return [replace(whole, digest=digest(canonical(text))).with_result(function=name)]
@@ -127,12 +127,12 @@ def _by_function(program: Program, case: Case, options: Options) -> list[Case]:
     for (name, text), cases in zip(module.functions().items(), _cases(whole.compiler, singles, options), strict=True):
         place = place_of(program.chunk, name)
         for part in cases:
-            if own_name(_trial(part).result.function or name) == own_name(name):
-                trial = replace(_trial(part), digest=digest(canonical(functions.get(name, text))))
+            if own_name(trial_of(part).result.function or name) == own_name(name):
+                trial = replace(trial_of(part), digest=digest(canonical(functions.get(name, text))))
                 trial = trial.with_result(function=name, location=place)
                 pair = replace(part.pair, name=name, location=place) if isinstance(part, Pending) else None
                 parts.append(Pending(pair, trial) if pair else trial)
-    return parts if any(_trial(part).result.verdict is Verdict.INVALID for part in parts) else [whole]
+    return parts if any(trial_of(part).result.verdict is Verdict.INVALID for part in parts) else [whole]
 
 
 def explain(findings: Sequence[Trial], options: Options) -> list[Trial]:

@@ -128,7 +128,7 @@ def _name(found: Pair | Outcome) -> str | None:
 def _renamed(found: Pair | Outcome, name: str, place: str) -> Pair | Outcome:
     if isinstance(found, Pair):
         return replace(found, name=name, location=place)
-    return replace(found, result=replace(found.result, function=name, location=place))
+    return found.with_result(function=name, location=place)
 
 
 def _case(

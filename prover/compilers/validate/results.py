@@ -9,7 +9,7 @@ from prover.compilers.run.compiler import Compiler
 from prover.refinement.results import Result, Verdict
 from prover.refinement.tasks import Outcome, Pair
 
-FINDINGS = frozenset({Verdict.REFUTED, Verdict.INVALID, Verdict.CRASHED})
+FAULTS = (Verdict.REFUTED, Verdict.INVALID, Verdict.CRASHED)
 # The file name in locations that point into what the compiler printed.
 OUTPUT = "<output>"
 
@@ -39,7 +39,7 @@ class Trial:
 
     @property
     def is_finding(self) -> bool:
-        return self.result.verdict in FINDINGS
+        return self.result.verdict in FAULTS
 
     def with_result(self, **changes: Any) -> "Trial":
         return replace(self, outcome=replace(self.outcome, result=replace(self.result, **changes)))

@@ -10,13 +10,13 @@ from prover.dialects.arith.kinds import ELEMENTWISE_KINDS
 from prover.dialects.linalg.indexing import projection
 from prover.dialects.linalg.structured import Structured, moving
 from prover.dialects.tensor.builders import Empty
-from prover.dialects.tensor.reshapes import Dim
+from prover.dialects.tensor.reshapes import build_size
 from prover.ir import codecs
 from prover.ir.description import Attribute, describes
 from prover.ir.graph import Builder
 from prover.ir.ops import Block, Value
 from prover.ir.sizes import CannotEditError, Mirror, Narrowing, Rule, Same, Sized, each_dim, rank, renumbered
-from prover.ir.types import INDEX, TensorType, element_type, static_shape, with_shape
+from prover.ir.types import TensorType, element_type, static_shape, with_shape
 
 
 @describes("linalg.softmax")
@@ -64,10 +64,6 @@ class Softmax(Sized):
         dims = [dim for dim in range(count) if dim != self.dim]
         whole, row, shape = projection(range(count)), projection(dims), static_shape(self.source.type)
 
-        def size(dim: int) -> int | Value:
-            static = shape[dim]
-            return out.value(Dim, INDEX, self.source, out.value(Constant, INDEX, (dim,))) if static is None else static
-
         def body(arity: int, name: str, then: str = "") -> Block:
             inner, arguments = Builder(self.location), tuple(Value(element) for _ in range(arity))
             value = inner.value(Elementwise, element, ELEMENTWISE_KINDS[name], arguments[:2], name=name)
@@ -84,6 +80,7 @@ class Softmax(Sized):
             maps = (whole, row, whole)
             return out.value(Structured, self.output.type, (source, by), (self.output,), maps, count, body(3, *names))
 
-        rows = out.value(Empty, with_shape(self.source.type, [shape[dim] for dim in dims]), tuple(map(size, dims)))
+        sizes = tuple(build_size(out, self.source, dim) for dim in dims)
+        rows = out.value(Empty, with_shape(self.source.type, [shape[dim] for dim in dims]), sizes)
         powers = combined(self.source, reduced(self.source, maximum, start), "arith.subf", "math.exp")
         return out.block((), [combined(powers, reduced(powers, "arith.addf", 0), "arith.divf")])

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar
 
 from prover.dialects.arith.literals import parse_elements
 from prover.dialects.memref.views import ViewOp
+from prover.dialects.tensor.slices import draw_indices
 from prover.ir import affine, codecs
 from prover.ir.description import (
     Attribute,
@@ -19,7 +20,7 @@ from prover.ir.description import (
 )
 from prover.ir.ops import Mixed, Op, Opaque, Operands, Value
 from prover.ir.sizes import Along, Drawer, Mirror, Rule, Same, Sized, each_dim, rank
-from prover.ir.types import INDEX, TensorType, element_type, static_shape
+from prover.ir.types import TensorType, element_type, static_shape
 
 
 # Two allocations are two buffers, so an allocation counts as a write: it must be neither merged nor moved.
@@ -64,8 +65,7 @@ class Load(Sized):
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:
         source = drawer.tensor("source")
-        indices = tuple(drawer.scalar("indices", INDEX) for _ in range(rank(source)))
-        return drawer.op(cls, [element_type(source.type)], source, indices)
+        return drawer.op(cls, [element_type(source.type)], source, draw_indices(drawer, source))
 
 
 @describes("memref.store", ignored=("nontemporal",))
@@ -81,7 +81,7 @@ class Store(Sized):
     def draw(cls, drawer: Drawer) -> Op:
         dest = drawer.tensor("dest")
         element = drawer.scalar("element", element_type(dest.type))
-        return drawer.op(cls, [], element, dest, tuple(drawer.scalar("indices", INDEX) for _ in range(rank(dest))))
+        return drawer.op(cls, [], element, dest, draw_indices(drawer, dest))
 
 
 @describes("affine.load")

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
+from prover.dialects.arith.constants import Constant
 from prover.ir import codecs, sizes
 from prover.ir.choices import DeadEnd, groupings
 from prover.ir.description import Attribute, Split, describes
+from prover.ir.graph import Builder
 from prover.ir.ops import Groups, Mixed, Op, Value
 from prover.ir.sizes import Axis, CannotEditError, Drawer, Narrowing, Rule, Sized, axes, each_dim, rank
-from prover.ir.types import INDEX, with_shape
+from prover.ir.types import INDEX, static_shape, with_shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +125,12 @@ class Dim(Sized):
             edit.replace(self.results[0], edit.index(1))
             return {}
         return {"index": edit.index(*sizes.renumbered([dim], edit.lost(self.source)))}
+
+
+def build_size(builder: Builder, tensor: Value, dim: int) -> int | Value:
+    """The static size, or else a `tensor.dim`."""
+    static = static_shape(tensor.type)[dim]
+    return builder.value(Dim, INDEX, tensor, builder.value(Constant, INDEX, (dim,))) if static is None else static
 
 
 @describes("tensor.rank")

@@ -11,7 +11,7 @@ from prover.ir.sizes import Along, Axis, Drawer, Entry, Inside, Mirror, Rule, Si
 from prover.ir.types import INDEX, Shape, element_type, static_shape, with_shape
 
 
-def _draw_indices(drawer: Drawer, tensor: Value) -> Operands:
+def draw_indices(drawer: Drawer, tensor: Value) -> Operands:
     return tuple(drawer.scalar("indices", INDEX) for _ in range(rank(tensor)))
 
 
@@ -26,7 +26,7 @@ class Extract(Sized):
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:
         source = drawer.tensor("source")
-        return drawer.op(cls, [element_type(source.type)], source, _draw_indices(drawer, source))
+        return drawer.op(cls, [element_type(source.type)], source, draw_indices(drawer, source))
 
 
 @describes("tensor.insert")
@@ -43,7 +43,7 @@ class Insert(Sized):
     def draw(cls, drawer: Drawer) -> Op:
         dest = drawer.tensor("dest")
         element = drawer.scalar("element", element_type(dest.type))
-        return drawer.op(cls, [dest.type], element, dest, _draw_indices(drawer, dest))
+        return drawer.op(cls, [dest.type], element, dest, draw_indices(drawer, dest))
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,7 +48,7 @@ def _with_tile(body: Block, old: int, new: int) -> Block:
 
 def smaller_script_tiles(script: Op) -> Iterator[Callable[[], dict[Op, Op | None]]]:
     """Each size in turn becomes 0, which leaves its loop untiled, or 2."""
-    for op in (inner for block in script.blocks for inner in block.walk()):
+    for op in script.walk():
         for name in (name for name in _TILE_PROPERTIES if op.properties.get(name, "").startswith("array<")):
             sizes = INTEGERS.parse(op.properties[name])
             for at, smaller in ((at, smaller) for at, size in enumerate(sizes) for smaller in (0, 2) if smaller < size):

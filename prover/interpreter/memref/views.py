@@ -8,7 +8,9 @@ from prover.dialects.memref import views
 from prover.dialects.memref.layouts import byte_size, is_row_major, static_layout
 from prover.interpreter.machine import Scope, determined, execute, require
 from prover.interpreter.memref.storage import Layout, MemRef, memref
-from prover.interpreter.values import Concrete, Index, TooLargeError, is_inside, show_shape
+from prover.interpreter.tensor.reshapes import collapsed_shape, require_split
+from prover.interpreter.tensor.slices import checked_window
+from prover.interpreter.values import Concrete, Index, TooLargeError, show_shape
 from prover.ir.assumptions import SIZE_BOUND
 from prover.ir.ops import Op
 from prover.ir.types import element_type, static_shape
@@ -52,49 +54,37 @@ def _result(op: Op, source: MemRef, layout: Layout, scope: Scope) -> list[Concre
 
 @execute.register
 def subview(op: views.Subview, scope: Scope) -> list[Concrete]:
-    source, sizes = memref(op, op.source, scope), scope.sizes(op, op.sizes)
-    offsets, steps = scope.numbers(op, op.offsets, "an offset"), scope.numbers(op, op.strides, "a stride")
-    for dim, (offset, size, step, extent) in enumerate(zip(offsets, sizes, steps, source.layout.sizes, strict=True)):
-        fits = is_inside((offset, offset + (size - 1) * step), (extent, extent)) if size else offset >= 0
-        require(op, fits, f"offset {offset}, size {size} and stride {step} leave dim {dim}, of size {extent}")
-        if offset >= SIZE_BOUND and scope.monitor.is_before:
-            raise TooLargeError("the offset of a view is 2^48 or more")
-    kept = op.kept_dims(static_shape(op.results[0].type))
+    source = memref(op, op.source, scope)
+    window, kept = checked_window(op, source.layout.sizes, scope), op.kept_dims(static_shape(op.results[0].type))
+    offsets, sizes, steps = ([entries[column] for entries in window] for column in range(3))
     strides = tuple(source.layout.strides[dim] * steps[dim] for dim in kept)
-    return _result(
-        op, source, Layout(source.layout.position(offsets), tuple(sizes[dim] for dim in kept), strides), scope
-    )
+    layout = Layout(source.layout.position(offsets), tuple(sizes[dim] for dim in kept), strides)
+    return _result(op, source, layout, scope)
 
 
 @execute.register
 def expand(op: views.Expand, scope: Scope) -> list[Concrete]:
-    source, sizes, strides = memref(op, op.source, scope), scope.sizes(op, op.sizes), list[int]()
-    require(op, bool(op.groups) or math.prod(sizes) == 1, f"one element cannot become {show_shape(sizes)}")
-    for group, size, stride in zip(op.groups, source.layout.sizes, source.layout.strides, strict=True):
-        parts = [sizes[dim] for dim in group]
-        require(op, math.prod(parts) == size, f"a dim of size {size} cannot be split into {show_shape(parts)}")
-        strides += dense_strides(parts, stride)
-    is_dense = is_row_major(op.source.type) or not op.groups
-    return _result(
-        op,
-        source,
-        Layout(source.layout.offset, tuple(sizes), dense_strides(sizes) if is_dense else tuple(strides)),
-        scope,
-    )
+    source, sizes = memref(op, op.source, scope), tuple(scope.sizes(op, op.sizes))
+    require_split(op, source.layout.sizes, sizes)
+    if is_row_major(op.source.type) or not op.groups:
+        strides = dense_strides(sizes)
+    else:
+        groups = zip(op.groups, source.layout.strides, strict=True)
+        strides = sum((dense_strides([sizes[dim] for dim in group], stride) for group, stride in groups), ())
+    return _result(op, source, Layout(source.layout.offset, sizes, strides), scope)
 
 
 @execute.register
 def collapse(op: views.Collapse, scope: Scope) -> list[Concrete]:
     source = memref(op, op.source, scope)
     old, stated = source.layout, static_layout(op.results[0].type).strides
-    require(op, bool(op.groups) or math.prod(old.sizes) == 1, f"{show_shape(old.sizes)} is not one element")
+    sizes = collapsed_shape(op, old.sizes)
     strides = tuple(
         old.strides[dim] if static is None else static for dim, static in zip(op.innermost, stated, strict=True)
     )
     for group, stride in zip(op.groups, strides, strict=True):
         why = f"dims {list(group)} are not contiguous in sizes {list(old.sizes)} with strides {list(old.strides)}"
         require(op, is_row_major(op.source.type) or _is_even(old, group, stride), why)
-    sizes = tuple(math.prod(old.sizes[dim] for dim in group) for group in op.groups)
     return _result(op, source, Layout(old.offset, sizes, strides), scope)
 
 

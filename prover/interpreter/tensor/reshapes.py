@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from prover.dialects.tensor.reshapes import Cast, Collapse, Dim, Expand, Rank, Reshape
+from prover.dialects.tensor.reshapes import Cast, Collapse, Dim, Expand, Rank, Regrouping, Reshape
 from prover.interpreter.machine import Scope, determined, execute, require
 from prover.interpreter.values import Concrete, Tensor, ravel, show_shape, unravel
 from prover.ir.types import static_shape
@@ -13,21 +13,29 @@ def reshaped(source: Tensor, shape: Sequence[int]) -> list[Concrete]:
     return [Tensor(shape, lambda index: source[unravel(ravel(index, shape), source.shape)])]
 
 
+def require_split(op: Regrouping, collapsed: Sequence[int], expanded: Sequence[int]) -> None:
+    require(op, bool(op.groups) or math.prod(expanded) == 1, f"one element cannot become {show_shape(expanded)}")
+    for group, size in zip(op.groups, collapsed, strict=True):
+        parts = [expanded[dim] for dim in group]
+        require(op, math.prod(parts) == size, f"a dim of size {size} cannot be split into {show_shape(parts)}")
+
+
+def collapsed_shape(op: Regrouping, expanded: Sequence[int]) -> tuple[int, ...]:
+    require(op, bool(op.groups) or math.prod(expanded) == 1, f"{show_shape(expanded)} is not one element")
+    return tuple(math.prod(expanded[dim] for dim in group) for group in op.groups)
+
+
 @execute.register
 def expand(op: Expand, scope: Scope) -> list[Concrete]:
     source, shape = scope.tensor(op.source), scope.sizes(op, op.sizes)
-    require(op, bool(op.groups) or math.prod(shape) == 1, f"one element cannot become {show_shape(shape)}")
-    for group, size in zip(op.groups, source.shape, strict=True):
-        parts = [shape[dim] for dim in group]
-        require(op, math.prod(parts) == size, f"a dim of size {size} cannot be split into {show_shape(parts)}")
+    require_split(op, source.shape, shape)
     return reshaped(source, shape)
 
 
 @execute.register
 def collapse(op: Collapse, scope: Scope) -> list[Concrete]:
     source = scope.tensor(op.source)
-    require(op, bool(op.groups) or math.prod(source.shape) == 1, f"{show_shape(source.shape)} is not one element")
-    return reshaped(source, [math.prod(source.shape[dim] for dim in group) for group in op.groups])
+    return reshaped(source, collapsed_shape(op, source.shape))
 
 
 @execute.register

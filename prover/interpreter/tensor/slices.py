@@ -1,5 +1,7 @@
 """Ops that read or write a part of a tensor."""
 
+from collections.abc import Sequence
+
 from prover.dialects.tensor.slices import Extract, ExtractSlice, Insert, InsertSlice, Slice
 from prover.interpreter.machine import Scope, execute, require
 from prover.interpreter.tensor.reshapes import reshaped
@@ -37,11 +39,11 @@ def insert(op: Insert, scope: Scope) -> list[Concrete]:
     return [Tensor(dest.shape, lambda index: scope.scalar(op.element) if index == target else dest[index])]
 
 
-def _window(op: Slice, whole: Tensor, scope: Scope) -> list[tuple[int, int, int]]:
+def checked_window(op: Slice, extents: Sequence[int], scope: Scope) -> list[tuple[int, int, int]]:
     """The offset, size and stride in each dim."""
     offsets, sizes = scope.numbers(op, op.offsets, "an offset"), scope.sizes(op, op.sizes)
     window = list(zip(offsets, sizes, scope.numbers(op, op.strides, "a stride"), strict=True))
-    for dim, ((offset, size, stride), extent) in enumerate(zip(window, whole.shape, strict=True)):
+    for dim, ((offset, size, stride), extent) in enumerate(zip(window, extents, strict=True)):
         fits = is_inside((offset, offset + (size - 1) * stride), (extent, extent)) if size else offset >= 0
         require(op, fits, f"offset {offset}, size {size} and stride {stride} leave dim {dim}, of size {extent}")
         if offset >= SIZE_BOUND and scope.monitor.is_before:
@@ -52,7 +54,7 @@ def _window(op: Slice, whole: Tensor, scope: Scope) -> list[tuple[int, int, int]
 @execute.register
 def extract_slice(op: ExtractSlice, scope: Scope) -> list[Concrete]:
     source = scope.tensor(op.source)
-    window = _window(op, source, scope)
+    window = checked_window(op, source.shape, scope)
     full = Tensor(
         [size for _, size, _ in window],
         lambda index: source[[offset + at * stride for at, (offset, _, stride) in zip(index, window, strict=True)]],
@@ -63,7 +65,7 @@ def extract_slice(op: ExtractSlice, scope: Scope) -> list[Concrete]:
 @execute.register
 def insert_slice(op: InsertSlice, scope: Scope) -> list[Concrete]:
     source, dest = scope.tensor(op.source), scope.tensor(op.dest)
-    window = _window(op, dest, scope)
+    window = checked_window(op, dest.shape, scope)
     sizes = [size for _, size, _ in window]
     expected = tuple(sizes[dim] for dim in op.kept_dims(static_shape(op.source.type)))
     require(op, source.shape == expected, f"the source is {show_shape(source.shape)}, the slice {show_shape(expected)}")

@@ -13,11 +13,11 @@ from prover.dialects.arith.constants import Constant
 from prover.dialects.arith.elementwise import Elementwise
 from prover.dialects.arith.kinds import ELEMENTWISE_KINDS, INEXACT_MATH, Kind, Predicate
 from prover.dialects.tensor.builders import Splat
-from prover.dialects.tensor.reshapes import Dim
+from prover.dialects.tensor.reshapes import build_size
 from prover.ir.description import BY_CLASS
 from prover.ir.graph import Builder, with_regions
 from prover.ir.ops import Block, Function, Op, Opaque, Value
-from prover.ir.types import BOOL, INDEX, ScalarType, element_type, scalar_type, static_shape, to_signed, with_element
+from prover.ir.types import BOOL, ScalarType, element_type, scalar_type, static_shape, to_signed, with_element
 from prover.mlir.lifting import MISREAD
 
 _F32, _F64 = scalar_type("f32"), scalar_type("f64")
@@ -108,10 +108,7 @@ class _Bits(Builder):
         type_, elements = with_element(self._like.type, element), (to_signed(bits, element.width),)
         if None not in static_shape(type_):
             return self.value(Constant, type_, elements)
-        sizes = [
-            self.value(Dim, INDEX, self._like, self.value(Constant, INDEX, (dim,))) if size is None else size
-            for dim, size in enumerate(static_shape(type_))
-        ]
+        sizes = [build_size(self, self._like, dim) for dim in range(len(static_shape(type_)))]
         return self.value(Splat, type_, self.value(Constant, element, elements), tuple(sizes))
 
     def cast(self, kind: Kind, value: Value, element: ScalarType) -> Value:

@@ -49,7 +49,7 @@ def _is_handle(type_: Type) -> bool:
 
 
 def _culprit(op: Op, is_foreign: Callable[[Type], bool]) -> tuple[Op, str] | None:
-    for inner in Block((), (op,), ()).walk():
+    for inner in op.walk():
         if isinstance(inner, Opaque):
             return inner, inner.why_unmodelled()
         values = (

@@ -54,7 +54,7 @@ def ending_in(fold: Fold, state: State) -> dict[Term, Node]:
 
 def about_one_fold(prover: Subgoals, fold: Fold, facts: Facts) -> Term:
     """With no iterations the start remains. Otherwise the last step gives the end, from some state or other."""
-    runs = logic.all_of(*(logic.at_least(size, 1) for size in fold.sizes))
+    runs = logic.all_positive(fold.sizes)
     last = step_fold(fold, [size - 1 for size in fold.sizes], any_state(fold), facts.assume(runs))
     lemmas = [logic.implies(runs, same_state(fold.end, last)), logic.any_of(runs, same_state(fold.end, fold.start))]
     point, known = any_point(fold.sizes, facts)

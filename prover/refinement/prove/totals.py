@@ -190,7 +190,7 @@ class Totals:
     def _refines(self, before: _Total, after: _Total, by_algebra: bool) -> bool:
         proofs_left = _MAX_PROOFS_PER_PAIR
         for wanted, found in _aligned(before, after):
-            same_sizes = logic.all_of(*map(logic.equal, wanted.sizes, found.sizes))
+            same_sizes = logic.all_equal(wanted.sizes, found.sizes)
             if self._facts.simplify(same_sizes) is FALSE:
                 continue
             point = [Poly.of(loop) for loop in found.loops]

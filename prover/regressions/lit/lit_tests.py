@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from prover.ir.ops import Block, Op
+from prover.ir.ops import Op
 from prover.ir.source import Chunk
 from prover.mlir.reader import read_functions
 from prover.refinement.search.refutation import refutation
@@ -47,5 +47,5 @@ def contents(finding: Finding) -> tuple[Finding, dict[str, str], list[str]]:
 def _position(culprit: Op, finding: Finding) -> int | None:
     """Of the op in AFTER's own block, as it is written, that is the culprit or holds it. None if a callee does."""
     written = read_functions(Chunk(AFTER, finding.after or ""))[finding.function or ""].function().body
-    places = ({inner.location for inner in Block((), (op,), ()).walk()} for op in written.ops)
+    places = ({inner.location for inner in op.walk()} for op in written.ops)
     return next((position for position, own in enumerate(places) if culprit.location in own), None)

@@ -1,10 +1,8 @@
 """Gives a program to a compiler, and checks one function of it. Runs in a worker."""
 
 from prover.compilers.run.compiler import Compiler
-from prover.compilers.validate.checking import prepare
-from prover.compilers.validate.results import Pending
+from prover.compilers.validate.checking import decided, prepare, trial_of
 from prover.ir.source import Chunk
-from prover.refinement.decide import decide
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, plain_outcome
 from prover.regressions.rerun.dispatch import Rerun
@@ -15,11 +13,9 @@ _GRAVEST_FIRST = "crashed invalid refuted error unsupported unknown vacuous prov
 
 def compile_again(compiler: Compiler, before: str, function: str | None, options: Options) -> Rerun:
     """Without a `function`, the gravest result among all of them."""
-    trials = [
-        case.decided(decide(case.pair, options)) if isinstance(case, Pending) else case
-        for case in prepare(compiler, [(0, Chunk(BEFORE, before))], options)
-        if function is None or (case.trial if isinstance(case, Pending) else case).result.function in (function, None)
-    ]
+    cases = prepare(compiler, [(0, Chunk(BEFORE, before))], options)
+    wanted = [case for case in cases if function is None or trial_of(case).result.function in (function, None)]
+    trials = decided(wanted, options)
     if not trials:
         return Rerun(plain_outcome(0, function, Verdict.ERROR, "BEFORE has no such function to compare", BEFORE))
     trial = min(trials, key=lambda trial: _GRAVEST_FIRST.index(trial.result.verdict))

@@ -9,6 +9,7 @@ from prover.compilers.run import flags
 from prover.compilers.run.compiler import Compiler, CompilerError
 from prover.compilers.run.lowering import NAMED_PIPELINES, LoweringError, lowerers
 from prover.compilers.validate.jobs import ask, require
+from prover.compilers.validate.results import FAULTS
 from prover.folders.audit.auditing import Auditor
 from prover.folders.dsl.definitions import Rule
 from prover.folders.dsl.patterns import RuleError
@@ -17,7 +18,7 @@ from prover.ir.assumptions import IndexOverflow, Legality, Lowering
 from prover.ir.source import ReadError
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, plain_outcome
-from prover.regressions.finding import FAULTS, Finding
+from prover.regressions.finding import Finding
 from prover.regressions.rerun.dispatch import Subject, rerun
 from prover.regressions.store import BEFORE, RECORD, Stored, load
 from prover.regressions.worker_calls import call

@@ -1,7 +1,6 @@
 """Gives a program to a folder, or picks to a lemma, and checks what comes of it. Runs in a worker."""
 
 import pickle
-from dataclasses import replace
 from typing import Any
 
 from prover.folders.dsl.patterns import RuleError
@@ -30,7 +29,7 @@ def fold_again(shipped_rule: bytes, before: str, function: str | None, options: 
         return Rerun(_crashed(after, function))
     (found,) = read_pairs(0, Chunk(BEFORE, before), Chunk(AFTER, after))
     outcome = decide(found, options) if isinstance(found, Pair) else found
-    return Rerun(replace(outcome, result=replace(outcome.result, function=function)), after)
+    return Rerun(outcome.with_result(function=function), after)
 
 
 def claim_again(shipped_rule: bytes, picks: Any) -> Outcome:

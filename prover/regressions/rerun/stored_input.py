@@ -63,7 +63,7 @@ def replay(stored: Stored) -> tuple[Outcome, dict[str, Any] | None]:
         is_damage = pair.result.verdict is Verdict.INVALID and finding.verdict is not Verdict.INVALID
         if is_damage and finding.function is not None and pair.result.function is not None:
             return outcome(Verdict.ERROR, pair.result.reason, AFTER)
-        return replace(pair, result=replace(pair.result, verdict=Verdict.ERROR)) if is_damage else pair, None
+        return pair.with_result(verdict=Verdict.ERROR) if is_damage else pair, None
     if pair is None or finding.counterexample is None:
         return outcome(Verdict.UNKNOWN, f"AFTER is no longer invalid; {_ASK_CHECK}", AFTER)
     try:
