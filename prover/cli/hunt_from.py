@@ -49,6 +49,9 @@ class _Report(Report):
                 what, advice = _UNDECIDED if own.changed else _UNCHANGED
                 warning = f"of {own.made} programs from @{seed.name}, {what} ({seed.compiler}); {advice}"
                 self.tell(seed.location, "warning", warning)
+        for seed, (steps, error) in hunt.first_losses.items():
+            edits = f" (by: {'; '.join(steps)})" * bool(steps)
+            self.tell(seed.location, "warning", f"a program from @{seed.name}{edits} is not checked: {error}")
         findings = [group.count for group, found in groups if found.trial.is_finding]
         self._say(
             f"seeds: {len(hunt.tallies)}" + f"; not reached within the budget: {untried}" * bool(untried),

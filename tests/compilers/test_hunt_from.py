@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from prover.workers.pool import Pool, WorkerDiedError
+from tests.compiling import right
 from tests.stored import ROOT, SAME, command, folders, replayed
 
 SEEDS = ROOT / "tests" / "seeds"
@@ -46,6 +48,25 @@ def test_a_seed_that_the_passes_never_change_is_no_success(tmp_path):
     run = command("hunt", "--from", tmp_path / "a.mlir", "--programs", 20, "--", "--symbol-dce")
     assert run.exit_code == 3
     assert re.search(r"a.mlir:1:1: warning: .* @f, the passes change none of them", run.stderr)
+
+
+def test_a_worker_that_dies_costs_only_the_program_that_it_had(tmp_path, monkeypatch):
+    def call(pool, function, arguments, seconds, call=Pool._call):
+        if function.endswith(":explore") or (function.endswith(":check") and arguments[1][0][0] == 1):
+            raise WorkerDiedError("its process died")
+        return call(pool, function, arguments, seconds)
+
+    def verified():
+        run = command("hunt", "--from", tmp_path / "a.mlir", "--programs", 4, "-j1", "--", "--canonicalize")
+        return int(re.search(r"variations: 4; verified: (\d+)", run.stdout)[1]), run
+
+    (tmp_path / "a.mlir").write_text(right())
+    all_, _ = verified()
+    monkeypatch.setattr(Pool, "_call", call)
+    rest, run = verified()
+    assert (rest, run.exit_code) == (all_ - 1, 3)
+    assert "lost to a worker that died or hung: 1\n" in run.stdout
+    assert re.search(r"a program from @right \(by: .*\) is not checked: its process died", run.stderr)
 
 
 def test_what_cannot_be_a_seed_is_named(tmp_path):

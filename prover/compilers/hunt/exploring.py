@@ -9,7 +9,7 @@ from functools import lru_cache
 from random import Random
 from zlib import crc32
 
-from prover.compilers.hunt.lanes import QUIET, Found, Lane, Seed, Tally, Variation
+from prover.compilers.hunt.lanes import QUIET, Draft, Found, Lane, Seed, Tally, Variation
 from prover.compilers.run.compiler import Compiler
 from prover.compilers.run.generic_form import GENERIC
 from prover.compilers.validate.checking import check_merged, compile_and_check
@@ -74,7 +74,13 @@ def _alone(module: Module, function: Op, chunk: Chunk) -> str:
 
 
 def explore(lane: Lane, count: int, options: Options) -> tuple[Lane, Tally, list[Found]]:
-    """One batch. The first begins with the seed itself."""
+    """One batch, in one task."""
+    batch = draft(lane, count)
+    return conclude(batch, check(lane.seed, list(enumerate(batch.variations)), options))
+
+
+def draft(lane: Lane, count: int) -> Draft:
+    """The first batch begins with the seed itself."""
     random, seed = Random(f"{lane.random_seed} {lane.batches}"), Variation(lane.seed.text)
     seen = dict.fromkeys((*lane.programs_seen, crc32(seed.text.encode())))
     tally, batch = Tally(made=not lane.batches), [seed] * (not lane.batches)
@@ -92,15 +98,23 @@ def explore(lane: Lane, count: int, options: Options) -> tuple[Lane, Tally, list
                 continue
             seen[key] = None
             batch.append(Variation(text, steps))
-    is_plain = lane.seed.text.count("@") == 1 and lane.seed.text.startswith("func.func")
-    chunks = [(number, Chunk(f"<@{lane.seed.name}>", one.text)) for number, one in enumerate(batch)]
-    trials = (check_merged if is_plain else compile_and_check)(lane.seed.compiler, chunks, options) if chunks else []
+    return Draft(replace(lane, programs_seen=tuple(seen)[-_REMEMBERED:]), batch, tally.made, random)
+
+
+def check(seed: Seed, variations: Sequence[tuple[int, Variation]], options: Options) -> list[Trial]:
+    is_plain = seed.text.count("@") == 1 and seed.text.startswith("func.func")
+    chunks = [(number, Chunk(f"<@{seed.name}>", one.text)) for number, one in variations]
+    return (check_merged if is_plain else compile_and_check)(seed.compiler, chunks, options) if chunks else []
+
+
+def conclude(batch: Draft, trials: list[Trial]) -> tuple[Lane, Tally, list[Found]]:
+    lane, tally = batch.lane, Tally(batch.made)
     trials = [trial for trial in trials if trial.result.function in ("f", None)]
     trials = [trial for trial in trials if not trial.result.reason.startswith(REJECTED)]
     tally.verdicts.update(trial.result.verdict for trial in trials)
     loud = (trial for trial in trials if trial.result.verdict not in QUIET | {Verdict.ERROR})
-    found = [Found(trial, lane.seed, batch[trial.result.chunk].steps) for trial in loud]
-    lane = _steered(replace(lane, programs_seen=tuple(seen)[-_REMEMBERED:]), batch, trials, random)
+    found = [Found(trial, lane.seed, batch.variations[trial.result.chunk].steps) for trial in loud]
+    lane = _steered(lane, batch.variations, trials, batch.random)
     return replace(lane, batches=lane.batches + 1), tally, found
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from random import Random
 
 from prover.compilers.run.compiler import Compiler
 from prover.compilers.validate.results import FAULTS, Trial
@@ -47,12 +48,23 @@ class Lane:
     rewritten_ops: frozenset[str] = frozenset()
 
 
+@dataclass(frozen=True)
+class Draft:
+    """The programs of one batch, before they are checked."""
+
+    lane: Lane
+    variations: list[Variation]
+    # With those that do not verify.
+    made: int
+    random: Random
+
+
 @dataclass
 class Tally:
     made: int = 0
     # Of those that verify.
     verdicts: Counter[Verdict] = field(default_factory=Counter)
-    # In batches that killed their worker, or ran out of time.
+    # Those that killed their worker, or ran out of time.
     lost: int = 0
 
     @property

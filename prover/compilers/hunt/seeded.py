@@ -4,7 +4,9 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 from prover.compilers.hunt.groups import Group, Groups, signature
 from prover.compilers.hunt.lanes import Found, Lane, Seed, Tally
@@ -21,6 +23,9 @@ _BATCHES_PER_WORKER = 2
 _FRUITLESS = 160
 _MAX_KEPT = 4000
 _SPARE_SECONDS = 30.0
+
+_T = TypeVar("_T")
+_Explored = tuple[Lane, Tally, list[Found]]
 
 
 @dataclass
@@ -41,6 +46,8 @@ class SeededHunt:
         copies = range(-(-_LEAST_LANES // len(seeds)))
         self._waiting = deque(Lane(seed, f"{random_seed} {copy} {seed.name}") for copy in copies for seed in seeds)
         self._kept: dict[object, _Kept] = {}
+        # The edits that lead to a program which could not be checked, and what became of its worker.
+        self.first_losses: dict[Seed, tuple[tuple[str, ...], str]] = {}
 
     @property
     def total(self) -> Tally:
@@ -52,28 +59,49 @@ class SeededHunt:
     def batches(self, budget: float, programs: float) -> Iterator[None]:
         """Yields after each batch, until the seconds or the programs are spent."""
         deadline = time.monotonic() + budget
-        running: deque[tuple[Lane, int, Future[tuple[Lane, Tally, list[Found]]]]] = deque()
+        running: deque[tuple[Lane, int, Future[_Explored]]] = deque()
         while running or (self._waiting and programs > 0):
             while self._waiting and programs > 0 and len(running) < _BATCHES_PER_WORKER * self._pool.size:
                 lane = self._waiting.popleft()
                 count = int(min(_FIRST_BATCH << min(lane.batches, 8), _LARGEST_BATCH, programs))
                 programs -= count
-                seconds = _SPARE_SECONDS + 6 * self._options.timeout
-                task = self._pool.submit(
-                    "prover.compilers.hunt.exploring:explore", (lane, count, self._options), seconds
-                )
-                running.append((lane, count, task))
+                running.append((lane, count, self._submit("explore", lane, count, self._options)))
             lane, count, task = running.popleft()
             try:
-                lane, tally, found = task.result(max(0.0, deadline - time.monotonic()))
+                lane, tally, found = self._explored(lane, count, task, deadline)
             except TimeoutError:
                 return
-            except WorkerError:
-                lane, tally, found = replace(lane, batches=lane.batches + 1), Tally(lost=count), []
             self._take(lane, tally, found)
             yield
             if time.monotonic() >= deadline:
                 return
+
+    def _submit(self, function: str, *arguments: object) -> Future[Any]:
+        seconds = _SPARE_SECONDS + 6 * self._options.timeout
+        return self._pool.submit(f"prover.compilers.hunt.exploring:{function}", arguments, seconds)
+
+    def _explored(self, lane: Lane, count: int, task: Future[_Explored], deadline: float) -> _Explored:
+        """If the batch kills its worker or runs out of time, each of its programs gets a task of its own."""
+
+        def awaited(future: Future[_T]) -> _T:
+            return future.result(max(0.0, deadline - time.monotonic()))
+
+        with suppress(WorkerError):
+            return awaited(task)
+        try:
+            batch, trials, lost = awaited(self._submit("draft", lane, count)), [], 0
+            checks = [self._submit("check", lane.seed, [one], self._options) for one in enumerate(batch.variations)]
+            for variation, check in zip(batch.variations, checks, strict=True):
+                try:
+                    trials += awaited(check)
+                except WorkerError as error:
+                    lost += 1
+                    self.first_losses.setdefault(lane.seed, (variation.steps, str(error)))
+            lane, tally, found = awaited(self._submit("conclude", batch, trials))
+            return lane, replace(tally, lost=lost), found
+        except WorkerError as error:
+            self.first_losses.setdefault(lane.seed, ((), str(error)))
+            return replace(lane, batches=lane.batches + 1), Tally(lost=count), []
 
     def _take(self, lane: Lane, tally: Tally, found: list[Found]) -> None:
         own = self.tallies[lane.seed]
