@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.runner.native import Runner
+
 # Some tests run a small part of a benchmark.
 sys.path.append(str(Path(__file__).parent.parent / "benchmarks"))
 
@@ -27,3 +29,15 @@ def llvm_tool():
         return found
 
     return find
+
+
+@pytest.fixture(scope="session")
+def runner(llvm_tool):
+    """Runs programs under `mlir-runner` 22."""
+    return Runner(llvm_tool("mlir-opt", 22), llvm_tool("mlir-runner", 22))
+
+
+@pytest.fixture(scope="session")
+def runner_tools(llvm_tool):
+    """What `stored.lit` needs for a `run.mlir`."""
+    return {"mlir_opt": llvm_tool("mlir-opt", 22), "mlir_runner": llvm_tool("mlir-runner", 22)}

@@ -50,9 +50,12 @@ def snapshot(root):
     return {str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()}
 
 
+def record_of(folder):
+    return json.loads((folder / "finding.json").read_text())
+
+
 def edit_record(folder, /, **fields):
-    record = folder / "finding.json"
-    record.write_text(json.dumps(json.loads(record.read_text()) | fields))
+    (folder / "finding.json").write_text(json.dumps(record_of(folder) | fields))
 
 
 def script(path, text):

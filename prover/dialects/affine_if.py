@@ -4,7 +4,7 @@ from typing import Annotated
 
 from prover.dialects.affine import AffineApply
 from prover.dialects.arith.constants import Constant
-from prover.dialects.arith.elementwise import Elementwise
+from prover.dialects.arith.elementwise import build_arith
 from prover.dialects.scf.branches import If
 from prover.ir import affine, codecs, syntax
 from prover.ir.description import Attribute, Region, describes
@@ -30,7 +30,7 @@ class AffineIf(Op):
             expr, relation, _ = constraint.rsplit(" ", 2)
             value = out.value(AffineApply, INDEX, (affine.parse_expr(expr, dim_count),), self.operands, dim_count)
             predicate = {">=": "sge", "==": "eq"}[relation]
-            is_met = out.value(Elementwise, BOOL, "cmpi", (value, zero), predicate=predicate, name="arith.cmpi")
-            holds = out.value(Elementwise, BOOL, "andi", (holds, is_met), name="arith.andi")
+            is_met = build_arith(out, "cmpi", BOOL, value, zero, predicate=predicate)
+            holds = build_arith(out, "andi", BOOL, holds, is_met)
         arms = (Block((), arm.ops, arm.yields) for arm in (self.then, self.otherwise))
         return out.block((), out.op(If, [result.type for result in self.results], holds, *arms))

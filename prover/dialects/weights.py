@@ -1,11 +1,10 @@
 """Large constants. Their elements stay bytes, and a proof knows them only by a digest."""
 
 import hashlib
-import math
 from dataclasses import dataclass, field
 
 from prover.ir.ops import Block, Op, Opaque
-from prover.ir.types import Type, element_type, static_shape, to_signed
+from prover.ir.types import Type, element_type, static_count, static_shape, to_signed
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Blob:
         has_padding = element.width > 64 and element.width % 64
         if element.kind == "foreign" or None in shape or has_padding:
             raise ValueError
-        if len(data) != math.prod(size or 0 for size in shape) * blob.step:
+        if len(data) != static_count(type_) * blob.step:
             raise ValueError
         return blob
 

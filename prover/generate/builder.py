@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from prover.dialects.arith.constants import Constant
-from prover.dialects.arith.elementwise import Elementwise
+from prover.dialects.arith.elementwise import build_arith
 from prover.dialects.arith.kinds import Kind
 from prover.dialects.linalg.indexing import projection
 from prover.dialects.linalg.structured import Structured, moving
@@ -36,14 +36,14 @@ class Scope:
     has_scripts: bool = False
 
 
-def arithmetic(builder: Builder, kind: Kind, *operands: Value, type_: Type | None = None) -> Value:
-    return builder.value(Elementwise, type_ or operands[0].type, kind, operands, name=f"arith.{kind}")
+def arithmetic(builder: Builder, kind: Kind, left: Value, right: Value) -> Value:
+    return build_arith(builder, kind, left.type, left, right)
 
 
 def from_index(builder: Builder, index: Value, type_: ScalarType) -> Value:
     if type_.kind == "float":
-        return arithmetic(builder, "sitofp", from_index(builder, index, ELEMENT), type_=type_)
-    return index if type_ == INDEX else arithmetic(builder, "index_cast", index, type_=type_)
+        return build_arith(builder, "sitofp", type_, from_index(builder, index, ELEMENT))
+    return index if type_ == INDEX else build_arith(builder, "index_cast", type_, index)
 
 
 class ProgramBuilder(Builder):

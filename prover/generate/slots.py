@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from prover.dialects.memref.formulas import from_affine
 from prover.ir import affine, sizes
 from prover.ir.description import BY_CLASS, ResultSizes
 from prover.ir.graph import defined_values, rewritten, with_ops_changed
@@ -71,16 +72,10 @@ def product(parts: Iterable[Size]) -> Size:
 
 def extent_needed(expr: affine.Expr, loop_sizes: list[Size]) -> Size:
     """As MLIR's verifier has it: one more than the expression gives in the last iteration."""
-
-    def last(part: affine.Expr) -> int:
-        if not isinstance(part, affine.Binary):
-            return part if isinstance(part, int) else (loop_sizes[part.number] or 0) - 1
-        left, right = last(part.left), last(part.right)
-        if part.operator in ("+", "*"):
-            return left + right if part.operator == "+" else left * right
-        return {"floordiv": left // right, "ceildiv": -(-left // right), "mod": left % right}[part.operator]
-
-    return last(expr) + 1 if all(loop_sizes[loop] for loop in affine.positions(expr)) else None
+    if not all(loop_sizes[loop] for loop in affine.positions(expr)):
+        return None
+    last = from_affine(expr, [(size or 0) - 1 for size in loop_sizes])
+    return last + 1 if isinstance(last, int) else None
 
 
 def can_hold(rule: Rule, known: list[Size]) -> bool:

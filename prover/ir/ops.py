@@ -47,7 +47,7 @@ class Op:
     results: tuple[Value, ...]
     # As they were written, so that printing loses nothing. Where a field says otherwise, the field counts.
     properties: Attributes = field(default_factory=dict, kw_only=True, repr=False)
-    # The discardable ones.
+    # MLIR's discardable attributes.
     attributes: Attributes = field(default_factory=dict, kw_only=True, repr=False)
 
     @classmethod

@@ -39,7 +39,7 @@ class Printed:
     module: str
     # The lines of each function with a body, under the name that `read_functions` gives it.
     spans: dict[str, range]
-    # Inner ones first.
+    # Each comes after the holders inside it, so the outermost is last.
     holders: list[Holder]
 
     @staticmethod

@@ -82,10 +82,6 @@ class Lifter(GenericFormReader):
         self._root = op
         return self.read(text)
 
-    def function(self, op: Any, name: str) -> Function:
-        """Raises `UnsupportedError` unless all of it is modelled."""
-        return modelled(as_function(self.lift(op), name))
-
     def implied(self, name: str) -> Attributes:
         if not _is_named_linalg(name) or (maps := get_indexing_maps(op := next(self._named_ops))) is None:
             return {}

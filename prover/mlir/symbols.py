@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from prover.ir import limits, modules, syntax
-from prover.ir.ops import Block, Op, UnsupportedError
+from prover.ir.ops import Op, UnsupportedError
 from prover.mlir.lifting import Lifter, resource_section
 
 RESOURCE = re.compile(rf"dense_resource<({syntax.STRING}|[^>]*)>")
@@ -103,7 +103,7 @@ class Symbols:
         """The symbols that are named by anything but a call in a function, and so may be entered in other ways."""
         names: set[str] = set()
         for outer in (op for op in self._ops if op.name != "builtin.module"):
-            ops = Block((), (self.lifted(outer),), ()).walk()
+            ops = self.lifted(outer).walk()
             others = (op for op in ops if op.name not in CALLS or not is_function(outer))
             names.update(name for op in others for name in modules.symbols_named(op))
         return names

@@ -19,7 +19,7 @@ from prover.workers.threads import WAKE_SECONDS
 # A worker that outlives its own time limit by this much is killed.
 _GRACE_SECONDS = 2.0
 _MIN_READ_SECONDS = 60.0
-# At the least.
+# The time limit for reading a chunk allows for a parser as slow as this.
 _BYTES_READ_PER_SECOND = 2 << 20
 _READINGS_FOR_EACH_WORKER = 4
 

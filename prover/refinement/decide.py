@@ -2,6 +2,7 @@
 
 import re
 import time
+from dataclasses import replace
 
 from prover.algebra.terms import LimitError, term_scope
 from prover.dialects.cf import Assert
@@ -53,7 +54,8 @@ def _decide(pair: Pair, options: Options, solver: Solver) -> Outcome:
     if isinstance(found, Failure) and pair.rules_out_poison and any(datum.has_poison for datum in found.input):
         found, _ = _finding(pair, replace(legality, has_poison_inputs=False), solver, options.cores)
         if not isinstance(found, Failure):
-            return outcome(Verdict.UNSUPPORTED, "the sides differ on a poison input, which `llvm.noundef` may rule out")
+            reason = "the sides differ on a poison input, which `llvm.noundef` may rule out"
+            return pair.outcome(Verdict.UNSUPPORTED, reason)
     if isinstance(found, Failure) and pair.restriction:
         return pair.outcome(Verdict.UNSUPPORTED, f"the sides differ on an input that {pair.restriction} may rule out")
     if isinstance(found, Failure):

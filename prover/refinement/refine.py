@@ -24,6 +24,7 @@ from prover.refinement.search.counterexamples import Search
 from prover.refinement.smt.integers import IntegerEncoding
 from prover.refinement.smt.solver import Query, Solver
 
+# A goal with more terms, or with reductions nested more deeply, is run on sample inputs before a proof is tried.
 _MAX_SMALL_TERMS, _MAX_SMALL_HEIGHT = 100, 2
 _DEEP_NEST = 4
 ADVICE = "try a larger --timeout, or split the rewrite into smaller steps"

@@ -7,10 +7,10 @@ from itertools import islice
 from pathlib import Path
 
 from prover.dialects.arith.constants import Constant
-from prover.dialects.arith.elementwise import Elementwise
+from prover.dialects.arith.elementwise import build_arith
 from prover.dialects.iree import TieShape
 from prover.dialects.printer import print_function
-from prover.dialects.tensor.reshapes import Dim
+from prover.dialects.tensor.reshapes import build_dim
 from prover.interpreter.values import shape_of
 from prover.ir.graph import Builder, captured_values, cloned, rewritten
 from prover.ir.ops import Block, Function, Op, UnsupportedError, Value
@@ -189,10 +189,6 @@ class _Regions:
             if sizes[leaf] not in dims or element_type(leaf.type).width < 32:
                 values[leaf] = builder.value(Constant, leaf.type, (sizes[leaf],))
                 continue
-            source, dim = dims[sizes[leaf]]
-            values[leaf] = builder.value(Dim, INDEX, source, builder.value(Constant, INDEX, (dim,)))
-            if leaf.type != INDEX:
-                values[leaf] = builder.value(
-                    Elementwise, leaf.type, "index_cast", (values[leaf],), name="arith.index_cast"
-                )
+            size = build_dim(builder, *dims[sizes[leaf]])
+            values[leaf] = size if leaf.type == INDEX else build_arith(builder, "index_cast", leaf.type, size)
         return rewritten(Block(tuple(arguments), (*builder.ops, *ops), (root,)), values)

@@ -10,7 +10,7 @@ import pytest
 from prover.ir.files import write_output
 from prover.workers.pool import Pool
 from tests.compiling import lit_file, right
-from tests.stored import ROOT, command, edit_record, folders, replayed, script
+from tests.stored import ROOT, command, edit_record, folders, record_of, replayed, script
 from tests.support import function
 
 COMMAND = [sys.executable, "-m", "prover"]
@@ -132,7 +132,7 @@ def test_a_finding_remembers_its_options(tmp_path):
     ]
     assert command("check", *files, "--index-overflow", "exact", "--save", tmp_path / "saved").exit_code == 1
     (folder,) = folders(tmp_path / "saved")
-    assert json.loads((folder / "finding.json").read_text())["options"] == {"index_overflow": "exact"}
+    assert record_of(folder)["options"] == {"index_overflow": "exact"}
     assert [line["verdict"] for line in replayed(folder)] == ["refuted"]
     assert [line["verdict"] for line in replayed(folder, "--index-overflow", "introduced")] == ["unknown"]
     edit_record(folder, options={"assume_more": True})

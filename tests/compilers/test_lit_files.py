@@ -71,13 +71,8 @@ def save_all(tmp_path, pairs, *flags):
     return tmp_path / "saved"
 
 
-@pytest.fixture
-def runner(llvm_tool):
-    return {"mlir_opt": llvm_tool("mlir-opt", 22), "mlir_runner": llvm_tool("mlir-runner", 22)}
-
-
 @pytest.mark.long
-def test_wrong_reshape_pairs_fail_with_19_and_pass_with_22(tmp_path, llvm_tool, runner):
+def test_wrong_reshape_pairs_fail_with_19_and_pass_with_22(tmp_path, llvm_tool, runner_tools):
     # The start of a hunt, cut by a count where `hunt` cuts by the clock.
     programs = [text for _, text in islice(FAMILIES["reshape-pairs"].programs(Scope(3)), 40)]
     (tmp_path / "pairs.mlir").write_text("\n// -----\n".join(programs))
@@ -87,7 +82,7 @@ def test_wrong_reshape_pairs_fail_with_19_and_pass_with_22(tmp_path, llvm_tool, 
     assert {line["verdict"] for line in replayed(root)} == {"refuted", "invalid"}
     names = [folder.name for folder in folders(root)]
     assert lit(root, "test.mlir", tmp_path, mlir_opt=old) == dict.fromkeys(names, False)
-    assert lit(root, "test.mlir", tmp_path, mlir_opt=runner["mlir_opt"]) == dict.fromkeys(names, True)
+    assert lit(root, "test.mlir", tmp_path, mlir_opt=runner_tools["mlir_opt"]) == dict.fromkeys(names, True)
 
 
 @pytest.mark.parametrize("side", ["before", "after"])
@@ -100,26 +95,26 @@ def test_must_not_fold_passes_only_while_the_pass_keeps_before(tmp_path, llvm_to
 
 
 @pytest.mark.parametrize("step", [3, pytest.param(1, marks=pytest.mark.long)])
-def test_reproducers_run_what_mlir_cannot_lower(tmp_path, runner, step):
+def test_reproducers_run_what_mlir_cannot_lower(tmp_path, runner_tools, step):
     root = save_all(tmp_path, AWKWARD[::step])
-    assert lit(root, "run.mlir", tmp_path, **runner) == {folder.name: True for folder in folders(root)}
+    assert lit(root, "run.mlir", tmp_path, **runner_tools) == {folder.name: True for folder in folders(root)}
     assert any("ignores output_shape" in path.read_text() for path in root.glob("*/run.mlir"))
 
 
-def test_a_reproducer_fails_once_both_sides_agree(tmp_path, runner):
+def test_a_reproducer_fails_once_both_sides_agree(tmp_path, runner_tools):
     folder = saved(tmp_path, DOUBLED, DOUBLED.replace("addi", "muli"))
     run = folder / "run.mlir"
     run.write_text(run.read_text().replace("arith.muli %arg0", "arith.addi %arg0").replace("muli %elem", "addi %elem"))
-    assert lit(folder, "run.mlir", tmp_path, **runner) == {folder.name: False}
+    assert lit(folder, "run.mlir", tmp_path, **runner_tools) == {folder.name: False}
 
 
-def test_where_after_is_undefined_only_before_runs(tmp_path, runner):
+def test_where_after_is_undefined_only_before_runs(tmp_path, runner_tools):
     cast = [f"%c = tensor.cast %x : {V} to tensor<2xi32>", f"%r = tensor.cast %c : tensor<2xi32> to {V}"]
     folder = saved(tmp_path, SAME, function(f"(%x: {V}) -> {V}", *cast, "return %r"))
     text = (folder / "run.mlir").read_text()
     assert "CHECK: AFTER is undefined: tensor.cast" in text
     assert "@after" not in text
-    assert lit(folder, "run.mlir", tmp_path, **runner) == {folder.name: True}
+    assert lit(folder, "run.mlir", tmp_path, **runner_tools) == {folder.name: True}
 
 
 def test_a_missing_reproducer_is_explained(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 import prover
 from tests.compiling import lit_file, stand_in, validated
 from tests.frontends.programs import T, added_to, call, converted, in_set, module, on_views, resources, scalar, softmax
-from tests.stored import command, folders, lit, replayed, save, saved
+from tests.stored import command, folders, lit, record_of, replayed, save, saved
 from tests.support import function
 
 _CALLEE = scalar("%r = arith.subi %x, %y : i32", "%r", name="private @g")
@@ -146,7 +146,7 @@ def test_a_finding_remembers_its_lowering_and_runs_no_stored_pipeline_that_reach
     arguments = ("--opt", compiler, "--lower", pipeline, "--save", tmp_path / "saved", "--", "--canonicalize")
     assert command("validate", lit_file(tmp_path, _NEGATES), *arguments).exit_code == 1
     (folder,) = folders(tmp_path / "saved")
-    record = json.loads((folder / "finding.json").read_text())
+    record = record_of(folder)
     assert record["options"] == {"lower": pipeline}
     assert [line["verdict"] for line in replayed(folder) + replayed(folder, "--opt", compiler)] == ["refuted"] * 2
     copy = shutil.copytree(folder, tmp_path / "edited")

@@ -21,7 +21,6 @@ from prover.semantics import function as symbolic
 from prover.semantics.frame import Condition
 from prover.semantics.reading import Reading
 from tests.runner.memrefs import caller, first_element, memory_program
-from tests.runner.native import Runner
 from tests.support import read_function
 
 _COUNT = 60
@@ -52,13 +51,12 @@ def interpreted(function, input_):
     return [(shape_of(result), [element_of(result, at) for at in every_index(shape_of(result))]) for result in results]
 
 
-def test_the_interpreter_leaves_in_strided_arguments_what_the_runner_does(llvm_tool):
+def test_the_interpreter_leaves_in_strided_arguments_what_the_runner_does(runner):
     names = [f"program{number}" for number in range(_COUNT)]
     functions = [
         program.text(name) + caller(program, name) for name, (program, *_) in zip(names, programs(), strict=True)
     ]
     main = ["func.func @main() {", *(f"func.call @call_{name}() : () -> ()" for name in names), "return\n}"]
-    runner = Runner(llvm_tool("mlir-opt", 22), llvm_tool("mlir-runner", 22))
     printed, ops = iter(runner.printed_numbers("\n".join([*functions, *main]))), set()
     for program, before, after in programs():
         results = interpreted(before, input_of(program.arguments, before, after))

@@ -9,7 +9,6 @@ from prover.dialects.arith import kinds as arith_kinds
 from prover.interpreter.values import AnyNaN
 from tests.runner import control, elementwise, generic, loops, named, packing, tensors
 from tests.runner.compare import Tally, agrees
-from tests.runner.native import Runner
 from tests.runner.program import generate
 
 # The fewest programs and elements that must be compared, and the most elements that may be left poison.
@@ -47,11 +46,6 @@ BEYOND_THE_RUNNER = {
     "math.isnormal": "--convert-math-to-llvm leaves it in place",
     "tensor.bitcast": "it does not bufferize; `arith.bitcast` on tensors, of the same kind, is compared",
 }
-
-
-@pytest.fixture(scope="module")
-def runner(llvm_tool):
-    return Runner(llvm_tool("mlir-opt", 22), llvm_tool("mlir-runner", 22))
 
 
 @pytest.fixture(scope="module")

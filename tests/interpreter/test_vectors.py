@@ -7,13 +7,11 @@ import pytest
 
 from tests.runner import vectors
 from tests.runner.compare import Tally
-from tests.runner.native import Runner
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("VECTOR_BATCHES", "1"))))
 @pytest.mark.parametrize("family", vectors.FAMILIES)
-def test_the_interpreter_agrees_with_the_runner(family, seed, llvm_tool):
-    runner = Runner(llvm_tool("mlir-opt", 22), llvm_tool("mlir-runner", 22))
+def test_the_interpreter_agrees_with_the_runner(family, seed, runner):
     programs, tally = vectors.FAMILIES[family](random.Random(seed)), Tally()
     for program, expected in zip(programs, runner.run(programs, around=vectors.PASSES), strict=True):
         tally.add(program, expected)

@@ -9,10 +9,7 @@ import random
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
-import pytest
-
 from prover.ir.assumptions import IndexOverflow
-from tests.runner.native import Runner
 from tests.runner.program import INDEX, Program
 from tests.support import check_one
 
@@ -27,11 +24,6 @@ OPS = {
     "floordivsi": operator.floordiv,
     "ceildivsi": lambda a, b: -(-a // b),
 }
-
-
-@pytest.fixture(scope="module")
-def runner(llvm_tool):
-    return Runner(llvm_tool("mlir-opt", 22), llvm_tool("mlir-runner", 22))
 
 
 def identities(x, y, k):

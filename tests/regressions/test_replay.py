@@ -1,11 +1,10 @@
-import json
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from tests.stored import DOUBLED, FROZEN, SAME, command, edit_record, folders, replayed, saved, script
+from tests.stored import DOUBLED, FROZEN, SAME, command, edit_record, folders, record_of, replayed, saved, script
 
 
 @pytest.fixture
@@ -95,6 +94,6 @@ def test_replay_loads_no_solver():
 
 
 def test_format_version_1_still_replays():
-    stored = [json.loads((folder / "finding.json").read_text()) for folder in folders(FROZEN)]
+    stored = [record_of(folder) for folder in folders(FROZEN)]
     assert {record["format_version"] for record in stored} == {1}
     assert [line["verdict"] for line in replayed(FROZEN)] == [record["verdict"] for record in stored]

@@ -1,4 +1,3 @@
-import json
 import re
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from tests.stored import (
     edit_record,
     folders,
     lit,
+    record_of,
     replayed,
     save,
     saved,
@@ -31,7 +31,7 @@ def folder(tmp_path):
 def test_a_refutation_is_stored_with_its_input_and_both_results(folder):
     assert folder.name.startswith("canonicalize-f-refuted-")
     assert set(snapshot(folder)) == {"before.mlir", "after.mlir", "finding.json", "test.mlir", "run.mlir"}
-    record = json.loads((folder / "finding.json").read_text())
+    record = record_of(folder)
     (x,) = record["counterexample"]["arguments"][0]["elements"]
     assert [record["results"][side][0]["elements"] for side in ("before", "after")] == [[2 * x], [x]]
     assert [(line["verdict"], line["reason"]) for line in replayed(folder)] == [("refuted", record["reason"])]

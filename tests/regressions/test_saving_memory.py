@@ -1,9 +1,7 @@
-import json
-
 import pytest
 
 from tests.refinement.memory_cases import CASES
-from tests.stored import edit_record, folders, lit, replayed, save, saved
+from tests.stored import edit_record, folders, lit, record_of, replayed, save, saved
 
 _SHOWN = [
     "a wrong stride in expanded metadata",
@@ -31,7 +29,7 @@ def test_findings_on_memory_replay_and_show_under_the_runner(names, tmp_path, ll
 def test_a_stored_layout_that_its_type_rules_out_is_an_error(tmp_path):
     case = CASES["a to_tensor moved past a store"]
     folder = saved(tmp_path, case.before, case.wrong)
-    counterexample = json.loads((folder / "finding.json").read_text())["counterexample"]
+    counterexample = record_of(folder)["counterexample"]
     counterexample["arguments"][0]["strides"] = [2]
     edit_record(folder, counterexample=counterexample)
     (line,) = replayed(folder)

@@ -1,10 +1,8 @@
 """`--save` on `audit` and `opt`, and `replay --rules`."""
 
-import json
-
 import pytest
 
-from tests.stored import ROOT, command, edit_record, folders, lit, replayed, script, snapshot
+from tests.stored import ROOT, command, edit_record, folders, lit, record_of, replayed, script, snapshot
 
 RULES = """
 from prover.rules import every, folder, lemma, require
@@ -33,10 +31,6 @@ def verdicts(*arguments):
     return [line["verdict"] for line in replayed(*arguments)]
 
 
-def record(folder):
-    return json.loads((folder / "finding.json").read_text())
-
-
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     root = tmp_path_factory.mktemp("rules")
@@ -51,8 +45,11 @@ def test_each_kind_of_finding_has_the_files_that_apply(project):
     assert set(snapshot(crash)) == {"finding.json", "before.mlir", "test.mlir"}
     assert set(snapshot(refutation)) == {"finding.json", "before.mlir", "after.mlir", "test.mlir", "run.mlir"}
     assert set(snapshot(lemma)) == {"finding.json"}
-    assert (record(refutation)["folder"], record(refutation)["rules"]) == ("round-trip", str(project / "wrong.py"))
-    assert record(crash)["reason"].startswith("IndexError")
+    assert (record_of(refutation)["folder"], record_of(refutation)["rules"]) == (
+        "round-trip",
+        str(project / "wrong.py"),
+    )
+    assert record_of(crash)["reason"].startswith("IndexError")
 
 
 def test_saving_again_adds_nothing(project):

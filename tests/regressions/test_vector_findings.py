@@ -29,24 +29,19 @@ func.func @f(%t: tensor<2x3x4xi32>, %d: tensor<2x3x4xi32>, %m: vector<2x3x4xi1>,
 """
 
 
-@pytest.fixture
-def runner(llvm_tool):
-    return {"mlir_opt": llvm_tool("mlir-opt", 22), "mlir_runner": llvm_tool("mlir-runner", 22)}
-
-
 @pytest.mark.parametrize("names", [RUN[:2], pytest.param(RUN[2:], marks=pytest.mark.long)])
-def test_the_runner_shows_what_was_refuted(names, tmp_path, runner):
+def test_the_runner_shows_what_was_refuted(names, tmp_path, runner_tools):
     root = save_all(tmp_path, [tuple(sides(CASES[name][2])) for name in names])
-    assert lit(root, "run.mlir", tmp_path, **runner) == {folder.name: True for folder in folders(root)}
+    assert lit(root, "run.mlir", tmp_path, **runner_tools) == {folder.name: True for folder in folders(root)}
 
 
-def test_a_finding_is_shrunk_to_one_lane(tmp_path, runner):
+def test_a_finding_is_shrunk_to_one_lane(tmp_path, runner_tools):
     (tmp_path / "copy.mlir").write_text(MASKED_COPY)
     command(
         "validate",
         tmp_path / "copy.mlir",
         "--opt",
-        runner["mlir_opt"],
+        runner_tools["mlir_opt"],
         "--save",
         tmp_path / "saved",
         "--",
@@ -54,4 +49,4 @@ def test_a_finding_is_shrunk_to_one_lane(tmp_path, runner):
     )
     (folder,) = folders(tmp_path / "saved")
     assert "vector<1xi1>" in (folder / "before.mlir").read_text()
-    assert lit(folder, "run.mlir", tmp_path, **runner) == {folder.name: True}
+    assert lit(folder, "run.mlir", tmp_path, **runner_tools) == {folder.name: True}

@@ -1,14 +1,15 @@
 """The ops of `arith`, `math` and `index`, on scalars and on each element of a tensor or vector."""
 
 from collections.abc import Iterator
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from prover.dialects.arith import kinds
 from prover.dialects.arith.signatures import signatures
 from prover.ir import codecs, syntax
 from prover.ir.description import Attribute, Computed, NotModelledError, describes
 from prover.ir.floats import ROUNDINGS, Rounding
-from prover.ir.ops import Attributes, Op, Opaque, Operands
+from prover.ir.graph import Builder
+from prover.ir.ops import Attributes, Op, Opaque, Operands, Value
 from prover.ir.sizes import Drawer, Mirror, Rule, Sized, each_dim, rank
 from prover.ir.types import ScalarType, TensorType, Type, element_type
 
@@ -112,3 +113,8 @@ class Elementwise(Sized):
             if type_.kind in ("opaque", "foreign") and not moves_bits:
                 return f"{self.name} on {type_} is not modelled"
         return None
+
+
+def build_arith(builder: Builder, kind: kinds.Kind, type_: Type, *operands: Value, **modifiers: Any) -> Value:
+    """Adds the `arith` op of this kind. `type_` is that of its result."""
+    return builder.value(Elementwise, type_, kind, operands, name=f"arith.{kind}", **modifiers)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from prover.ir.floats import IEEE_FORMATS, FloatFormat
-from prover.ir.types import ScalarType, Type, element_type, scalar_type, static_shape, to_signed
+from prover.ir.types import ScalarType, Type, element_type, scalar_type, static_count, static_shape, to_signed
 
 _LITERAL = re.compile(r"[-+.\w]+")
 
@@ -25,7 +25,7 @@ def parse_elements(text: str, type_: Type) -> tuple[int, ...]:
     text = text.removesuffix(f" : {type_}")
     if None in shape or parts[0].kind == "foreign" or not (text.startswith("dense<") or _LITERAL.fullmatch(text)):
         raise ValueError
-    text, width, count = text.removeprefix("dense<").removesuffix(">"), parts[0].width, math.prod(n or 0 for n in shape)
+    text, width, count = text.removeprefix("dense<").removesuffix(">"), parts[0].width, static_count(type_)
     if count == 0:
         return (0,)
     if text.startswith('"0x'):

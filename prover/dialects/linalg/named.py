@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from prover.dialects.arith.elementwise import Elementwise
+from prover.dialects.arith.elementwise import build_arith
 from prover.dialects.arith.kinds import Kind
 from prover.dialects.linalg.indexing import broadcast_maps, projection, transpose_maps
 from prover.ir.affine import Binary, Expr, Map, Position
@@ -60,7 +60,7 @@ def named_body(name: str, element: ScalarType) -> Block:
     def binary(like: str, left: Value, right: Value) -> Value:
         on_bits: dict[str, Kind] = {"linalg.add": "ori", "linalg.mul": "andi"} if element == BOOL else {}
         kind = on_bits.get(like) or BINARY[like][element.kind != "float"]
-        return build.value(Elementwise, element, kind, (left, right), name=f"arith.{kind}")
+        return build_arith(build, kind, element, left, right)
 
     if name in MOVING:
         return build.block(arguments, arguments[:1])

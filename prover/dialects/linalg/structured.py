@@ -31,6 +31,7 @@ from prover.ir.types import ScalarType, element_type, static_shape
 GENERIC = "linalg.generic"
 _MAPS = codecs.list_of(codecs.AFFINE_MAP)
 _ITERATORS = codecs.list_of(codecs.keyword("#linalg.iterator_type<{}>"))
+# These have no `operandSegmentSizes`, and their verifiers want a size to be static in all operands or in none.
 _WITHOUT_SEGMENTS = ("linalg.transpose", "linalg.broadcast", "linalg.reduce", "linalg.map")
 # MLIR builds a named op's indexing maps and body from these.
 _BEHIND_MAPS_AND_BODY = ("strides", "dilations", "cast", "kind")

@@ -36,8 +36,8 @@ def _joined(
     constant, rest = fold([p for p in flat if isinstance(p, int)]), [p for p in flat if not isinstance(p, int)]
     if constant == absorbing or not rest:
         return constant
-    rest += [] if constant == fold([]) else [constant]  # type: ignore[list-item]
-    return rest[0] if len(rest) == 1 else Formula(operator, tuple(rest))
+    kept: list[Number] = [*rest] if constant == fold([]) else [*rest, constant]
+    return kept[0] if len(kept) == 1 else Formula(operator, tuple(kept))
 
 
 def total(*parts: Number) -> Number:

@@ -6,12 +6,11 @@ from itertools import combinations
 from typing import Annotated, Any
 
 from prover.dialects.arith.constants import Constant
-from prover.dialects.arith.elementwise import Elementwise
-from prover.dialects.arith.kinds import Kind
+from prover.dialects.arith.elementwise import build_arith
 from prover.dialects.linalg.indexing import projection
 from prover.dialects.linalg.structured import LoopIndex, Structured
 from prover.dialects.tensor.builders import Generate
-from prover.dialects.tensor.reshapes import Dim
+from prover.dialects.tensor.reshapes import build_dim
 from prover.dialects.tensor.slices import Extract
 from prover.ir import codecs
 from prover.ir.affine import Position
@@ -32,7 +31,7 @@ from prover.ir.sizes import (
     rank,
     renumbered,
 )
-from prover.ir.types import BOOL, INDEX, ScalarType, element_type, static_shape, why_not_moved, with_shape
+from prover.ir.types import BOOL, INDEX, element_type, static_shape, why_not_moved, with_shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +74,7 @@ class ByCoordinates(Sized):
         type_ = element_type(self.indices.type)
         places = (build.value(Constant, INDEX, (at,)) for at in range(len(self.dims)))
         listed = [build.value(Extract, type_, self.indices, (*batch, at)) for at in places]
-        return listed if type_ == INDEX else [_arith(build, "index_cast", INDEX, at) for at in listed]
-
-
-def _arith(build: Builder, kind: Kind, type_: ScalarType, *operands: Value, **modifiers: Any) -> Value:
-    return build.value(Elementwise, type_, kind, operands, name=f"arith.{kind}", **modifiers)
+        return listed if type_ == INDEX else [build_arith(build, "index_cast", INDEX, at) for at in listed]
 
 
 def _draw_coordinates(drawer: Drawer, whole: Value) -> tuple[Value, tuple[int, ...], int]:
@@ -104,7 +99,7 @@ class Gather(ByCoordinates):
         outer, inner, type_ = Builder(), Builder(), self.results[0].type
         origins = [*axes(self.indices)[:-1], *(Axis(self.source, dim) for dim in self.slice_dims)]
         sizes = [
-            outer.value(Dim, INDEX, value, outer.value(Constant, INDEX, (dim,))) if size is None else size
+            build_dim(outer, value, dim) if size is None else size
             for size, (value, dim) in zip(static_shape(type_), origins, strict=True)
         ]
         index, cut = [Value(INDEX) for _ in sizes], rank(self.indices) - 1
@@ -150,8 +145,8 @@ class Scatter(ByCoordinates):
         index, new, old = [inner.value(LoopIndex, INDEX, loop) for loop in loops], Value(element), Value(element)
         chosen = new
         for dim, listed in zip(self.dims, self._listed(inner, index[count:]), strict=True):
-            is_own = _arith(inner, "cmpi", BOOL, listed, index[dim], predicate="eq")
-            chosen = _arith(inner, "select", element, is_own, chosen, old)
+            is_own = build_arith(inner, "cmpi", BOOL, listed, index[dim], predicate="eq")
+            chosen = build_arith(inner, "select", element, is_own, chosen, old)
         read = (*projection(loops[count:]), *(0 if dim in self.dims else Position(dim) for dim in self.slice_dims))
         contents = (self.source,), (self.dest,), (read, projection(loops[:count])), len(loops)
         return outer.block((), [outer.value(Structured, self.dest.type, *contents, inner.block([new, old], [chosen]))])

@@ -127,10 +127,14 @@ class Dim(Sized):
         return {"index": edit.index(*sizes.renumbered([dim], edit.lost(self.source)))}
 
 
+def build_dim(builder: Builder, tensor: Value, dim: int) -> Value:
+    return builder.value(Dim, INDEX, tensor, builder.value(Constant, INDEX, (dim,)))
+
+
 def build_size(builder: Builder, tensor: Value, dim: int) -> int | Value:
     """The static size, or else a `tensor.dim`."""
     static = static_shape(tensor.type)[dim]
-    return builder.value(Dim, INDEX, tensor, builder.value(Constant, INDEX, (dim,))) if static is None else static
+    return build_dim(builder, tensor, dim) if static is None else static
 
 
 @describes("tensor.rank")

@@ -6,7 +6,8 @@ from functools import cached_property, partial
 from itertools import combinations
 from typing import Annotated, Any
 
-from prover.dialects.arith.elementwise import Elementwise
+from prover.dialects.arith import kinds
+from prover.dialects.arith.elementwise import build_arith
 from prover.dialects.arith.kinds import FASTMATH_FLAGS
 from prover.dialects.vector.combining import StepBuilder, combiner, neutral
 from prover.dialects.vector.shapes import remapped, vector_shape
@@ -172,13 +173,12 @@ class Contract(Accumulating):
 
     def as_lowerable_ops(self) -> Block | None:
         """MLIR lowers only some contractions that widen their operands."""
-        builder, kind = Builder(self.location), "extf" if self.element.kind == "float" else "extsi"
+        builder = Builder(self.location)
+        kind: kinds.Kind = "extf" if self.element.kind == "float" else "extsi"
 
         def widened(value: Value) -> Value:
             wide = VectorType(vector_shape(value.type), self.element)
-            return (
-                value if value.type == wide else builder.value(Elementwise, wide, kind, (value,), name=f"arith.{kind}")
-            )
+            return value if value.type == wide else build_arith(builder, kind, wide, value)
 
         wide = replace(self, lhs=widened(self.lhs), rhs=widened(self.rhs))
         return Block((), (*builder.ops, wide), self.results) if builder.ops else None

@@ -10,7 +10,7 @@ from fractions import Fraction
 from typing import Literal
 
 from prover.dialects.arith.constants import Constant
-from prover.dialects.arith.elementwise import Elementwise
+from prover.dialects.arith.elementwise import Elementwise, build_arith
 from prover.dialects.arith.kinds import ELEMENTWISE_KINDS, INEXACT_MATH, Kind, Predicate
 from prover.dialects.tensor.builders import Splat
 from prover.dialects.tensor.reshapes import build_size
@@ -112,7 +112,7 @@ class _Bits(Builder):
         return self.value(Splat, type_, self.value(Constant, element, elements), tuple(sizes))
 
     def cast(self, kind: Kind, value: Value, element: ScalarType) -> Value:
-        return self.value(Elementwise, with_element(value.type, element), kind, (value,), name=f"arith.{kind}")
+        return build_arith(self, kind, with_element(value.type, element), value)
 
     def apply(self, kind: Kind, left: Value, right: Value | int, dialect: str = "arith") -> Value:
         right = self.constant(right, element_type(left.type)) if isinstance(right, int) else right
@@ -120,11 +120,9 @@ class _Bits(Builder):
 
     def where(self, left: Value, predicate: Predicate, right: int, then: Value | int, otherwise: Value) -> Value:
         operands = (left, self.constant(right, element_type(left.type)))
-        holds = self.value(
-            Elementwise, with_element(left.type, BOOL), "cmpi", operands, predicate=predicate, name="arith.cmpi"
-        )
+        holds = build_arith(self, "cmpi", with_element(left.type, BOOL), *operands, predicate=predicate)
         then = self.constant(then, element_type(otherwise.type)) if isinstance(then, int) else then
-        return self.value(Elementwise, otherwise.type, "select", (holds, then, otherwise), name="arith.select")
+        return build_arith(self, "select", otherwise.type, holds, then, otherwise)
 
     def widened(self, value: Value) -> Value:
         """As an f32. The bits are put where f32 has them, and a power of two makes up for the other bias."""

@@ -78,9 +78,7 @@ def separated(before: Function, after: Function, symbols: tuple[Symbols, Symbols
                 or (found[0] or found[1])[0]
             )
             raise UnsupportedError(reason, op.location)
-    if [value.type for value in old.arguments] != [value.type for value in new.arguments] or [
-        value.type for value in old.yields
-    ] != [value.type for value in new.yields]:
+    if old.signature != new.signature:
         raise UnsupportedError(found[0][0][1], found[0][0][0].location)
     prefixes = [(old.up_to(count), new.up_to(count)) for count in range(len(old.calls)) if old.may_fail_after(count)]
     differing = [pair for pair in prefixes if canonical(pair[0].body) != canonical(pair[1].body)]
@@ -114,6 +112,10 @@ class _Side:
                 self._ops.append(op)
         self.arguments = self._held((*body.arguments, *(result for call in self.calls for result in call.op.results)))
         self.yields = self._held(body.yields)
+
+    @property
+    def signature(self) -> list[list[Type]]:
+        return [[value.type for value in values] for values in (self.arguments, self.yields)]
 
     def _held(self, values: Operands) -> Operands:
         return tuple(self._handles.get(value, value) for value in values)
