@@ -40,7 +40,7 @@ def _outcome(program: Program, read: Run, ran: Run, further: Run) -> Outcome:
 
 
 def _are_the_same(one: str, other: str) -> bool:
-    """Whatever the order of their ops, and whether or not equal ones are shared."""
+    """Whether two programs compute alike, whatever the order of their ops and whether equal ops are shared."""
     if one == other:
         return True
     numbers: dict[object, int] = {}

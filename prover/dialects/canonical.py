@@ -19,7 +19,7 @@ def _hashable(content: Any) -> Any:
 
 
 def canonical(block: ops.Block, numbers: dict[ops.Value, int] | None = None) -> Hashable:
-    """Values from outside the block count as further arguments. `numbers` has those that are known already."""
+    """A key for the block. Values from outside count as further arguments; `numbers` has those already seen."""
     known = {} if numbers is None else numbers
 
     def key(content: Any) -> Hashable:

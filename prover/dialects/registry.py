@@ -10,7 +10,7 @@ from prover.ir.description import BY_CLASS, BY_NAME, Description
 
 @cache
 def _load(dialect: str = "") -> None:
-    """With no name, all of them."""
+    """Imports the descriptions of one dialect, or with no name those of all."""
     for module in pkgutil.iter_modules(dialects.__path__):
         if dialect in ("", module.name):
             package = import_module(f"{dialects.__name__}.{module.name}")
@@ -29,6 +29,6 @@ def description_of(name: str) -> Description | None:
 
 
 def all_descriptions() -> list[Description]:
-    """In an order that does not depend on what was imported first."""
+    """Every description, in an order that does not depend on what was imported first."""
     _load()
     return sorted(BY_CLASS.values(), key=lambda description: description.names)

@@ -9,7 +9,7 @@ from prover.ir.types import Type, element_type, static_count, static_shape, to_s
 
 @dataclass(frozen=True)
 class Blob:
-    """Row-major and little-endian, with whole bytes for each element."""
+    """The elements of a constant: row-major and little-endian, with whole bytes for each."""
 
     digest: str
     width: int

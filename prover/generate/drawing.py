@@ -44,7 +44,7 @@ class Step:
 
 @cache
 def drawable_steps(*dialects: str) -> list[Step]:
-    """One for each op whose description can draw it."""
+    """A step for each op of these dialects whose description can draw it."""
     found = (one for one in all_descriptions() if issubclass(one.op_class, Sized) and "draw" in vars(one.op_class))
     return [Step(name) for one in found for name in one.names if name.partition(".")[0] in dialects and "*" not in name]
 

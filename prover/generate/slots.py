@@ -58,7 +58,7 @@ def content(entry: OpEntry) -> int | Value:
 
 
 def written_size(place: Place) -> Size:
-    """None if it is dynamic."""
+    """The number that the program has in this place, or None if it is dynamic."""
     if isinstance(place, Axis):
         return static_shape(place.value.type)[place.dim]
     entry = place if isinstance(place, int) else content(place)
@@ -71,7 +71,7 @@ def product(parts: Iterable[Size]) -> Size:
 
 
 def extent_needed(expr: affine.Expr, loop_sizes: list[Size]) -> Size:
-    """As MLIR's verifier has it: one more than the expression gives in the last iteration."""
+    """The size that MLIR's verifier wants of a dim: one more than its index in the last iteration."""
     if not all(loop_sizes[loop] for loop in affine.positions(expr)):
         return None
     last = from_affine(expr, [(size or 0) - 1 for size in loop_sizes])
@@ -79,7 +79,7 @@ def extent_needed(expr: affine.Expr, loop_sizes: list[Size]) -> Size:
 
 
 def can_hold(rule: Rule, known: list[Size]) -> bool:
-    """A size that is dynamic, or not chosen yet, is None."""
+    """Whether the rule may still hold. In `known`, a size that is dynamic or not chosen yet is None."""
     match rule:
         case sizes.Same():
             return len(set(known) - {None}) < 2
@@ -104,7 +104,7 @@ def can_hold(rule: Rule, known: list[Size]) -> bool:
 
 
 def holds(rule: Rule, known: list[Size]) -> bool:
-    """For the final sizes, where None is dynamic."""
+    """Whether the rule holds of the final sizes, where None is dynamic."""
     if isinstance(rule, sizes.Mirror):
         return len(set(known)) < 2
     if isinstance(rule, sizes.Product):
@@ -118,7 +118,7 @@ def holds(rule: Rule, known: list[Size]) -> bool:
 
 
 def mixed_entries(op: Op) -> list[OpEntry]:
-    """Those that may be a literal or an operand."""
+    """The op's entries that may be either a literal or an operand."""
     parts = BY_CLASS[type(op)].parts if type(op) in BY_CLASS else {}
     names = (name for name, part in parts.items() if isinstance(part, ResultSizes))
     return [OpEntry(op, name, at) for name in names for at in range(len(getattr(op, name)))]
@@ -138,7 +138,7 @@ def with_sizes(body: Block, size_of: Callable[[Axis], Size], entries: Mapping[Op
 
 
 def retyped(body: Block, values: dict[Value, Value]) -> Block:
-    """With values of other types put in, and what each op then needs."""
+    """The body with `values` put in, which have other types. Each op is then fitted to its new types."""
     originals = {new: old for old, new in values.items()}
 
     def resized(op: Op) -> list[Op]:

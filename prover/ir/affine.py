@@ -74,7 +74,7 @@ def print_expr(expr: Expr, names: Sequence[str]) -> str:
 
 @lru_cache(maxsize=4096)
 def parse_map(text: str) -> AffineMap:
-    """As MLIR prints it."""
+    """Reads an `affine_map<...>` as MLIR prints it."""
     inputs, _, results = text.removeprefix("affine_map<").removesuffix(">").partition(" -> ")
     dim_count = inputs.count("d")
     exprs = tuple(parse_expr(expr, dim_count) for expr in syntax.entries(results))

@@ -54,7 +54,7 @@ _IN_WORDS = {
 
 
 def names(assumptions: Iterable[str]) -> tuple[str, ...]:
-    """As the `assumes` of a result lists them."""
+    """The sorted names, as the `assumes` of a result lists them."""
     return tuple(sorted({Assumption(each).value for each in assumptions}))
 
 

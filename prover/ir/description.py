@@ -59,7 +59,7 @@ class Part:
 
 class OperandPart(Part):
     def count(self, form: Opaque) -> int | None:
-        """None for the operands that the other fields leave."""
+        """How many operands the field has, or None if it takes those that the other fields leave."""
         return None
 
     def operands(self, content: Any) -> Operands:
@@ -311,7 +311,7 @@ def accesses(op: Op) -> list[tuple[Value, Effect]]:
 
 
 def effects(op: Op) -> Effect:
-    """With those of the ops in its regions."""
+    """What running the op may do, including the ops in its regions."""
     if isinstance(op, Opaque):
         return ~Effect.PURE
     found = BY_CLASS[type(op)].effects if type(op) in BY_CLASS else Effect.PURE

@@ -32,7 +32,7 @@ def write_atomically(path: Path, text: str) -> None:
 
 
 def write_output(name: str, text: str) -> None:
-    """To what a user named after `-o`: a file, `-`, a device or a pipe."""
+    """Writes to what a user named after `-o`: a file, `-`, a device or a pipe."""
     path = Path(name)
     if name == "-":
         sys.stdout.buffer.write(text.encode())

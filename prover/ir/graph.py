@@ -50,13 +50,13 @@ def with_regions(op: Op, on_block: Callable[[Block], Block]) -> Op:
 
 
 def with_ops_changed(block: Block, change: Callable[[Op], Op]) -> Block:
-    """At any depth. `change` sees each op as it was, before those in its regions."""
+    """Changes each op, at any depth. `change` sees an op as it was, before those in its regions."""
     ops = (with_regions(change(op), lambda inner: with_ops_changed(inner, change)) for op in block.ops)
     return replace(block, ops=tuple(ops))
 
 
 def with_op_replaced(block: Block, old: Op, *new: Op) -> Block:
-    """At any depth. The uses of the old op's results stay as they are."""
+    """Puts the new ops in place of the old one, at any depth. The uses of its results stay as they are."""
     ops: list[Op] = []
     for op in block.ops:
         ops += new if op is old else [with_regions(op, lambda inner: with_op_replaced(inner, old, *new))]
@@ -83,7 +83,7 @@ def rewritten(block: Block, values: dict[Value, Value], on_op: Callable[[Op], Se
 
 
 def lowerable(block: Block) -> Block:
-    """With each op that MLIR cannot lower spelled out."""
+    """The block with other ops in place of each that MLIR cannot lower."""
     values: dict[Value, Value] = {}
 
     def spelled_out(op: Op) -> Sequence[Op]:
@@ -96,7 +96,7 @@ def lowerable(block: Block) -> Block:
 
 
 def defined_values(block: Block) -> Iterator[Value]:
-    """At any depth, in the order of the text."""
+    """The arguments and results in the block, at any depth and in the order of the text."""
     yield from block.arguments
     for op in block.ops:
         yield from op.results
@@ -121,7 +121,7 @@ def cloned(block: Block, values: dict[Value, Value]) -> Block:
 
 
 def without_dead_ops(block: Block) -> Block:
-    """Also drops an op that may be undefined, so the block that is left refines this one but need not equal it."""
+    """Drops unused ops, even those that may be undefined. So the result refines the block, but may not equal it."""
     needed, kept = set(block.yields), []
     for op in reversed(block.ops):
         if not op.results or not needed.isdisjoint(op.results) or effects(op) & (Effect.WRITES | Effect.UNKNOWN):

@@ -40,7 +40,7 @@ def by_unique_name(named: Iterable[tuple[str, T]]) -> dict[str, T]:
 
 
 def functions(module: Op) -> dict[str, Op]:
-    """By the names that results go by: `inner::f` in a nested module, and `f#2` for a repeat."""
+    """Each function with a body, by the name in its result: `inner::f` in a nested module, `f#2` for a repeat."""
     return by_unique_name(_functions(module, ""))
 
 
@@ -75,7 +75,7 @@ def renamed(function: Op, name: str) -> Op:
 
 
 def with_ops_replaced(module: Op, changes: Mapping[Op, Op | None]) -> Op:
-    """At any depth outside of functions. None takes an op away."""
+    """Replaces ops at any depth outside of functions. None takes an op away."""
 
     def changed(block: Block) -> Block:
         ops = (changes[op] if op in changes else with_ops_replaced(op, changes) for op in block.ops)
@@ -87,20 +87,20 @@ def with_ops_replaced(module: Op, changes: Mapping[Op, Op | None]) -> Op:
 
 
 def module_of(ops: list[Op], like: Op | None = None) -> Op:
-    """With the attributes of `like`."""
+    """A module of these ops, with the attributes of the module `like`."""
     return Opaque(
         "builtin.module", "", (), regions=((Block((), tuple(ops), ()),),), attributes=like.attributes if like else {}
     )
 
 
 def symbols_named(op: Op) -> list[str]:
-    """By the op's own attributes."""
+    """The symbols in the op's own attributes."""
     texts = (*op.properties.values(), *op.attributes.values())
     return [name.strip('"') for text in texts if "@" in text for name in _SYMBOL_USE.findall(text)]
 
 
 def symbols_used(op: Op) -> list[str]:
-    """Also by the ops in its regions."""
+    """The symbols that the op names, or that an op in its regions does."""
     return list(dict.fromkeys(name for inner in op.walk() for name in symbols_named(inner)))
 
 

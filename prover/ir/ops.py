@@ -83,7 +83,7 @@ class Op:
         return None
 
     def as_lowerable_ops(self) -> "Block | None":
-        """For an op that MLIR cannot lower: others that give its results, so that `mlir-runner` can show a finding."""
+        """Other ops with the same results, if MLIR cannot lower this one. `mlir-runner` needs them for a finding."""
         return None
 
 

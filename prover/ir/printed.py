@@ -82,7 +82,7 @@ class Printed:
         return dict(found)
 
     def with_callees(self, *names: str) -> list[str]:
-        """Also the functions that these may call."""
+        """These functions, and those that they may call."""
         kept, seen = list(names), set(names)
         for caller in kept:
             named = (
@@ -162,7 +162,7 @@ def canonical(function: str) -> str:
 
 
 def module_of(stdout: str) -> str:
-    """Without what a pass has printed ahead of it."""
+    """The module in a compiler's output, without what a pass has printed ahead of it."""
     starts = [found.start() for found in re.finditer(r'^(module\b|"builtin\.module")', stdout, re.MULTILINE)]
     return stdout[starts[-1] :] if starts and not re.match(r"\s*([#!]\w|func\.|//)", stdout) else stdout
 

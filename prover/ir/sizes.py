@@ -22,7 +22,7 @@ class Axis(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """Of a list in one of the op's fields, such as an offset. Where the field is a region, one of its arguments."""
+    """An entry of a list in one of the op's fields, such as an offset; or an argument of one of its regions."""
 
     field: str
     at: int
@@ -32,6 +32,8 @@ Slot = Axis | Entry | int
 
 
 class Rule:
+    """A relation between sizes. Each slot is a dim of a value, an entry of the op, or a fixed number."""
+
     def __init__(self, *slots: Slot) -> None:
         self.slots = slots
 
@@ -146,7 +148,7 @@ class Drawer(Protocol):
     def scalar(self, field: str, type_: ScalarType) -> Value: ...
 
     def element(self) -> ScalarType:
-        """For an op that has no operand to take it from."""
+        """An element type, for an op that has no operand to take it from."""
 
     def entries(self, count: int) -> Operands:
         """Offsets, sizes and the like. In a `Mixed` field each may become a literal."""

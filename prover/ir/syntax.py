@@ -18,7 +18,7 @@ def _outermost(text: str, start: int = 0) -> Iterator[re.Match[str]]:
 
 
 def split(text: str, separator: str = ",") -> list[str]:
-    """At each `,`, ` = `, ` : ` or `->` that stands in no bracket and no string."""
+    """Splits at each separator that stands in no bracket and no string. It is `,`, ` = `, ` : ` or `->`."""
     parts, start = [], 0
     for found in _outermost(text):
         if found[0] == separator:
@@ -28,7 +28,7 @@ def split(text: str, separator: str = ",") -> list[str]:
 
 
 def end_of_bracket(text: str, start: int) -> int:
-    """Just past the bracket that closes the one at `start`."""
+    """The position just past the bracket that closes the one at `start`."""
     return next(_outermost(text, start)).end()
 
 

@@ -146,7 +146,10 @@ def _number(text: str) -> int | None:
 
 @lru_cache(maxsize=4096)
 def parse_type(text: str) -> Type:
-    """As MLIR prints it. Unranked and scalable types are foreign scalars, which `why_unmodelled` knows by name."""
+    """Reads a type as MLIR prints it.
+
+    An unranked or scalable type becomes a foreign scalar, which `why_unmodelled` knows by its name.
+    """
     if not (found := _SHAPED.fullmatch(text)) or _SCALABLE.match(text):
         return scalar_type(text)
     shape = tuple(map(_number, found[2].split("x")[:-1]))

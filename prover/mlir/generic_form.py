@@ -160,7 +160,7 @@ def _remembered(parse: Callable[[str], object], text: str) -> object:
 
 
 def _properties(text: str) -> tuple[Attributes, str]:
-    """And the text after them."""
+    """The properties that the text starts with, if any, and the text after them."""
     if not text.startswith(" <"):
         return {}, text
     end = syntax.end_of_bracket(text, 1)
@@ -169,7 +169,7 @@ def _properties(text: str) -> tuple[Attributes, str]:
 
 
 def _signature(text: str) -> tuple[Attributes, list[Type], list[Type]]:
-    """Of ` {attributes} : (operand types) -> result types`."""
+    """Reads ` {attributes} : (operand types) -> result types`."""
     end = syntax.end_of_bracket(text, 1) if text.startswith(" {") else 0
     operands_end = syntax.end_of_bracket(text, end + len(" : "))
     results = text[operands_end + len(" -> ") :]

@@ -57,7 +57,7 @@ def resource_section(module: Any) -> str:
 
 
 class Lifter(GenericFormReader):
-    """For the ops of one chunk."""
+    """Lifts the ops of one chunk."""
 
     def __init__(self, chunk: Chunk) -> None:
         super().__init__()
@@ -144,7 +144,7 @@ def modelled(function: Function) -> Function:
 
 
 def _global_properties(function: Any, symbol: str) -> Attributes:
-    """Those of the `memref.global` next to a function."""
+    """The properties of the `memref.global` of this name next to a function."""
     siblings = (view.operation for view in function.parent.regions[0].blocks[0]) if function.parent else ()
     for op in siblings:
         if (
@@ -168,7 +168,7 @@ def _is_named_linalg(name: str) -> bool:
 
 
 def _named_linalg_ops(root: Any) -> Iterator[Any]:
-    """In the order of the text. Nothing is walked until the first is asked for."""
+    """The named linalg ops in the order of the text. Nothing is walked until the first is asked for."""
     found: list[Any] = []
 
     def visit(op: Any) -> Any:

@@ -43,7 +43,7 @@ class Definition:
         return self.visibility == "public"
 
     def function(self) -> Function:
-        """As it is written, perhaps with ops that are not modelled. Raises `UnsupportedError`."""
+        """The function as it is written, perhaps with ops that are not modelled. Raises `UnsupportedError`."""
         if isinstance(self.op, UnsupportedError):
             raise self.op
         return as_function(self.op, self.name)
@@ -98,7 +98,7 @@ def read_contents(chunk: Chunk) -> Contents:
 
 
 def reprint(chunk: Chunk, is_generic: bool) -> str | ReadError | UnsupportedError:
-    """As a compiler would dump it, in generic form also where it is written in that."""
+    """The chunk as a compiler would dump it. A chunk that is written in generic form stays in that form."""
     try:
         module = _PARSER.parse(chunk).operation
     except (ReadError, UnsupportedError) as error:
@@ -130,7 +130,7 @@ def _is_module(op: Any) -> bool:
 
 
 def _outer_ops(parent: Any) -> Iterator[Any]:
-    """Those that are in no function."""
+    """The ops that are in no function."""
     for op in children(parent):
         if not is_function(op):
             yield op

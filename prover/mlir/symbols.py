@@ -46,7 +46,7 @@ class Resources:
 
 
 class Symbols:
-    """Of one module. Each of its ops is lifted once, when it is first asked for."""
+    """The symbols of one module. Each of its ops is lifted once, when it is first asked for."""
 
     def __init__(self, holder: Any, lifter: Lifter, resources: Resources, outer: "Symbols | None") -> None:
         self._outer = outer
@@ -89,7 +89,7 @@ class Symbols:
         return [self.lifted(op) for op in self._ops if op.name == INITIALIZER]
 
     def called_from(self, caller: Op) -> set[Op]:
-        """Directly or not."""
+        """The functions that the caller calls, directly or through others."""
         found = [caller]
         for user in found:
             if user not in self._callees:
@@ -131,7 +131,7 @@ def is_function(op: Any) -> bool:
 
 
 def children(parent: Any) -> Iterator[Any]:
-    """Without transform scripts, which are never checked."""
+    """The ops in the regions of an op, without transform scripts, which are never checked."""
     ops = (view.operation for region in parent.regions for block in region.blocks for view in block.operations)
     return (op for op in ops if not op.name.startswith("transform."))
 

@@ -48,6 +48,8 @@ def _is_ready(item: Outcome | tuple[Pair, Future[Outcome]]) -> bool:
 
 
 class Batch:
+    """One run of `check`: reads the sources, and gives the outcome of each function in turn."""
+
     def __init__(self, before: Source, after: Source | None, options: Options, jobs: int | None) -> None:
         self._before, self._after, self._options = before, after, options
         self._pool = open_pool(jobs)

@@ -38,7 +38,10 @@ def decide(pair: Pair, options: Options) -> Outcome:
 
 
 def _finding(pair: Pair, legality: Legality, solver: Solver, cores: int) -> tuple[Finding, Search | None]:
-    """The search can tell whether BEFORE is defined anywhere. There is none if a run has shown that it is."""
+    """A proof, a refutation or neither; and a search that can tell whether BEFORE is defined anywhere.
+
+    There is no search if a run has already shown that it is.
+    """
     before, after = pair.before, pair.after
     if not is_deep(before) and not is_deep(after):
         return refine(before, after, legality, solver)

@@ -88,7 +88,7 @@ def _by_position(body: Everywhere, point: Index, sizes: Index, facts: Facts) -> 
 
 
 def _by_equal_sizes(body: Everywhere, point: Index, sizes: Index, facts: Facts) -> Iterator[Index]:
-    """For a body that is fused into one with more loops."""
+    """Points made of AFTER's loops of the same sizes, for a body that is fused into one with more loops."""
     loops = [(facts.normal(size), at) for size, at in zip(sizes, point, strict=True)]
     options = ([at for size, at in loops if size == facts.normal(own)] for own in body.sizes)
     yield from itertools.islice(itertools.product(*options), _MAX_POINTS)

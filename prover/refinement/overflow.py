@@ -18,7 +18,7 @@ _MAX_PROVOKED_RISKS = 4
 
 
 def cannot_overflow(problem: Problem, solver: Solver) -> bool:
-    """Of the values that the problem's obligations have computed so far."""
+    """Whether it is proved that no `index` value overflows which the obligations have computed so far."""
     return all(_is_safe(risk, solver) for risk in (*problem.risks_before, *problem.risks_after))
 
 

@@ -89,7 +89,7 @@ def _by_symbol(contents: Contents) -> dict[str, list[Definition]]:
 
 
 def _other_changes(number: int, before: Contents, after: Contents) -> Iterator[Outcome]:
-    """Only the first, since ops outside of functions tend to change together."""
+    """An outcome for the first change outside of functions. Such ops tend to change together, so one is enough."""
     for (name, text), location in before.other_ops.items():
         if (name, text) not in after.other_ops:
             reason = f"AFTER changes or drops this {name}, and ops outside of functions are not modelled"

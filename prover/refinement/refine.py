@@ -67,6 +67,7 @@ def refine(before: Function, after: Function, legality: Legality, solver: Solver
 
 
 def _attempts(before: Function, after: Function, legality: Legality, solver: Solver) -> Iterator["Attempt"]:
+    """One attempt for each reading of the two sides, and a second with 64-bit `index` values where that may help."""
     for reading in readings(before, after, legality):
         yield (attempt := Attempt(Problem(before, after, with_loops(reading, after, solver)), solver))
         if attempt.may_need_64_bits:
@@ -76,7 +77,7 @@ def _attempts(before: Function, after: Function, legality: Legality, solver: Sol
 def _first_settled(
     attempts: Iterable["Attempt"], obstacle: Callable[[], Open | None] = lambda: None
 ) -> tuple[Finding, "Attempt"]:
-    """One proof is enough. All quick proofs come before any search, and those before any thorough try."""
+    """Stops at the first proof or refutation. Quick proofs come before any search, and thorough tries last."""
     tried = []
     for attempt in attempts:
         if not isinstance(found := attempt.discharge(thorough=False, searches=False), Open):
@@ -97,7 +98,10 @@ def _first_settled(
 
 
 def _needs_reassoc(before: Function, after: Function, legality: Legality, solver: Solver) -> Open | None:
-    """No thorough try can show that a contraction rounds as exact arithmetic does, or that it does not."""
+    """The reason, if only the free order of a float `vector.contract` in AFTER stands in the way of a proof.
+
+    A thorough try would be wasted: it can show neither that the two sides round alike, nor that they do not.
+    """
     old, new = (
         [op for op in side.body.walk() if isinstance(op, Contract) and op.element.kind == "float"]
         for side in (before, after)
@@ -157,7 +161,7 @@ class Attempt:
         return has_sizes and any(term.op == "wrap" and term.data == INDEX.width for term in terms)
 
     def discharge(self, thorough: bool, searches: bool = True) -> Finding:
-        """Unless it `searches` for counterexamples, it stops at the first obligation that it cannot prove."""
+        """Tries the obligations that are left. Unless it `searches` for counterexamples, an open one stops it."""
         if self._refutation:
             return self._refutation
         left = []
@@ -202,18 +206,20 @@ class Attempt:
 
 
 def _is_hard(obligation: Obligation) -> bool:
-    """The solver is slow to fail on such a goal, and the interpreter is not."""
+    """Whether to run sample inputs first. The solver is slow to fail on such a goal, and the interpreter is not."""
     terms = subterms(obligation.goal, closed=())
     height = obligation.goal.height
     return height > _MAX_SMALL_HEIGHT or len(terms) > _MAX_SMALL_TERMS or (height > 0 and multiplies_data(terms))
 
 
 def _is_slow_to_fail(obligation: Obligation) -> bool:
+    """Whether to run loops at their boundaries first, because the goal is nonlinear or holds a loop."""
     terms = subterms(obligation.facts.simplify(obligation.goal))
     return not is_linear(terms) or any(term.op in ("fold", *ITERATED) for term in terms)
 
 
 def _emit_whole(obligation: Obligation, solver: Solver) -> None:
+    """Writes the obligation for `--emit-smt`, even if the index algebra settles it without a solver."""
     assertions = [*obligation.facts.hypotheses(), *obligation.facts.equations(), logic.negate(obligation.goal)]
     script = Query(solver, IntegerEncoding(states_huge_bounds=True), assertions).script
     remark = "Nothing is abstracted" if is_exact_in_integers(subterms(*assertions)) else "Only unsat is conclusive"

@@ -16,6 +16,8 @@ MAX_TIMEOUT = 1_000_000.0
 
 @dataclass(frozen=True)
 class Options:
+    """The user's options, as far as they bear on the check of one pair."""
+
     timeout: float = DEFAULT_TIMEOUT
     assume_nonempty: bool = False
     emit_smt: Path | None = None
@@ -50,6 +52,8 @@ class UnknownOps:
 
 @dataclass(frozen=True)
 class Pair:
+    """A function of BEFORE and its partner in AFTER, linked and ready to be decided."""
+
     chunk: int
     # Among the functions of its chunk.
     position: int
@@ -79,7 +83,7 @@ class Pair:
         return self._functions[1]
 
     def outcome(self, verdict: Verdict, reason: str, location: str | None = None) -> "Outcome":
-        """At the function itself, unless a `location` is given."""
+        """An outcome for this pair. It points at the function itself, unless a `location` is given."""
         return plain_outcome(self.chunk, self.name, verdict, reason, self.location if location is None else location)
 
 

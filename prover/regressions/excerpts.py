@@ -59,7 +59,7 @@ def _steps(flow: Dataflow) -> list[Op]:
 
 
 def count_steps(finding: Finding) -> int:
-    """0 unless BEFORE is a model."""
+    """How many ops of BEFORE work on data, if it is a whole model. Otherwise 0."""
     return len(_steps(Dataflow(model))) if (model := _model(finding)) else 0
 
 

@@ -54,12 +54,12 @@ class Finding:
 
     @property
     def as_judged(self) -> "Finding":
-        """With the programs that the counterexample is about."""
+        """The finding with the programs that its counterexample is about: the lowered ones, if it has them."""
         return replace(self, before=self.lowered[0], after=self.lowered[1]) if self.lowered else self
 
     @property
     def fingerprint(self) -> str:
-        """Of the fault alone. Another input, message or compiler version does not make another finding."""
+        """A digest of the fault alone. Another input, message or compiler version does not make another finding."""
         origin, programs = self.origin, (text and digest(text) for text in (self.before, self.after))
         parts = [self.verdict, self.function, origin.folder, origin.lemma, origin.flags, *programs, self.picks]
         parts += [self.lower] * (self.lower is not None)
@@ -88,7 +88,7 @@ class Finding:
 
 
 def _options_json(legality: Legality) -> dict[str, object]:
-    """Those that are not at their default."""
+    """The options that are not at their default."""
     overflow = legality.index_overflow is not IndexOverflow.INTRODUCED and legality.index_overflow.value
     options = {"assume_nonempty": legality.nonempty, "assume_reassoc": legality.reassoc, "index_overflow": overflow}
     return {name: value for name, value in options.items() if value}
@@ -118,7 +118,7 @@ def finding_of(result: Result, origin: Origin, before: str, after: str | None) -
 
 
 def from_json(fields: object) -> Finding:
-    """Without the programs. Raises `ValueError`, whose message says what is wrong."""
+    """Reads a `finding.json`, which has no programs. Raises `ValueError`, whose message says what is wrong."""
     version = _field(fields, "format_version", int)
     if version > FORMAT_VERSION:
         raise ValueError(f"it has format version {version}, and this release reads up to {FORMAT_VERSION}; upgrade it")

@@ -15,7 +15,7 @@ NO_FUNCTION = "module {\n}\n"
 
 
 def name_after_ops(function: Op) -> str:
-    """Such as `expand_shape_of_collapse_shape`, as MLIR's own tests are named."""
+    """A name such as `expand_shape_of_collapse_shape`, as MLIR's own tests have."""
     ops = [op for op in reversed(modules.children(function)) if op.name != "arith.constant"]
     telling = [op for op in ops if op.name != "tensor.empty" and (op is ops[0] or op.name != "tensor.dim")]
     words = dict.fromkeys(re.sub(r"\W", "_", op.name.partition(".")[2], flags=re.ASCII) for op in telling)

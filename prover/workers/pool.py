@@ -98,7 +98,7 @@ class _Worker:
         self.kill()
 
     def kill(self) -> None:
-        """With any compiler that it has started. Until a process is waited for, its id names no other group."""
+        """Also kills any compiler that the worker has started. Until it is waited for, its id names no other group."""
         if self._process.returncode is None and hasattr(os, "killpg"):
             with suppress(OSError):
                 os.killpg(self._process.pid, signal.SIGKILL)

@@ -33,7 +33,7 @@ _read = lru_cache(maxsize=2 * _CORPUS)(read_module)
 
 
 def read_seeds(compiler: Compiler, chunks: Sequence[Chunk], seconds: float) -> tuple[list[Seed], list[tuple[str, str]]]:
-    """Also the place of each function or chunk that cannot be a seed, and the reason."""
+    """The seeds in these chunks, and the place and the reason for each function or chunk that cannot be one."""
     seeds, skipped = [], []
     for chunk in chunks:
         try:
@@ -53,7 +53,7 @@ def read_seeds(compiler: Compiler, chunks: Sequence[Chunk], seconds: float) -> t
 
 
 def _module(compiler: Compiler, chunk: Chunk, seconds: float) -> Module:
-    """Only the user's compiler can read the custom form of its own ops."""
+    """Reads a chunk, through the user's compiler if it has that compiler's own ops in custom form."""
     with suppress(ReadError, UnsupportedError):
         return read_module(chunk.content)
     run = compiler.without_passes().with_flags(GENERIC).run(chunk.content, seconds)
@@ -63,7 +63,7 @@ def _module(compiler: Compiler, chunk: Chunk, seconds: float) -> Module:
 
 
 def _alone(module: Module, function: Op, chunk: Chunk) -> str:
-    """With the symbols that it uses, and with the transform script that a pass may run."""
+    """A module of the function as `@f`, the symbols that it uses, and any transform script that a pass may run."""
     public = replace(function, properties={k: text for k, text in function.properties.items() if k != "sym_visibility"})
     ops = [
         modules.renamed(public, "f") if op is function else op for op in modules.with_symbols_used(function, module.op)
@@ -74,7 +74,7 @@ def _alone(module: Module, function: Op, chunk: Chunk) -> str:
 
 
 def explore(lane: Lane, count: int, options: Options) -> tuple[Lane, Tally, list[Found]]:
-    """One batch, in one task."""
+    """Makes and checks one batch of variations. The first batch of a lane begins with the seed itself."""
     batch = draft(lane, count)
     return conclude(batch, check(lane.seed, list(enumerate(batch.variations)), options))
 

@@ -35,7 +35,7 @@ class _Kept:
 
 
 def _distance(found: Found) -> tuple[int, int]:
-    """Small, and near the seed."""
+    """A sort key that puts findings first which are small and few edits from their seed."""
     return found.trial.before.count("\n") + len(found.steps), len(found.trial.before)
 
 

@@ -65,7 +65,7 @@ class Compiler:
         return Compiler(self.executable, (*self.flags, *flags))
 
     def without_passes(self) -> "Compiler":
-        """Only reads, verifies and prints."""
+        """The same compiler with only the flags that it needs to read, verify and print a program."""
         reading = r"--?(allow-unregistered-dialect|no-implicit-module|load-dialect-plugin=|irdl-file=)"
         return Compiler(self.executable, tuple(flag for flag in self.flags if re.match(reading, flag)))
 

@@ -42,7 +42,7 @@ def offer(compiler: Compiler, seconds: float) -> Offer:
 
 
 def _named(arguments: Sequence[str], are_ours: bool = False) -> Iterator[tuple[str | None, str]]:
-    """Each argument that is not ours to say, or each that is; after its name if it is a flag."""
+    """The arguments to pass on, or with `are_ours` those to drop. Each comes after its name, if it is a flag."""
     rest = iter(arguments)
     for argument in rest:
         name = argument.lstrip("-").partition("=")[0] if argument.startswith("-") else None
@@ -57,7 +57,7 @@ def from_user(arguments: Sequence[str]) -> tuple[str, ...]:
 
 
 def overruled(arguments: Sequence[str]) -> list[str]:
-    """Those that `from_user` drops, but for splitting, which happens anyway."""
+    """The flags that `from_user` drops, except `--split-input-file`: the input is split anyway."""
     return [argument for _, argument in _named(arguments, are_ours=True) if not argument.endswith("split-input-file")]
 
 

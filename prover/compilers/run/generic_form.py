@@ -11,10 +11,10 @@ GENERIC = "--mlir-print-op-generic"
 
 
 def as_held(compiler: Compiler, programs: Sequence[str], outputs: Sequence[str], seconds: float) -> list[str | None]:
-    """For each program its output, if the compiler reads that back as what it held; or else the generic form.
+    """Each output, or its generic form where the custom form reads back as other than what the compiler held.
 
-    Custom form is preferred because people read it more easily, and because it changes less between releases.
-    None where the compiler fails this time.
+    Custom form is preferred because people read it more easily, and because it changes less between releases. None
+    where the compiler fails this time.
     """
     held = run_each(compiler.with_flags(GENERIC), programs, seconds)
     reread = run_each(compiler.without_passes().with_flags(GENERIC), list(map(_readable, outputs)), seconds)
@@ -34,7 +34,7 @@ def _readable(module: str) -> str:
 
 
 def _is_another_program(compiler: Compiler, generic: str, output: str, seconds: float) -> bool:
-    """Then the two runs disagree, and the one that users see counts."""
+    """Whether the run in generic form made another program than the plain run. The plain run then counts."""
     printed = compiler.without_passes().run(generic, seconds)
     return printed.succeeded and printed.stdout.strip() != output.strip()
 

@@ -135,7 +135,7 @@ def lowered_pairs(
 
 
 def lowered_texts(lowering: Lowering, seconds: float, before: str, after: str) -> tuple[str, str]:
-    """For a finding, which must replay without the compiler."""
+    """Both sides after lowering. A finding stores them, so that it replays without the compiler."""
     old, new = (
         str(lowered(Chunk(side, text), lowering, seconds, side, has_places=False).content)
         for side, text in (("BEFORE", before), ("AFTER", after))

@@ -23,7 +23,7 @@ class RunLine:
 
 
 def read_run_lines(chunks: list[Chunk]) -> list[RunLine]:
-    """Those that give the file itself to a tool such as `mlir-opt`, and expect it to succeed."""
+    """The RUN lines that give the file itself to a tool such as `mlir-opt`, and expect it to succeed."""
     runs = ((location, _compiler_runs(commands)) for location, commands in _pipelines(chunks))
     return [RunLine(location, tuple(chain(*stages))) for location, stages in runs if stages]
 

@@ -49,7 +49,7 @@ class Baseline:
         self._incomplete: set[str] = set()
 
     def knows(self, job: Job, trial: Trial) -> bool:
-        """Also notes the trial, for `write`."""
+        """Whether the baseline has this result. The trial is also noted, for `write`."""
         file, result = self._relative(job.file), trial.result
         self._files.add(file)
         if result.verdict is Verdict.ERROR:

@@ -18,7 +18,10 @@ def _parts(type_: ScalarType) -> list[ScalarType]:
 
 
 def parse_elements(text: str, type_: Type) -> tuple[int, ...]:
-    """Row-major, or a single one for a splat. Raises `ValueError` unless it is a literal or a dense one of the type."""
+    """The bits of each element in row-major order, or of just one for a splat.
+
+    Raises `ValueError` unless the text is a literal, or a `dense<...>` attribute, of this type.
+    """
     shape, parts = static_shape(type_), _parts(element_type(type_))
     if text not in ("true", "false") and not text.endswith(f" : {type_}"):
         raise ValueError

@@ -23,7 +23,7 @@ def broadcast_maps(result_rank: int, dimensions: Sequence[int]) -> tuple[Map, Ma
 
 
 def draw_maps(drawer: Drawer, first_rank: int) -> tuple[list[Map], int]:
-    """Those of a `linalg.generic` with one or two inputs and one output, and its number of loops."""
+    """The maps of a `linalg.generic` with one or two inputs and one output, and its number of loops."""
     first, windows, count = _draw_first_map(drawer, first_rank)
     bounded = {expr.number for expr in first if isinstance(expr, Position)}
     more = range(max(0, drawer.max_rank - count) + 1)

@@ -47,7 +47,7 @@ class FinalContents(Op):
 
 @dataclass(frozen=True, eq=False)
 class Owner(Op):
-    """That of the buffer's lease, -1 for a buffer that the function made, and poison for one that is gone."""
+    """The owner in the buffer's lease: -1 for a buffer that the function made, and poison for one that is gone."""
 
     source: Value
 

@@ -111,7 +111,7 @@ def ceiling_quotient(a: Number, b: Number) -> Number:
 
 
 def from_affine(expr: affine.Expr, point: Sequence[Number]) -> Number:
-    """For positive divisors."""
+    """The value of an affine expression at a point. Its divisors must be positive."""
     if not isinstance(expr, affine.Binary):
         return expr if isinstance(expr, int) else point[expr.number]
     operators: dict[str, Callable[[Number, Number], Number]]
@@ -128,7 +128,7 @@ def values_in(number: Number) -> Iterator[Value]:
 
 
 def with_operands(number: Number, also: Sequence[Number] = ()) -> tuple[Number, Operands]:
-    """As an op holds it."""
+    """The formula with positions in place of its values, and those values: the two fields of an op."""
     operands = tuple(dict.fromkeys(value for part in (number, *also) for value in values_in(part)))
 
     def placed(part: Number) -> Number:

@@ -31,7 +31,7 @@ def static_layout(type_: Type) -> Strided:
 
 
 def _as_strided(map_: affine.AffineMap) -> Strided | None:
-    """For a sum of multiples of the dims, a constant, and at most one symbol, which is then the offset."""
+    """The strides of a map that sums multiples of the dims, a constant, and at most one symbol as the offset."""
     parts = [part for expr in map_.results for part in affine.subexpressions(expr) if isinstance(part, affine.Binary)]
     if len(map_.results) != 1 or any(
         p.operator != "+" and (p.operator != "*" or not isinstance(p.right, int)) for p in parts
@@ -88,5 +88,5 @@ def completed_layout(type_: Type, sizes: Sequence[Number], given: Sequence[Numbe
 
 
 def byte_size(type_: Type) -> int:
-    """Of one element. LLVM pads it to a power of two."""
+    """The bytes that one element takes. LLVM pads it to a power of two."""
     return 1 << ((element_type(type_).width + 7) // 8 - 1).bit_length()

@@ -116,7 +116,7 @@ class Collapse(reshapes.Regrouping, ViewOp):
 class Cast(ViewOp):
     @property
     def strided_dims(self) -> list[int]:
-        """Those whose stride must be the stated one. That of a dim with a static size of 1 reaches no element."""
+        """The dims whose stride must be the stated one. That of a static unit dim reaches no element."""
         shapes = zip(static_shape(self.source.type), static_shape(self.results[0].type), strict=True)
         return [dim for dim, both in enumerate(shapes) if 1 not in both]
 

@@ -27,7 +27,7 @@ def vector_shape(type_: Type) -> tuple[int, ...]:
 
 
 def holds(condition: bool) -> Rule:
-    """What the verifier asks of ranks and counts, for an op that a folder builds."""
+    """A rule that holds if the condition does. It states what the verifier asks of ranks and of list lengths."""
     return Mirror(int(condition), 1)
 
 

@@ -84,7 +84,7 @@ def _with_body(function: Op, edit: BodyEdit) -> dict[Op, Op | None]:
 
 
 def tidied(body: Block) -> Block:
-    """Without dead ops and unused arguments."""
+    """The body without its dead ops and unused arguments."""
     body = without_dead_ops(body)
     return replace(body, arguments=tuple(argument for argument in body.arguments if argument in body.used_values))
 
@@ -94,7 +94,7 @@ def is_transform_script(op: Op) -> bool:
 
 
 def _spans(length: int) -> Iterator[tuple[int, int]]:
-    """Halves, then quarters, and so on down to single items."""
+    """The start and stop of each half of a list, then of each quarter, and so on down to single items."""
     width = length
     while width:
         width = (width + 1) // 2

@@ -156,7 +156,7 @@ class Resizing:
 
 
 def _prime_factors(number: int) -> Iterator[int]:
-    """But for the last, which may be a product of large ones."""
+    """The factors in rising order. All are prime but the last, which may be a product of large primes."""
     for factor in range(2, 1000):
         while number > 1 and number % factor == 0:
             yield factor

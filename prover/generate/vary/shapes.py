@@ -65,7 +65,7 @@ def size_made_zero(body: Block, random: Random) -> Block:
 
 
 def all_sizes_made_dynamic(body: Block, random: Random) -> Block:
-    """Of the arguments, and whatever must follow."""
+    """Makes most sizes of the arguments dynamic, and every other size that must follow."""
     repair = Repair(body, random)
     for axis in (axis for argument in body.arguments for axis in axes(argument) if axis in repair.places):
         repair.change(axis, None if random.random() < 0.85 else written_size(axis))
@@ -113,7 +113,7 @@ def unit_dim_dropped_by_a_slice(body: Block, random: Random) -> Block:
 
 
 def unit_dim_added(body: Block, random: Random) -> Block:
-    """In front of some dim, wherever that one is. Where it ends at a slice, the slice drops it."""
+    """Puts a unit dim in front of some dim, in each value that has it. A slice may drop the new dim."""
     twinned = one_of(random, list(dim_classes(body, crosses_slices=random.random() < 0.6)))
     constants, numbers = Builder(), _index_constants(body)
     # A unit dim has no offset and no padding.

@@ -51,7 +51,7 @@ EDITS: dict[Callable[[Block, Random], Block], int] = {
 
 
 def varied(body: Block, random: Random) -> tuple[Block, tuple[str, ...]]:
-    """With the names of the edits. There are none if none applied."""
+    """The variation, and the names of the edits that made it. There are no names if no edit applied."""
     wanted, names = random.choice((1, 1, 1, 2, 2, 3)), list[str]()
     for edit in random.choices(list(EDITS), list(EDITS.values()), k=_ATTEMPTS):
         with suppress(CannotEditError, DeadEnd, UnsupportedError):

@@ -68,7 +68,7 @@ class Constants:
         return replace(block, ops=tuple(ops))
 
     def _with_contents(self, op: Op) -> Op:
-        """In place of the name of the resource that its `memref.global` starts from."""
+        """The `memref.get_global` with the contents, not the name, of the resource that its global starts from."""
         form = generic_form(op)
         found = self._symbols.get(target_of(op))
         text = found.properties.get("initial_value", "") if found else ""
@@ -148,7 +148,10 @@ def _lifted(form: Opaque) -> Op:
 
 
 def _densified(text: str, type_: Type) -> bytes:
-    """Of `indices, values`; all other elements are 0. Raises `ValueError`, also for an index that is listed twice."""
+    """The bytes of a sparse constant, from its `indices, values`. All other elements are 0.
+
+    Raises `ValueError`, also for an index that is listed twice.
+    """
     shape, element = [size or 0 for size in static_shape(type_)], element_type(type_)
     if not 0 < math.prod(shape) <= _MAX_SPARSE_ELEMENTS or not shape or element.name == "f8E8M0FNU":
         raise ValueError

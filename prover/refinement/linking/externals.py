@@ -17,7 +17,7 @@ _Key = tuple[str, Type | None, int]
 def with_externals_as_arguments(
     before: Function, after: Function, is_input: bool
 ) -> tuple[Function, Function, str | None]:
-    """Also what may rule out an input on which they differ. Raises `UnsupportedError`.
+    """Both functions, and what may rule out an input on which they differ. Raises `UnsupportedError`.
 
     Elided constants of one type look alike. To a compiler whose input had them so, they are one. Otherwise they may
     have been any, and only their callees and their order pair them.

@@ -125,7 +125,7 @@ class _Bits(Builder):
         return build_arith(self, "select", otherwise.type, holds, then, otherwise)
 
     def widened(self, value: Value) -> Value:
-        """As an f32. The bits are put where f32 has them, and a power of two makes up for the other bias."""
+        """The value as an f32. Its bits go where f32 has them, and a power of two makes up for the other bias."""
         type_, nan = element_type(value.type), _F32.format.quiet_nan
         bits = self.cast("extui", self.cast("bitcast", value, _integer(type_)), _integer(_F32))
         if type_.name == _SCALE:

@@ -152,7 +152,7 @@ class _Side:
 
 
 def _with_each_use_apart(op: Op) -> tuple[Op, Operands]:
-    """With a value of its own for each use of one from outside, since a pass may merge two equal operands."""
+    """The op with a new value for each use of an outer one, and those uses. A pass may merge equal operands."""
     own, operands = set(defined_values(Block((), (op,), ()))), []
 
     def use(value: Value) -> Value:

@@ -12,7 +12,7 @@ _GRAVEST_FIRST = "crashed invalid refuted error unsupported unknown vacuous prov
 
 
 def compile_again(compiler: Compiler, before: str, function: str | None, options: Options) -> Rerun:
-    """Without a `function`, the gravest result among all of them."""
+    """The result for this function. Without a `function`, it is the gravest result of any."""
     cases = prepare(compiler, [(0, Chunk(BEFORE, before))], options)
     wanted = [case for case in cases if function is None or trial_of(case).result.function in (function, None)]
     trials = decided(wanted, options)

@@ -55,7 +55,7 @@ class Replay:
             require(pool, compiler, options.timeout)
 
     def folder(self, path: Path) -> Replayed | None:
-        """None if the user has named what to run, and the finding is not about that."""
+        """Replays one finding. None if the user has named a compiler or rules, and the finding is about neither."""
         try:
             stored = load(path)
         except ReadError as error:
@@ -94,7 +94,7 @@ class Replay:
         return Replayed(replace(outcome, result=result), stored.finding, result.verdict is stored.finding.verdict)
 
     def _audited(self, lemma: Rule, stored: Stored) -> Replayed:
-        """That the stored picks no longer break a lemma does not show that it is fixed."""
+        """Audits the lemma again. That the stored picks no longer break it does not show that it is fixed."""
         if (replayed := self._on_stored_picks(lemma, stored)).outcome.result.verdict in FAULTS:
             return replayed
         (audit,) = Auditor(self._pool, self._options).audit([lemma])

@@ -89,7 +89,7 @@ def _unreadable_before(finding: Finding, folder: Path) -> tuple[Outcome, None] |
 
 
 def stored_pair(finding: Finding, folder: Path) -> Pair | Outcome | None:
-    """None if the finding is about a whole module, which now reads."""
+    """The finding's two functions, or why there are none. None if it is about a whole module that now reads."""
     files, judged = LOWERED if finding.lowered else (BEFORE, AFTER), finding.as_judged
     before, after = (
         Chunk(str(folder / files[0]), judged.before or ""),
@@ -104,7 +104,7 @@ def stored_pair(finding: Finding, folder: Path) -> Pair | Outcome | None:
 
 
 def failure_of(finding: Finding, pair: Pair, is_unedited: bool) -> Failure | str:
-    """Or why the input shows nothing. Raises `ValueError` if it does not fit the function."""
+    """How AFTER fails on the stored input, or why that shows nothing. Raises `ValueError` if it does not fit."""
     assert finding.counterexample
     if pair.restriction:
         return f"{pair.restriction} may rule out the stored input; {_ASK_CHECK}"
