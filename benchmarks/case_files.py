@@ -2,8 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 TENSOR_TIERS = ("reshape", "fusion", "reduction")
 
@@ -11,10 +12,13 @@ TENSOR_TIERS = ("reshape", "fusion", "reduction")
 Texts = tuple[str, str]
 
 
+def cases_in(files: Iterable[Path]) -> Iterator[dict[str, Any]]:
+    return (json.loads(line) for file in files for line in file.read_text().splitlines())
+
+
 def read_cases(files: Iterable[Path], tiers: Container[str] = TENSOR_TIERS) -> dict[str, Texts]:
     """By id, the cases of those tiers."""
-    cases = (json.loads(line) for file in files for line in file.read_text().splitlines())
-    return {case["id"]: (case["before"], case["after"]) for case in cases if case["tier"] in tiers}
+    return {case["id"]: (case["before"], case["after"]) for case in cases_in(files) if case["tier"] in tiers}
 
 
 def as_chunks(pairs: Iterable[Texts]) -> Texts:

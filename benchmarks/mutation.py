@@ -4,29 +4,38 @@ Where execution shows a difference, no verdict may be `proved` and by default 98
 """
 
 import argparse
+import random
+import shutil
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
-from case_files import TENSOR_TIERS, Texts, as_chunks, conclude, read_cases, spelled
+from case_files import Texts, as_chunks, cases_in, conclude, spelled
 from generated import generated_pairs
+from mutant_runs import Mutant, Trial, run_mutants
+from native_runs import Tools
 
 import prover
-from prover.workers.pool import Pool, WorkerDiedError
+from prover.ir.assumptions import Legality
+from prover.workers.pool import Pool, WorkerDiedError, WorkerTimeoutError
 
 _SECONDS_TO_MUTATE = 600
+_PAIRS_AT_ONCE = 20
 
 
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path)
-    parser.add_argument("--tier", nargs="+", default=TENSOR_TIERS, help="the tiers of the cases to take")
+    parser.add_argument("--tier", nargs="+", help="the tiers of the cases to take; all by default")
     parser.add_argument("--generated", type=int, default=600, help="how many programs to generate")
     parser.add_argument("--per-pair", type=int, default=8, help="the most mutants of one pair")
-    parser.add_argument("--mutants", type=int, default=5000, help="target for the number of mutants that verify")
-    parser.add_argument("--differing", type=int, default=0, help="target for the number on which execution differs")
+    parser.add_argument("--differing", type=int, default=3000, help="stop when so many mutants differ in execution")
     parser.add_argument("--refuted", type=float, default=0.98, help="target for the share of those that is refuted")
     parser.add_argument("--only-differing", action="store_true", help="check no mutant that runs like its original")
+    parser.add_argument("--without-runs", action="store_true", help="also try each proof with no run before it")
+    parser.add_argument("--runner", nargs=2, metavar=("OPT", "RUNNER"), help="let this mlir-runner be the judge")
+    parser.add_argument("--assume-reassoc", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--timeout", type=float, default=30, help="for each mutant")
     parser.add_argument("--jobs", type=int, default=2)
@@ -34,43 +43,74 @@ def _options() -> argparse.Namespace:
 
 
 def _check(pairs: list[Texts], options: argparse.Namespace) -> list[prover.Result]:
-    return prover.check(*as_chunks(pairs), timeout=options.timeout, jobs=options.jobs) if pairs else []
+    if not pairs:
+        return []
+    before, after = as_chunks(pairs)
+    return prover.check(
+        before, after, timeout=options.timeout, jobs=options.jobs, assume_reassoc=options.assume_reassoc
+    )
 
 
-def _mutants(pairs: list[Texts], options: argparse.Namespace) -> list[tuple[Texts, bool]]:
-    """Of the pairs that are proved, each with whether execution shows a difference."""
-    proved = sorted({result.chunk for result in _check(pairs, options) if result.verdict == "proved"})
-    pool = Pool(options.jobs)
+def _pairs(options: argparse.Namespace) -> list[tuple[str, Texts]]:
+    """Each with its tier. They are shuffled, so that a run which stops early has seen every tier."""
+    cases = (case for case in cases_in(options.files) if not options.tier or case["tier"] in options.tier)
+    pairs = [(case["tier"], (case["before"], case["after"])) for case in cases]
+    pairs += [("generated", pair) for pair in generated_pairs(options.generated, options.seed)]
+    random.Random(options.seed).shuffle(pairs)
+    return pairs
+
+
+def _mutants(pairs: list[tuple[str, Texts]], options: argparse.Namespace) -> Iterator[tuple[str, Mutant | None]]:
+    """Of the pairs that are proved. None stands for all those of a pair that was lost."""
+    tools = options.runner and Tools(*(Path(shutil.which(name) or name) for name in options.runner))
+    trial = Trial(options.per_pair, Legality(reassoc=options.assume_reassoc), tools, options.without_runs)
+    proved = {result.chunk for result in _check([texts for _, texts in pairs], options) if result.verdict == "proved"}
+    pool, function = Pool(options.jobs), f"{run_mutants.__module__}:{run_mutants.__name__}"
     try:
         tasks = [
-            pool.submit(
-                "mutant_runs:run_mutants", (pairs[at], options.per_pair, f"{options.seed} {at}"), _SECONDS_TO_MUTATE
-            )
-            for at in proved
+            (tier, pool.submit(function, (texts, trial, f"{options.seed} {texts}"), _SECONDS_TO_MUTATE))
+            for at, (tier, texts) in enumerate(pairs)
+            if at in proved
         ]
-        # MLIR's parser crashes on some malformed text.
-        return [found for task in tasks if not isinstance(task.exception(), WorkerDiedError) for found in task.result()]
+        for tier, task in tasks:
+            # MLIR's parser crashes on some malformed text.
+            is_lost = isinstance(task.exception(), WorkerDiedError | WorkerTimeoutError)
+            yield from ((tier, mutant) for mutant in ([None] if is_lost else task.result()))
     finally:
         pool.close()
 
 
 def main() -> int:
     options = _options()
-    pairs = [*read_cases(options.files, options.tier).values(), *generated_pairs(options.generated, options.seed)]
-    mutants = [(texts, differs) for texts, differs in _mutants(pairs, options) if differs or not options.only_differing]
-    differing, others = Counter[str](), Counter[str]()
-    for result in _check([texts for texts, _ in mutants], options):
-        texts, differs = mutants[result.chunk]
-        (differing if differs else others)[result.verdict] += 1
-        if (differs and result.verdict != "refuted") or result.verdict == "error":
-            print(f"// {result.verdict}{', but execution differs' * differs}: {result.reason}", *texts, sep="\n")
-    share = differing["refuted"] / max(differing.total(), 1)
-    print(f"{len(mutants)} mutants that verify")
-    print(f"execution differs on {differing.total()}: {spelled(differing)} ({share:.2%} refuted)")
+    pairs, differing, others = _pairs(options), defaultdict[str, Counter[str]](Counter), Counter[str]()
+    total = Counter[str]()
+    for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+        checked = []
+        for tier, mutant in _mutants(pairs[start : start + _PAIRS_AT_ONCE], options):
+            if mutant is None or mutant.differs is None:
+                others["cannot be run" if mutant else "pairs lost with their worker"] += 1
+            elif mutant.differs or not options.only_differing:
+                checked.append((tier, mutant))
+            else:
+                others["not checked"] += 1
+        for result in _check([mutant.texts for _, mutant in checked], options):
+            tier, mutant = checked[result.chunk]
+            verdict = "proved without runs" if mutant.is_proved_without_runs else result.verdict
+            (differing[tier] if mutant.differs else others)[verdict] += 1
+            if (mutant.differs and verdict != "refuted") or verdict == "error":
+                note = ", but execution differs" if mutant.differs else ""
+                print(f"// {tier}: {verdict}{note}: {result.reason}", *mutant.texts, sep="\n", flush=True)
+        total = sum(differing.values(), Counter[str]())
+        print(f"{start + _PAIRS_AT_ONCE} of {len(pairs)} pairs: {spelled(total)}", file=sys.stderr, flush=True)
+        if total.total() >= options.differing:
+            break
+    for tier, counts in sorted(differing.items()):
+        print(f"{tier}: {spelled(counts)}")
+    share = total["refuted"] / max(total.total(), 1)
+    print(f"execution differs on {total.total()}: {spelled(total)} ({share:.2%} refuted)")
     print(f"the other {others.total()}: {spelled(others)}")
-    is_sound = not (differing["proved"] or differing["error"] or others["error"])
-    are_enough = len(mutants) >= options.mutants and differing.total() >= options.differing
-    return conclude(are_enough and is_sound and share >= options.refuted)
+    is_sound = not (total["proved"] or total["proved without runs"] or total["error"] or others["error"])
+    return conclude(total.total() >= options.differing and is_sound and share >= options.refuted)
 
 
 if __name__ == "__main__":
