@@ -55,6 +55,7 @@ class _LoopNest:
             sizes = sorted({size for expr, size in self.accesses if expr == affine.Position(loop)})
             require(op, len(sizes) == 1, f"the operands disagree on the size of loop {loop}: {sizes}")
             self.sizes += sizes
+        self.divided = [(expr, extent) for expr, extent in self.accesses if affine.divisors(expr)]
 
     def check_accesses(self) -> None:
         for expr, extent in self.accesses if 0 not in self.sizes else ():
@@ -62,19 +63,17 @@ class _LoopNest:
                 self._check_access(expr, extent)
 
     def _check_access(self, expr: affine.Expr, extent: int) -> None:
-        def check(point: Sequence[int]) -> None:
-            (at,) = self._index((expr,), point)
-            require(
-                self.op, 0 <= at < extent, f"iteration {list(point)} accesses position {at} of a dim of size {extent}"
-            )
-
         spans = [size if loop in affine.positions(expr) else 1 for loop, size in enumerate(self.sizes)]
         if affine.divisors(expr):
-            self.scope.check_everywhere(spans, check)
+            self.scope.check_everywhere(spans, lambda point: self._check_position(expr, extent, point))
             return
         # Without division, the extremes lie at corners.
         for corner in every_index([min(span, 2) for span in spans]):
-            check([far * (span - 1) for far, span in zip(corner, spans, strict=True)])
+            self._check_position(expr, extent, [far * (span - 1) for far, span in zip(corner, spans, strict=True)])
+
+    def _check_position(self, expr: affine.Expr, extent: int, point: Sequence[int]) -> None:
+        (at,) = self._index((expr,), point)
+        require(self.op, 0 <= at < extent, f"iteration {list(point)} accesses position {at} of a dim of size {extent}")
 
     def check_body(self) -> None:
         outputs = range(len(self.op.outputs))
@@ -132,6 +131,9 @@ class _LoopNest:
         return body.arguments[self.first_output + output] in body.live_values
 
     def _iterate(self, body: ops.Block, outputs: Sequence[int], point: Index, written: Written) -> None:
+        # In a large nest these were checked only at a sample of the iterations.
+        for expr, extent in self.divided:
+            self._check_position(expr, extent, point)
         indices = [self._index(map_, point) for map_ in self.op.maps]
         arguments: list[Scalar] = []
         for number, (operand, index) in enumerate(zip(self.operands, indices, strict=True)):
