@@ -8,8 +8,9 @@ from typing import Any
 from prover.dialects.printer import Printer
 from prover.ir.ops import Op, Operands
 from prover.ir.source import Chunk, ReadError
+from prover.mlir.complaints import BUNDLED
 from prover.mlir.lifting import Lifter, Module, lift_module, written_properties
-from prover.mlir.parser import BUNDLED, Parser
+from prover.mlir.parser import Parser
 
 _LOCATION = re.compile(r'"(?:[^"\\\n]|\\.)*"|//.*|\b(loc)\(')
 _GENERIC_OP = re.compile(r'"\w+\.[\w.$]+"\s*\(')

@@ -11,7 +11,7 @@ from prover.ir.ops import Function, Op, UnsupportedError
 from prover.ir.printed import canonical
 from prover.ir.source import Chunk, ReadError
 from prover.mlir.lifting import Lifter, as_function, modelled, resource_section, written_properties
-from prover.mlir.parser import Parser, place
+from prover.mlir.parser import Parser, place, print_alone
 from prover.mlir.promises import Promises, promises_of
 from prover.mlir.symbols import Resources, Symbols, children, is_function, symbol_of
 
@@ -105,7 +105,7 @@ def reprint(chunk: Chunk, is_generic: bool) -> str | ReadError | UnsupportedErro
         return error
     text = chunk.content if isinstance(chunk.content, str) else ""
     is_generic = is_generic or bool(_GENERIC_OP.search(text))
-    printed: str = module.get_asm(print_generic_op_form=is_generic, use_local_scope=True, assume_verified=True)
+    printed = print_alone(module, is_generic)
     kept = written_properties(printed)
     for name, properties in written_properties(text).items():
         if name in kept and (dropped := properties - kept[name]):
@@ -114,7 +114,7 @@ def reprint(chunk: Chunk, is_generic: bool) -> str | ReadError | UnsupportedErro
 
 
 def _text(op: Any) -> str:
-    return canonical(op.get_asm(print_generic_op_form=True, use_local_scope=True, assume_verified=True))
+    return canonical(print_alone(op, is_generic=True))
 
 
 def _visibility(op: Any) -> str:

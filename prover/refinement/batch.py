@@ -9,15 +9,14 @@ from typing import Any
 
 from prover.ir.ops import UnsupportedError
 from prover.ir.source import Chunk, ReadError, read_limited, split_chunks
+from prover.refinement.decisions import submit_decision, undecided
 from prover.refinement.log_steps import Gap, LogReader, Step, is_log
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
-from prover.workers.opening import cores_for_each, open_pool
-from prover.workers.pool import WorkerCrashedError, WorkerError, WorkerTimeoutError
+from prover.workers.opening import open_pool
+from prover.workers.pool import WorkerCrashedError, WorkerError
 from prover.workers.threads import WAKE_SECONDS
 
-# A worker that outlives its own time limit by this much is killed.
-_GRACE_SECONDS = 2.0
 _MIN_READ_SECONDS = 60.0
 # The time limit for reading a chunk allows for a parser as slow as this.
 _BYTES_READ_PER_SECOND = 2 << 20
@@ -192,8 +191,7 @@ class Batch:
         return steps
 
     def _submit(self, pair: Pair, tasks: int) -> Future[Outcome]:
-        options = replace(self._options, cores=cores_for_each(self._pool, tasks))
-        return self._pool.submit("prover.refinement.decide:decide", (pair, options), options.timeout + _GRACE_SECONDS)
+        return submit_decision(self._pool, pair, self._options, tasks)
 
     def _outcome(self, item: Outcome | tuple[Pair, Future[Outcome]]) -> Outcome:
         outcome = self._awaited(item)
@@ -207,9 +205,5 @@ class Batch:
         pair, decision = item
         try:
             return decision.result()
-        except WorkerTimeoutError:
-            reason = f"the time limit of {self._options.timeout:g} s was reached; try a larger --timeout"
-            outcome = pair.outcome(Verdict.UNKNOWN, reason)
-            return Outcome(replace(outcome.result, seconds=self._options.timeout + _GRACE_SECONDS))
         except WorkerError as error:
-            return pair.outcome(Verdict.ERROR, f"the check failed: {error}")
+            return undecided(pair, self._options, error)

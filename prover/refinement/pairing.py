@@ -9,7 +9,7 @@ from prover.ir.modules import symbol
 from prover.ir.ops import Op, UnsupportedError
 from prover.ir.source import Chunk, ReadError
 from prover.ir.types import TensorType
-from prover.mlir.parser import MalformedError
+from prover.mlir.complaints import MalformedError
 from prover.mlir.promises import obstacle, read_only_arguments, rules_out_poison
 from prover.mlir.reader import Contents, Definition, read_contents
 from prover.refinement.linking.pairs import linked

@@ -11,7 +11,8 @@ from prover.compilers.validate.results import OUTPUT, Pending, Trial, digest, lo
 from prover.ir.ops import UnsupportedError
 from prover.ir.printed import Printed, canonical, module_of, own_name, place_of, unchanged_functions
 from prover.ir.source import Chunk, ReadError
-from prover.mlir.parser import MalformedError, Parser
+from prover.mlir.complaints import MalformedError
+from prover.mlir.parser import Parser, print_alone
 from prover.refinement.pairing import read_pairs
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
@@ -64,7 +65,7 @@ def _parsed(chunk: Chunk) -> Any:
 
 
 def _printed(module: Any, is_generic: bool) -> Printed:
-    return Printed.of(module.get_asm(print_generic_op_form=is_generic, use_local_scope=True, assume_verified=True))
+    return Printed.of(print_alone(module, is_generic))
 
 
 def reprinted(chunk: Chunk) -> dict[str, str] | None:

@@ -3,21 +3,18 @@
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from prover.compilers.run.compiler import Compiler
 from prover.compilers.validate.results import Pending, Trial, digest
 from prover.ir.source import Chunk
+from prover.refinement.decisions import submit_decision, undecided
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, plain_outcome
-from prover.workers.opening import Workers, cores_for_each
-from prover.workers.pool import WorkerCrashedError, WorkerError, WorkerTimeoutError
+from prover.workers.opening import Workers
+from prover.workers.pool import WorkerCrashedError, WorkerError
 
-_ADVICE = "try a larger --timeout"
 _CHUNKS_PER_PROCESS = 32
-# A worker that outlives a proof's own time limit by this much is killed.
-_GRACE_SECONDS = 2.0
 # The compiler has its own limit on each run, so only a fault of ours reaches this one.
 _RUNS_PER_CHUNK, _SPARE_SECONDS = 8, 60.0
 
@@ -76,19 +73,14 @@ class Validation:
 
     def _decide(self, case: Pending, batch: Sequence[Trial | Pending]) -> Future[Outcome]:
         tasks = len(self._batches) * sum(isinstance(other, Pending) for other in batch)
-        options = replace(self._options, cores=cores_for_each(self._pool, tasks))
-        seconds = options.timeout + _GRACE_SECONDS
-        return self._pool.submit("prover.refinement.decide:decide", (case.pair, options), seconds)
+        return submit_decision(self._pool, case.pair, self._options, tasks)
 
     def _outcome(self, case: Pending, decision: Future[Outcome] | None) -> Outcome:
         assert decision
         try:
             return self._awaited(decision)
-        except WorkerTimeoutError:
-            verdict, reason = Verdict.UNKNOWN, f"the time limit of {self._options.timeout:g} s was reached; {_ADVICE}"
         except WorkerError as error:
-            verdict, reason = Verdict.ERROR, f"the check failed: {error}"
-        return case.trial.with_result(verdict=verdict, reason=reason).outcome
+            return undecided(case.pair, self._options, error)
 
     def _explained(self, finding: Trial) -> Trial:
         try:

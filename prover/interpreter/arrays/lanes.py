@@ -84,12 +84,12 @@ class Lanes:
         return Lanes(type_, bits.reshape(shape), poison)
 
     @staticmethod
-    def of_floats(type_: ScalarType, floats: Array, poison: Array | None = None) -> "Lanes":
+    def of_floats(type_: ScalarType, floats: Array) -> "Lanes":
         """Rounds to nearest even. For `bf16` that is right only from `f32`."""
         if type_.name != "bf16":
-            return Lanes(type_, numpy.asarray(floats, _NATIVE_FLOATS[type_.name]).view(storage(type_)), poison, True)
+            return Lanes(type_, numpy.asarray(floats, _NATIVE_FLOATS[type_.name]).view(storage(type_)), None, True)
         wide = numpy.where(numpy.isnan(floats), numpy.float32("nan"), floats).view(numpy.int32)
-        return Lanes(type_, numpy.asarray((wide + 0x7FFF + (wide >> 16 & 1)) >> 16, numpy.int16), poison, True)
+        return Lanes(type_, numpy.asarray((wide + 0x7FFF + (wide >> 16 & 1)) >> 16, numpy.int16), None, True)
 
     @property
     def floats(self) -> Array:

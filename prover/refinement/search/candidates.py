@@ -82,7 +82,7 @@ class Candidates:
         return None
 
     def _granted(self, wishes: list[Term], given: list[Term]) -> list[Term]:
-        """Some sizes cannot grow, and that must not keep the others small."""
+        """As many of the wishes as can hold together. Some sizes cannot grow, and must not keep the others small."""
         if self._query.check(QUICK_STEPS, [*given, *wishes], is_optional=True) == "sat":
             return wishes
         if len(wishes) < 2:
@@ -91,7 +91,10 @@ class Candidates:
         return first + self._granted(wishes[len(wishes) // 2 :], given + first)
 
     def ladder(self, thorough: bool) -> Iterator[Candidate]:
-        """Small and non-empty first. Where the solver sees only an abstraction, a fault may need more than size 1."""
+        """Candidates of growing size, and then empty or poison ones.
+
+        Where the solver sees only an abstraction, a fault may need more than size 1.
+        """
         sizes = (1, 2, 3, *((5, 9) if thorough else ()), 0) if self._sizes else (1,)
         rungs = [*((size, True) for size in sizes), (1, False), (0, False)]
         seen: list[Candidate] = []
@@ -137,7 +140,7 @@ class Candidates:
 
 
 def guessed(problem: Problem) -> Input | None:
-    """Without the solver: each free size and index is as near to 1 as its bounds allow, and the others follow."""
+    """An input made without the solver. Each free size and index is as near to 1 as its bounds allow."""
     facts, types = problem.facts, [argument.type for argument in problem.before.body.arguments]
     shapes = [[facts.normal(size) for size in argument.shape] for argument in problem.arguments]
     indices = {

@@ -118,7 +118,7 @@ class Replayer:
     def _compare(
         self, input_: Input, probes: Sequence[Index], arithmetic: _Arithmetic
     ) -> tuple[Failure | None, bool, frozenset[str]]:
-        """Also says whether an inexact op took part, and which fastmath flags did."""
+        """The failure if there is one, whether an inexact op took part, and which fastmath flags did."""
         wanted, first = self.run_before(input_, probes, arithmetic)
         second = Monitor(is_before=False, legality=self._legality, probes=probes, **vars(arithmetic))
         try:
@@ -212,7 +212,7 @@ def _place(failure: Failure) -> tuple[str, int, Index]:
 
 
 def _as_number(value: Scalar, type_: ScalarType) -> Scalar:
-    """With one zero and one NaN."""
+    """The value with all NaNs made one, and both zeros."""
     if value is None or type_.kind != "float":
         return value
     return type_.format.quiet_nan if type_.format.is_nan(value) else without_zero_sign(int(value), type_)

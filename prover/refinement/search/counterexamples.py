@@ -35,19 +35,20 @@ class Search:
     def __init__(self, problem: Problem, solver: Solver) -> None:
         self._problem, self._solver = problem, solver
         self.replayer = Replayer(problem.before, problem.after, problem.legality, self._proves_defined)
+        self._types = [argument.type for argument in problem.before.body.arguments]
         self._random = random.Random(0)
         self._tried_blindly = False
         # Where BEFORE turned out undefined on the solver's own values.
         self._lessons: list[UndefinedError] = []
 
     def before_is_defined_somewhere(self) -> bool | None:
+        """None if no such input was found, and none was ruled out."""
         return self._is_defined_somewhere
 
     @cached_property
     def _is_defined_somewhere(self) -> bool | None:
-        types = [argument.type for argument in self._problem.before.body.arguments]
         for index in (1, 0):
-            if self._is_defined(ones(types, index)):
+            if self._is_defined(ones(self._types, index)):
                 return True
         if (guess := guessed(self._problem)) and self._is_defined(guess):
             return True
@@ -82,10 +83,9 @@ class Search:
     @cached_property
     def counterexample_by_chance(self) -> Failure | None:
         """Tries inputs in which all dynamic sizes and indices are alike, and does not ask the solver."""
-        types = [argument.type for argument in self._problem.before.body.arguments]
         for size in (1, 2):
-            alike = ones(types, size, size)
-            plain = counting(types, [datum.shape for datum in alike])
+            alike = ones(self._types, size, size)
+            plain = counting(self._types, [datum.shape for datum in alike])
             for input_ in self._fillings(Candidate(plain, alike, ()), 6):
                 if self.replayer.steps_spent < _THOROUGH_REPLAY_STEPS and (found := self._failure(input_, [])):
                     return None if found.is_empty else self._tidied(found)
@@ -93,8 +93,7 @@ class Search:
 
     def counterexample_at_extremes(self) -> Failure | None:
         """Tries `index` arguments at the ends of their range, where the solver is slow on products and quotients."""
-        types = [argument.type for argument in self._problem.before.body.arguments]
-        plain = counting(types, [datum.shape for datum in ones(types, 1, 2)])
+        plain = counting(self._types, [datum.shape for datum in ones(self._types, 1, 2)])
         for _ in range(_EXTREME_INPUTS):
             input_ = tuple(
                 scrambled(datum, _EXTREMES, self._random) if _may_feed_an_index(datum) else datum for datum in plain
@@ -191,7 +190,7 @@ class Search:
         return facts
 
     def _proves_defined(self, input_: Input) -> bool:
-        """For a body with too many iterations to run."""
+        """Whether it is proved that BEFORE is defined on this input, where it has too many iterations to run."""
         arguments = [datum.for_semantics() for datum in input_]
         requirements = run(
             self._problem.before, arguments, Reading(False, self._problem.legality), Facts()

@@ -7,8 +7,8 @@ from prover.interpreter.values import Scalar
 from prover.ir import ops
 from prover.ir.types import ScalarType, TensorType, VectorType, element_type
 from prover.refinement.search.inputs import Datum
+from prover.regressions.lit.lines import Lines
 from prover.regressions.lit.printers import PRINTED_FLOATS
-from prover.regressions.lit.runner_workarounds import Lines
 
 _MAX_LISTED = 256
 

@@ -18,7 +18,7 @@ from prover.ir.ops import Mixed, Op, Value
 from prover.ir.types import INDEX, MemRefType, Type, element_type, static_shape
 from prover.refinement.memref.passing import Passed
 from prover.refinement.search.inputs import Input
-from prover.regressions.lit.runner_workarounds import Lines
+from prover.regressions.lit.lines import Lines
 
 
 class NoLayoutError(Exception):
@@ -119,9 +119,7 @@ class Wrapper:
         returned = ", ".join(str(value.type) for value in function.body.yields)
         out.lines.append(f"return {', '.join(seen)} : {returned}" if seen else "return")
         head = ", ".join(f"%arg{number}: {value.type}" for number, value in enumerate(function.body.arguments))
-        self.text = (
-            f"func.func @{side}({head}) -> ({returned}) {{\n" + "".join(f"  {line}\n" for line in out.lines) + "}"
-        )
+        self.text = out.as_function(f"@{side}({head}) -> ({returned})")
 
     def _lay_out(self, number: int, one: Passed, given: Type, is_global: bool) -> str:
         out, type_, layout = self._out, one.declared.type, one.layout

@@ -109,7 +109,7 @@ def _label(header: str) -> Check:
 
 
 def _labels(text: str) -> list[Check]:
-    """For a program that cannot be read. That the compiler gets through it is the whole test."""
+    """Checks for a program that cannot be read. That the compiler gets through it is the whole test."""
     header = re.search(r"\.func\s+(?:public\s+)?@.*", without_aliases(as_input(text)))
     return [_label(header[0] if header else ""), ("CHECK", "}")]
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from prover.ir import ops
-from prover.ir.types import INDEX, ScalarType, TensorType, Type, element_type, to_signed
-from prover.regressions.lit.runner_workarounds import Lines
+from prover.ir.types import INDEX, ScalarType, TensorType, Type, element_type, scalar_type, to_signed
+from prover.regressions.lit.lines import Lines
 
 PRINTED_FLOATS = ("f16", "bf16", "f32", "f64")
 _MAX_PRINTED = 256
@@ -24,8 +24,7 @@ class Printers:
                 self._tensor_printer(type_, out)
             else:
                 self._scalar_printer(element_type(type_), out)
-            lines = "".join(f"  {line}\n" for line in out.lines)
-            self.functions[type_] = f"func.func private {symbol}(%x: {type_}) {{\n{lines}  return\n}}"
+            self.functions[type_] = out.as_function(f"private {symbol}(%x: {type_})", "return")
         return f"func.call {symbol}({name}) : ({type_}) -> ()"
 
     def _tensor_printer(self, type_: TensorType, out: Lines) -> None:
@@ -46,7 +45,7 @@ class Printers:
         out.region(f"scf.for {offset} = {out.index(0)} to {stop} step {out.index(1)} {{", body)
 
     def _scalar_printer(self, type_: ScalarType, out: Lines) -> None:
-        name, word = "%x", ScalarType("i64", "integer", 64)
+        name, word = "%x", scalar_type("i64")
         if type_.name.startswith("complex"):
             part = _part(type_)
             real, imaginary = (out.define(half, f"complex.{half} %x : {type_}") for half in ("re", "im"))
@@ -56,7 +55,7 @@ class Printers:
             name, type_ = out.define("signed", "arith.index_cast %x : index to i64"), word
         elif type_.kind != "integer" and type_.name not in PRINTED_FLOATS:
             name = out.define("bits", f"arith.bitcast %x : {type_} to i{type_.width}")
-            type_ = ScalarType(f"i{type_.width}", "integer", type_.width)
+            type_ = scalar_type(f"i{type_.width}")
         if type_.width <= word.width:
             out.lines.append(f"vector.print {name} : {type_} punctuation <no_punctuation>")
             return

@@ -7,14 +7,14 @@ from dataclasses import replace
 from prover.dialects.memref.observations import observation
 from prover.interpreter.values import AnyNaN, Concrete, Scalar, element_of, shape_of, show_shape
 from prover.ir import ops
-from prover.ir.types import ScalarType, TensorType, Type, element_type
+from prover.ir.types import BOOL, ScalarType, TensorType, Type, element_type, scalar_type
 from prover.refinement.search.comparison import Failure
 from prover.regressions.finding import Finding
 from prover.regressions.lit.escaping import comment, lit_file, literal
 from prover.regressions.lit.inputs import define_input
+from prover.regressions.lit.lines import Lines
 from prover.regressions.lit.printers import PRINTED_FLOATS, Printers, as_printed
 from prover.regressions.lit.runnable_sides import NotRunnableError, Sides, calls_libm, lowering, whole_program
-from prover.regressions.lit.runner_workarounds import Lines
 
 _MAX_ELEMENTS = 1 << 28
 _RUNNER = "mlir-runner -e main --entry-point-result=void --shared-libs=%mlir_runner_utils,%mlir_c_runner_utils"
@@ -106,14 +106,14 @@ class _Main:
 
     def _show_bits(self, subject: str, element: str, bits: int, type_: ScalarType) -> None:
         """The runner rounds the floats that it prints."""
-        as_integer = ScalarType(f"i{type_.width}", "integer", type_.width)
+        as_integer = scalar_type(f"i{type_.width}")
         self._bits.append(self.out.define("bits", f"arith.bitcast {element} : {type_} to {as_integer}"))
         self._show(f"{subject} has bits ", self._bits[-1], as_integer)
         if not self._is_inexact:
             self.expected.append(f"{subject} has bits {bits}")
         elif len(self._bits) == 2:
             differ = self.out.define("differ", f"arith.cmpi ne, {', '.join(self._bits)} : {as_integer}")
-            self._show("the bits differ: ", differ, ScalarType("i1", "integer", 1))
+            self._show("the bits differ: ", differ, BOOL)
             self.expected.append("the bits differ: 1")
 
     def _show(self, caption: str, name: str, type_: Type) -> None:

@@ -21,6 +21,7 @@ from prover.refinement.linking.pairs import linked
 from prover.refinement.memref.passing import Passed, as_passed
 from prover.refinement.search.inputs import Input
 from prover.regressions.lit.escaping import as_input
+from prover.regressions.lit.lines import Lines
 from prover.regressions.lit.memory_wrapper import (
     NoLayoutError,
     Wrapper,
@@ -30,7 +31,7 @@ from prover.regressions.lit.memory_wrapper import (
     with_settable_contents,
 )
 from prover.regressions.lit.printers import Printers
-from prover.regressions.lit.runner_workarounds import Lines, runnable
+from prover.regressions.lit.runner_workarounds import runnable
 from prover.regressions.lit.vector_lowering import with_vector_passes
 
 _MAX_LANES = 1 << 14
@@ -74,8 +75,7 @@ class Sides:
 
 
 def whole_program(functions: list[str], main: Lines, printers: Printers) -> str:
-    entry = "func.func @main() {\n" + "".join(f"  {line}\n" for line in main.lines) + "  return\n}"
-    program = "\n\n".join([*functions, entry, *printers.functions.values()])
+    program = "\n\n".join([*functions, main.as_function("@main()", "return"), *printers.functions.values()])
     # LLVM has no signedness, and MLIR has no constants of such types.
     return re.sub(r"(?<![\w%@])((?:[\d?]+x)*)[su](i\d+)\b", r"\1\2", program)
 
