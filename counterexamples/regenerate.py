@@ -12,10 +12,9 @@ from itertools import chain
 from pathlib import Path
 
 from prover.compilers.run.compiler import BUNDLED_NAME
-from prover.compilers.validate.results import digest
+from prover.compilers.validate.results import FAULTS, digest
 from prover.folders.dsl.definitions import Rule
 from prover.folders.loading import catalog
-from prover.regressions.finding import FAULTS
 from prover.regressions.store import Stored, finding_folders, load
 
 HERE = Path(__file__).parent
