@@ -8,10 +8,12 @@ from prover.dialects.registry import all_descriptions
 PAGE = Path(__file__).with_suffix(".md")
 _INTRODUCTION = """# Supported ops
 
-`python docs/ops.py` writes this page from the op descriptions. Any other op is *unknown*: a proof gets past it only if
-both sides run it alike. [Front ends](frontends.md) has that rule, and the calls, globals and HAL ops that are resolved
-before a proof. The meanings are in [Semantics](semantics.md), [Loops](loops.md), [Memory](memory.md) and
-[Vectors](vectors.md).
+The prover models the ops below. [Semantics](semantics.md), [Loops](loops.md), [Memory](memory.md) and
+[Vectors](vectors.md) say what they mean, and which forms of them are not modelled. It also understands calls, globals
+and some HAL ops, which [Front ends](frontends.md) describes.
+
+Any other op is an [unknown op](frontends.md#unknown-ops): a proof gets past it only if both sides run it on the same
+operands. `python docs/ops.py` writes this page from the op descriptions.
 
 | Dialect | Ops |
 |---|---|

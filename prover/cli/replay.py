@@ -49,8 +49,8 @@ def _replay_all(run: Replay, roots: Sequence[Path], report: _Report) -> None:
         is_folder = os.path.isdir(root)
         paths = list(finding_folders(root)) if is_folder else []
         if not paths:
-            what = "no finding is stored here" if is_folder else "this is not a folder"
-            reason = f"{what}; give a folder that --save has written to"
+            what = "no finding is stored here" if is_folder else "this is not a directory"
+            reason = f"{what}; give a directory that --save has written to"
             report.add_folder(root, plain_outcome(0, None, Verdict.ERROR, reason, str(root)))
         for path in paths:
             if replayed := run.folder(path):
@@ -84,7 +84,7 @@ def replay(
 ) -> None:
     """Run stored counterexamples again, in the interpreter and with no solver.
 
-    DIR is a folder that --save wrote, or holds such folders at any depth. With --opt or --rules, that compiler or
+    DIR is a directory that --save wrote, or holds such at any depth. With --opt or --rules, that compiler or
     folder runs on each before.mlir, and what it gives is checked anew. FLAGS take the place of the stored ones.
     A finding keeps the options that it was saved with; those given here come on top.
 

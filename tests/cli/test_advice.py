@@ -48,7 +48,7 @@ def _files(tmp_path, monkeypatch):
         ("validate same.mlir --opt ./missing -- --cse", 2, "hint: --opt takes the path"),
         ("validate same.mlir -j1 -- --cse", 0, "nothing to prove"),
         ("hunt same.mlir -- --cse", 2, "Tests to vary go after --from"),
-        ("replay same.mlir", 2, "same.mlir: error: this is not a folder"),
+        ("replay same.mlir", 2, "same.mlir: error: this is not a directory"),
     ],
 )
 def test_a_mistake_is_answered(words, status, advice):

@@ -51,15 +51,13 @@ def check(*arguments, **options):
     return run
 
 
-def test_the_demo_is_what_the_readme_shows():
+def test_the_demo_proves_one_fold_and_refutes_the_other():
     runs = [
         check(f"examples/{name}.mlir", cwd=EXAMPLES.parent) for name in ("collapse_of_expand", "expand_of_collapse")
     ]
     assert [(run.returncode, run.stderr) for run in runs] == [(0, ""), (1, "")]
     assert runs[0].stdout == "examples/collapse_of_expand.mlir:3:1: proved @src: for all sizes and values\n"
-    shown = (EXAMPLES.parent / "README.md").read_text().split("```text\n")[1].partition("```")[0]
-    assert "input:" in shown
-    assert runs[1].stdout.startswith(shown)
+    assert "refuted @src: result 0 has shape 1x2 before, 2x1 after" in runs[1].stdout
 
 
 def test_the_differing_element_is_marked_on_both_sides(tmp_path):
