@@ -23,7 +23,7 @@ def quotient(dividend: Poly, divisor: Poly, facts: Knowledge) -> Poly:
 
 
 def ceiling_quotient(dividend: Poly, divisor: Poly, facts: Knowledge) -> Poly:
-    """For a positive divisor."""
+    """The quotient rounded up. The divisor must be positive."""
     return quotient(dividend + divisor - 1, divisor, facts)
 
 

@@ -71,7 +71,7 @@ class Facts:
         ]
 
     def equations(self) -> list[Term]:
-        """That each variable in `solved` equals its value."""
+        """The conditions that each variable in `solved` equals its value."""
         return [logic.equal(Poly.of(variable), value) for variable, value in self.solved.items()]
 
     def nonnegative(self, poly: Poly) -> bool:
@@ -81,7 +81,7 @@ class Facts:
         return poly.interval(self._ranges.bounds)
 
     def normal(self, poly: Poly) -> Poly:
-        """Without the variables that were solved for."""
+        """The polynomial with their values put in for the variables that were solved for."""
         return poly if self.solved.keys().isdisjoint(poly.variables) else self._rewriter(deep=False).poly(poly)
 
     def decide(self, condition: Term) -> Term:

@@ -55,7 +55,7 @@ def in_box(point: Iterable[Poly], sizes: Iterable[Poly]) -> Term:
 
 
 def all_equal(first: Iterable[Poly], second: Iterable[Poly]) -> Term:
-    """Of two shapes or indices of one rank."""
+    """The condition that two shapes, or two indices, of one rank are the same."""
     return all_of(*map(equal, first, second))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 
 from prover.dialects.arith.constants import Constant
 from prover.generate import vector_links, view_links
@@ -93,11 +93,12 @@ class Family:
         built = smallest_first(lambda draw: self._program(draw, scope), seed)
         return ((size, build.text(results)) for size, (build, results) in built)
 
-    def _program(self, draw: Draw, scope: Scope) -> tuple[ProgramBuilder, list[Value]]:
-        def options() -> Costed[Link]:
-            return [(step, int(step in self.neighbours or step in _RARER)) for step in (*self.core, *self.neighbours)]
+    @cached_property
+    def _steps(self) -> Costed[Link]:
+        return [(step, int(step in self.neighbours or step in _RARER)) for step in (*self.core, *self.neighbours)]
 
-        steps = [draw.pick(options) for _ in range(draw.count(*self.lengths, cost=_STEP_COST))]
+    def _program(self, draw: Draw, scope: Scope) -> tuple[ProgramBuilder, list[Value]]:
+        steps = [draw.pick(self._steps) for _ in range(draw.count(*self.lengths, cost=_STEP_COST))]
         if set(steps).isdisjoint(self.core):
             raise DeadEnd
         build = ProgramBuilder(draw, scope)

@@ -84,7 +84,7 @@ def is_inside(index: Sequence[int], shape: Sequence[int]) -> bool:
 
 
 def every_index(shape: Sequence[int]) -> Iterator[Index]:
-    """In row-major order. `itertools.product` would first build each range, however long."""
+    """Each index in row-major order. `itertools.product` would first build each range, however long."""
     if 0 not in shape:
         for offset in itertools.count():
             index = unravel(offset, shape)

@@ -53,7 +53,7 @@ def size_bounds(shapes: Shapes) -> Term:
 
 
 def evidently_fits(exact: Poly, facts: Facts, shapes: Shapes) -> bool:
-    """Without the solver. It may fail to see it, but is never wrong."""
+    """Whether it is plain without the solver that the value fits. This may miss a case, but is never wrong."""
     low, high = facts.interval(exact)
     if INDEX.lowest <= low and high <= INDEX.highest:
         return True

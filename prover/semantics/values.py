@@ -90,7 +90,7 @@ def static_sizes(type_: Type) -> list[Poly]:
 
 
 def value_range(type_: ScalarType) -> Interval:
-    """Of a computed value. `index` arithmetic is on mathematical integers."""
+    """The bounds of a computed value. `index` arithmetic is on mathematical integers."""
     return ANY if type_.kind == "index" else signed_range(type_.width)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 
 from prover.dialects.arith.literals import parse_elements
 from prover.dialects.memref.views import ViewOp
-from prover.dialects.tensor.slices import draw_indices
+from prover.dialects.tensor.slices import Extract, draw_indices
 from prover.ir import affine, codecs
 from prover.ir.description import (
     Attribute,
@@ -62,10 +62,7 @@ class Load(Sized):
     def size_rules(self) -> Iterator[Rule]:
         return each_dim(Along, self.source, "indices")
 
-    @classmethod
-    def draw(cls, drawer: Drawer) -> Op:
-        source = drawer.tensor("source")
-        return drawer.op(cls, [element_type(source.type)], source, draw_indices(drawer, source))
+    draw = vars(Extract)["draw"]
 
 
 @describes("memref.store", ignored=("nontemporal",))

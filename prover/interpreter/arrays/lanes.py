@@ -116,7 +116,7 @@ class Lanes:
         return self if self.bits.shape == shape else self.moved(lambda array: numpy.broadcast_to(array, shape))
 
     def scalars(self) -> list[Scalar]:
-        """In row-major order."""
+        """The elements in row-major order."""
         pairs = zip(self.tagged().bits.ravel().tolist(), self.is_poison.ravel().tolist(), strict=True)
         return [None if is_poison else decoded(bits, self.type) for bits, is_poison in pairs]
 

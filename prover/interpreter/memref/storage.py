@@ -28,7 +28,7 @@ class Layout:
 
     @property
     def span(self) -> range:
-        """From the lowest position to the highest."""
+        """The positions from the lowest to the highest."""
         reaches = [(size - 1) * stride for size, stride in zip(self.sizes, self.strides, strict=True)]
         lowest, highest = (self.offset + sum(pick(reach, 0) for reach in reaches) for pick in (min, max))
         return range(0) if 0 in self.sizes else range(lowest, highest + 1)
