@@ -18,9 +18,9 @@ from prover.ir.types import ScalarType, element_type
 from prover.refinement.search.inputs import Input
 from prover.refinement.tasks import Pair
 from prover.regressions.lit.inputs import define_input
+from prover.regressions.lit.lines import Lines
 from prover.regressions.lit.printers import PRINTED_FLOATS, Printers
 from prover.regressions.lit.runnable_sides import NotRunnableError, Sides, lowering, whole_program
-from prover.regressions.lit.runner_workarounds import Lines
 
 _SECONDS = 20
 _LIBRARIES = ("libmlir_runner_utils.so", "libmlir_c_runner_utils.so")
