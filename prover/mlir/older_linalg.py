@@ -15,6 +15,7 @@ _OP = re.compile(r'("?)\blinalg\.(elemwise_(?:un|bin)ary|(?:batch_)?matmul_trans
 _WORDS = ("linalg.elemwise_", "matmul_transpose_", "linalg.map")
 _OPERANDS = re.compile(r"\s*(\{[^{}]*\})?\s*(?:ins\s*(\([^()]*\)))?\s*outs\s*(\([^()]*\))(\s*\{[^{}]*\})?")
 _GENERIC_HEAD = re.compile(r"\s*\([^()]*\)\s*(<\{.*?\}>)?\s*(?=\(\s*\{)")
+_CAST = re.compile(r"\s*\{[^{}]*\bcast\b")
 _PRODUCTS = {
     "matmul_transpose_a": ("m, n, k", "k, m", "k, n", "m, n"),
     "matmul_transpose_b": ("m, n, k", "m, k", "n, k", "m, n"),
@@ -109,6 +110,9 @@ def _with_argument_for_outs(found: re.Match[str], group: int, types: Sequence[Ty
 
 def _custom_form(text: str, op: re.Match[str]) -> list[_Edit]:
     if op[2] in _PRODUCTS:
+        # MLIR 19 ignores a `cast` on the batched ones, and `linalg.batch_matmul` would not.
+        if op[2].startswith("batch") and _CAST.match(text, op.end()):
+            raise ValueError
         return [(*op.span(), f"linalg.{op[2].partition('_transpose')[0]} {_loops(op[2], [parse_type('i1')])[0]}")]
     found = _matched(_OPERANDS, text, op.end())
     lists = (part[1:-1].partition(":")[2] for part in (found[2], found[3]) if part)

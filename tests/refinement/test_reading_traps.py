@@ -147,3 +147,36 @@ def test_only_a_pass_is_blamed_for_an_output_shape_that_differs_from_its_type():
     assert verdict("%c2", "2", is_compiled=True) == "invalid"
     assert verdict("%c2", "2", is_compiled=False) == "unsupported"
     assert verdict("2", "2", is_compiled=True) == "unsupported"
+
+
+def test_mlir_19_has_no_cast_on_a_transposed_batch_matmul():
+    narrow, wide = "tensor<1x1x1xi8>", "tensor<1x1x1xi32>"
+    rest = f"{{cast = #linalg.type_fn<cast_unsigned>}} ins(%a, %a : {narrow}, {narrow}) outs(%c : {wide}) -> {wide}"
+    ops = (f"%r = linalg.{name} {rest}" for name in ("batch_matmul_transpose_a", "batch_matmul"))
+    assert_verdict("unsupported", *(function(f"(%a: {narrow}, %c: {wide}) -> {wide}", op, "return %r") for op in ops))
+
+
+@pytest.mark.parametrize(
+    ("type_", "op"),
+    [
+        ("f128", "math.exp %x : f128"),
+        ("tensor<i130>", "tensor.insert %v into %x[] : tensor<i130>"),
+        ("tensor<2xi130>", "tensor.insert %v into %x[%i] : tensor<2xi130>"),
+    ],
+)
+def test_a_counterexample_may_have_elements_of_more_than_64_bits(type_, op):
+    signature = f"(%x: {type_}, %v: i130, %i: index) -> {type_}"
+    assert_verdict("refuted", function(signature, f"%r = {op}", "return %r"), function(signature, "return %x"))
+
+
+def test_the_index_of_a_nested_op_is_not_a_loop_of_the_outer_one():
+    inner = generic(
+        "%g", "(i, j) -> (i, j)", [], ["%e: tensor<1x1xindex>"], "%j = linalg.index 1 : index", "yield %j"
+    ).replace("%out0", "%unread")
+    body = inner, "%v = tensor.extract %g[%in0, %in0] : tensor<1x1xindex>", "%p = ub.poison : index"
+    body += "%s = arith.addi %v, %p : index", "yield %s"
+    operands = ["%z: tensor<2xindex>"], ["%o: tensor<index>"]
+    outer = generic("%r", "(i) -> (i); (i) -> ()", *operands, *body, iterators="parallel")
+    signature = "(%e: tensor<1x1xindex>, %o: tensor<index>) -> tensor<index>"
+    after = function(signature, "%z = arith.constant dense<0> : tensor<2xindex>", outer, "return %r")
+    assert_verdict("refuted", function(signature, "return %o"), after)

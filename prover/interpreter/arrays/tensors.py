@@ -64,7 +64,8 @@ def _concat(op: Concat, shape: Index, scope: Scope) -> Lanes:
 def _put(where: tuple[slice | int | Array, ...], part: Lanes, whole: Lanes) -> Lanes:
     def put(old: Array, new: Array) -> Array:
         old = old.copy()
-        old[where] = new
+        # Without the ellipsis, an array of wide numbers would take `new` itself for one element.
+        old[*where, ...] = new
         return old
 
     return combined(put, whole, part)

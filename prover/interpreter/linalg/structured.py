@@ -93,7 +93,8 @@ class _LoopNest:
             return
         body, is_read = op.body.cone([output]), self._is_read(output, op.body)
         used = [own for own, argument in zip(op.maps, body.arguments, strict=True) if argument in body.used_values]
-        indexed = [inner.loop for inner in body.walk() if isinstance(inner, LoopIndex)]
+        # That of a nested op may name a loop that this one lacks.
+        indexed = [inner.loop for inner in body.walk() if isinstance(inner, LoopIndex) and inner.loop < op.loop_count]
         deciding = sorted({*indexed, *affine.positions(*(expr for own in used for expr in own))})
         # By element, the places in the parallel loops that wrote it, and what they wrote.
         places: dict[Index, set[Index]] = defaultdict(set)

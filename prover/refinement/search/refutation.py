@@ -156,13 +156,10 @@ def _text(bits: Scalar, type_: ScalarType) -> str:
     if bits is None:
         return "poison"
     if isinstance(shown, float):
-        # The fewest digits that give these bits back.
+        # The fewest digits that give these bits back. An f128 may need more, and is then shown as the f64 that it is.
         spellings = (f"{shown:.{digits}g}" for digits in range(1, 18))
-        return repr(
-            next(
-                float(text) for text in spellings if type_.format.encode(Fraction(text), negative_zero=bits < 0) == bits
-            )
-        )
+        exact = (text for text in spellings if type_.format.encode(Fraction(text), negative_zero=bits < 0) == bits)
+        return repr(float(next(exact, shown)))
     if type_.kind == "float" and not type_.format.is_finite(bits):
         if not type_.format.is_nan(bits):
             return "-inf" if bits < 0 else "inf"
