@@ -23,6 +23,7 @@ _GENERALIZE = "run --linalg-generalize-named-ops on it with the compiler that wr
 _NOT_BUNDLED = [
     (re.compile(r"Dialect `.*' not found for custom op '(.*)'"), "print it with --mlir-print-op-generic"),
     (re.compile(r"'(linalg\.(?:elemwise_\w+|(?:batch_)?matmul_transpose_[ab]|matmul_unsigned))'"), _GENERALIZE),
+    (re.compile(r"'(linalg\.pooling_\w+_unsigned)' unsupported operation"), _GENERALIZE),
     (re.compile(r"'(linalg\.map)' op expects number of operands to match the arity of mapper"), _GENERALIZE),
     (re.compile(r"'(affine\.delinearize_index)' op requires attribute 'static_basis'"), "print it in custom form"),
     (re.compile(r"(vector\.(?:matrix_multiply|reshape|flat_transpose|splat|\w+element))\b"), "lower it first"),

@@ -10,6 +10,7 @@ from prover.ir.ops import Op, Operands
 from prover.ir.source import Chunk, ReadError
 from prover.mlir.complaints import BUNDLED
 from prover.mlir.lifting import Lifter, Module, lift_module, written_properties
+from prover.mlir.older_constants import with_bits_listed
 from prover.mlir.parser import Parser
 
 _LOCATION = re.compile(r'"(?:[^"\\\n]|\\.)*"|//.*|\b(loc)\(')
@@ -63,7 +64,7 @@ def write_module(lifted: Module, chunk: Chunk) -> str:
     text = module.operation.get_asm(enable_debug_info=has_locations, assume_verified=True)
     if (source is None or _GENERIC_OP.search(source)) and not _says_the_same(text, module):
         text = module.operation.get_asm(enable_debug_info=has_locations, print_generic_op_form=True)
-    return f"{text.rstrip()}\n"
+    return f"{with_bits_listed(text).rstrip()}\n"
 
 
 def _says_the_same(text: str, module: Any) -> bool:

@@ -5,6 +5,7 @@ import textwrap
 
 from prover.ir.source import Chunk
 from prover.mlir.lifting import Module, lift_module
+from prover.mlir.older_constants import with_bits_listed
 from prover.mlir.parser import Parser
 
 _PARSER = Parser()
@@ -19,7 +20,7 @@ def read_module(content: str | bytes) -> Module:
 def custom_form(content: str | bytes, like: str | bytes = "", has_aliases: bool = True) -> str:
     """MLIR verifies it on the way. `like` is a text whose compiler may know `pack` by its older name only."""
     module = _PARSER.parse(Chunk("", content)).operation
-    text = module.get_asm(use_local_scope=not has_aliases, assume_verified=True)
+    text = with_bits_listed(module.get_asm(use_local_scope=not has_aliases, assume_verified=True))
     text = _PLAIN_MODULE.sub(lambda found: textwrap.dedent(found[1]) or found[0], text)
     if isinstance(like, str) and re.search(r"\btensor\.(un)?pack\b", like):
         return re.sub(r"= linalg\.((un)?pack )", r"= tensor.\1", text)

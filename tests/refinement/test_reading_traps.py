@@ -2,6 +2,7 @@
 
 import pytest
 
+from prover.mlir.modules import custom_form
 from tests.frontends.verdicts import results
 from tests.support import assert_verdict, function, generic
 
@@ -92,6 +93,12 @@ def test_an_i1_constant_in_hex_may_have_a_bit_for_each_element(count, holder):
     bits = [at % 3 == 1 for at in range(count)]
     packed = sum(bit << at for at, bit in enumerate(bits)).to_bytes(-(-count // 8), "little")
     assert_verdict("proved", reading(str(bits).lower()), reading(f'"0x{packed.hex()}"'))
+
+
+def test_a_long_i1_constant_is_printed_as_every_version_reads_it():
+    rows = str([[(row + at) % 3 == 1 for at in range(64)] for row in range(2)]).lower()
+    type_ = "tensor<2x64xi1>"
+    assert rows in custom_form(function(f"() -> {type_}", f"%r = arith.constant dense<{rows}> : {type_}", "return %r"))
 
 
 def test_a_global_of_an_outer_module_counts():
