@@ -39,7 +39,7 @@ class Monitor:
     drops_unread_outs: bool = False
     # Float sums and products are exact, and every zero is +0.
     unrounded: bool = False
-    # The results of ops with `afn` are far too high if this is 1, and far too low if it is -1.
+    # The results of ops with `afn` are far too high if this is positive, and far too low if it is negative.
     approximation: int = 0
 
     # For each parallel loop that is running, outermost first: an object for this run of it, and the iteration.
@@ -49,6 +49,8 @@ class Monitor:
     saw_empty: bool = False
     saw_inexact: bool = False
     saw_extreme_fastmath: bool = False
+    # A float op made an infinity or a NaN of finite operands. Arrays are watched for it only under a skew.
+    saw_overflow: bool = False
     saw_fastmath: frozenset[str] = frozenset()
     _mix: random.Random = field(init=False)
 

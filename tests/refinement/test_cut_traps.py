@@ -1,11 +1,18 @@
 """Deep pairs on which a shared proof, or a run in IEEE arithmetic, would give the wrong verdict."""
 
+import re
+
 import pytest
 
+from prover.ir.assumptions import Legality
+from prover.refinement.cuts.dataflow import Dataflow
+from prover.refinement.cuts.kinds import Forms
+from prover.refinement.cuts.sample_runs import SampleRuns
+from prover.refinement.smt.solver import Solver
 from tests.refinement.cuts.test_soundness import FLOATS, INTS, deep, splat
-from tests.support import assert_verdict, check_one
+from tests.support import assert_verdict, check_one, read_function
 
-BIT = "tensor<1xi1>"
+BIT, WIDE = "tensor<1xi1>", "tensor<4000xf32>"
 
 
 def shuffled_first(name, source):
@@ -65,3 +72,68 @@ def compared(other):
 def test_rounding_refutes_only_without_reassociation(before, after):
     assert_verdict("refuted", before, after)
     assert_verdict("proved", before, after, assume_reassoc=True)
+
+
+def wide(*lines, result=FLOATS):
+    """Too large to be run with exact sums."""
+    values = {"%huge": "1.0e30", "%tiny": "1.0e-30", "%zero": "0.0", "%minus": "-0.0"}
+    constants = [f"{name} = arith.constant dense<{value}> : T" for name, value in values.items()]
+    return deep(WIDE, *constants, *lines, result=result.replace("?", "4000"))
+
+
+def summed(*terms):
+    rows = f"%all = tensor.concat dim(0) {', '.join(terms)} : (T, T, T) -> tensor<12000xf32>"
+    shape = "[[0, 1]] output_shape [3, 4000] : tensor<12000xf32> into tensor<3x4000xf32>"
+    total = "%r = linalg.reduce { arith.addf } ins(%rows : tensor<3x4000xf32>) outs(%zero : T) dimensions = [0]"
+    return wide("%less = arith.negf %huge : T", rows, f"%rows = tensor.expand_shape %all {shape}", total)
+
+
+def product_of(*factors):
+    steps = [f"%s{at + 1} = arith.mulf %s{at}, {factor} : T" for at, factor in enumerate(factors)]
+    return wide("%s0 = arith.negf %y : T", *steps, f"%r = math.tanh %s{len(factors)} : T")
+
+
+PERMITTED = {
+    "overflow": (product_of("%huge", "%huge", "%tiny", "%tiny"), product_of("%huge", "%tiny", "%huge", "%tiny")),
+    "terms that cancel": (summed("%huge", "%y", "%less"), summed("%huge", "%less", "%y")),
+    "the sign of a divisor": tuple(
+        wide(f"%a = arith.divf %y, {z} : T\n%r = math.tanh %a : T") for z in ("%zero", "%minus")
+    ),
+    "a sign that is copied": tuple(wide(f"%r = math.copysign %y, {z} : T") for z in ("%zero", "%minus")),
+}
+FLAGGED = {
+    "only BEFORE has flags": (
+        wide("%a = arith.subf %huge, %huge fastmath<reassoc> : T\n%r = arith.addf %y, %a fastmath<reassoc> : T"),
+        wide("%a = arith.addf %y, %huge : T\n%r = arith.subf %a, %huge : T"),
+    ),
+    "afn": (
+        wide("%a = math.exp %y fastmath<afn> : T\n%r = arith.cmpf olt, %a, %huge : T", result="tensor<?xi1>"),
+        wide("%r = arith.constant dense<false> : tensor<4000xi1>", result="tensor<?xi1>"),
+    ),
+}
+
+
+def first_run_refutes(before, after, reassoc):
+    sides = (Dataflow(read_function(side)) for side in (before, after))
+    runs = SampleRuns(*sides, Legality(reassoc=reassoc), Forms(), Solver(60, None))
+    runs.start_by_guessing()
+    return runs.failure is not None
+
+
+@pytest.mark.parametrize("name", PERMITTED)
+def test_a_large_run_does_not_refute_by_what_reassociation_permits(name):
+    assert first_run_refutes(*PERMITTED[name], reassoc=False)
+    assert not first_run_refutes(*PERMITTED[name], reassoc=True)
+
+
+@pytest.mark.parametrize("name", FLAGGED)
+def test_a_large_run_does_not_refute_by_what_flags_permit(name):
+    before, after = FLAGGED[name]
+    assert first_run_refutes(re.sub(r"fastmath<\w+>", "", before), after, reassoc=False)
+    assert not first_run_refutes(before, after, reassoc=False)
+
+
+@pytest.mark.parametrize("last", ["math.tanh", "math.floor"])
+def test_a_large_run_still_refutes_a_wrong_sum(last):
+    before, after = (wide(f"%a = arith.{kind} %u, %y : T\n%r = {last} %a : T") for kind in ("addf", "subf"))
+    assert first_run_refutes(before, after, reassoc=True)

@@ -264,6 +264,8 @@ def float_op(op: Elementwise, operands: list[int], monitor: Monitor) -> list[Sca
         operands = [without_zero_sign(bits, type_) for bits, type_ in zip(operands, types, strict=False)]
     numbers = [_operand(op, bits, type_) for bits, type_ in zip(operands, types, strict=False)]
     results = _results(op, operands, numbers, monitor)
+    if types[-1].kind == "float" and all(math.isfinite(_stand_in(number)) for number in numbers):
+        monitor.saw_overflow |= not all(bits is None or types[-1].format.is_finite(bits) for bits in results)
     for bits, type_ in zip((*operands, *results), types, strict=True):
         if bits is not None and type_.kind == "float" and not type_.format.is_finite(bits):  # noqa: SIM102
             if ("nnan" if type_.format.is_nan(bits) else "ninf") in op.flags:

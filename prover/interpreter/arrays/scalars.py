@@ -106,6 +106,10 @@ def _integer_op(op: Elementwise, operands: Sequence[Lanes], target: ScalarType) 
 def _float_op(op: Elementwise, operands: Sequence[Lanes], target: ScalarType, monitor: Monitor) -> Lanes | None:
     if op.rounding != "to_nearest_even" or (result := _float_result(op, operands, target, monitor)) is None:
         return None
+    if monitor.skew and target.kind == "float" and not (is_finite := numpy.isfinite(result.floats)).all():
+        for lanes in (lanes for lanes in operands if lanes.type.kind == "float"):
+            is_finite = is_finite | ~numpy.isfinite(lanes.floats)
+        monitor.saw_overflow |= not is_finite.all()
     if not op.flags:
         return with_error(op, result, monitor) if op.kind in _IN_DOUBLE or is_regrouped(op, monitor) else result
     floats = [lanes.floats for lanes in (*operands, result) if lanes.type.kind == "float"]
@@ -122,7 +126,8 @@ def _float_op(op: Elementwise, operands: Sequence[Lanes], target: ScalarType, mo
 
 
 def is_regrouped(op: Elementwise, monitor: Monitor) -> bool:
-    return monitor.legality.reassoc and op.kind in SUMS_AND_PRODUCTS
+    """A sum that is off in its last place may be truncated to the next number of the narrower type."""
+    return monitor.legality.reassoc and (op.kind in SUMS_AND_PRODUCTS or op.kind == "truncf")
 
 
 def _float_result(op: Elementwise, operands: Sequence[Lanes], target: ScalarType, monitor: Monitor) -> Lanes | None:

@@ -129,7 +129,7 @@ class LoopNest:
                 total += numpy.multiply(a, b, term)
         finally:
             numpy.setbufsize(buffer)
-        return self._summed(summation[0], start, total[None])
+        return self._summed(summation[0], start, total[None], [lanes.floats for lanes in factors])
 
     def _point(self) -> list[Array]:
         _, *others = numpy.indices((1, *self._shape), sparse=True)
@@ -166,8 +166,14 @@ class LoopNest:
         is_native = has_floats(start.type) and start.type.name != "bf16" and start.poison is None
         return (op, terms[0]) if _is_plain(op, "addf") and is_native and len(terms) == 1 else None
 
-    def _summed(self, op: Elementwise, start: Lanes, total: Array) -> State:
-        lanes, monitor = Lanes.of_floats(start.type, total), self._scope.monitor
+    def _summed(self, op: Elementwise, start: Lanes, total: Array, factors: Sequence[Array]) -> State:
+        """Each term is a product of the `factors`. A sum errs by last places of its largest term."""
+        monitor = self._scope.monitor
+        if monitor.skew and is_regrouped(op, monitor):
+            largest = numpy.maximum(math.prod(abs(factor).max(0) for factor in factors), abs(start.floats))
+            total = total + largest * numpy.finfo(total.dtype).eps * monitor.error_direction()
+            monitor.saw_overflow |= not numpy.isfinite(total).all()
+        lanes = Lanes.of_floats(start.type, total)
         return {self._accumulators[0]: with_error(op, lanes, monitor) if is_regrouped(op, monitor) else lanes}
 
     def _accumulated(self, iterations: Iterations, carried: Sequence[ops.Op], state: State, count: int) -> State | None:
@@ -178,7 +184,7 @@ class LoopNest:
         total = start.floats + rows[:1]
         for row in rows[1:]:
             total += row
-        return self._summed(summation[0], start, total)
+        return self._summed(summation[0], start, total, [rows])
 
     def _stepped(self, iterations: Iterations, carried: Sequence[ops.Op], state: State, count: int) -> State:
         one = Iterations(self._scope)

@@ -22,6 +22,8 @@ _TIMES_THE_NOISE = 4
 @dataclass(frozen=True, kw_only=True)
 class TracedFailure(Failure):
     runs: Runs
+    # In one of the runs with a skew.
+    saw_overflow: bool
 
 
 def wrong_elements(before: Lanes, after: Lanes) -> Array:
@@ -76,7 +78,7 @@ def differ(runs: Runs) -> bool:
     return next(_differences(runs), None) is not None
 
 
-def failure(runs: Runs, rerun: Callable[[int], Runs]) -> Failure | None:
+def failure(runs: Runs, rerun: Callable[[int], Runs]) -> TracedFailure | None:
     """`rerun` repeats the runs with a skew. A difference counts only if no open choice of rounding explains it."""
     before, after = runs.before, runs.after
     if before.saw_extreme_fastmath or after.saw_extreme_fastmath:
@@ -84,11 +86,18 @@ def failure(runs: Runs, rerun: Callable[[int], Runs]) -> Failure | None:
     for found in _differences(runs):
         # One run shows the noise in a tensor of floats, but may well miss a comparison that it can turn.
         is_smooth = found.obligation == "element" and has_floats(_result(before, found.result).type)
-        count = max(1 if is_smooth and "afn" not in before.saw_fastmath else 3, _WORK_FOR_SKEWS // (runs.work + 1))
-        is_exact = not before.saw_inexact and not after.saw_inexact
+        count = max(1 if is_smooth and not before.may_regroup else 3, _WORK_FOR_SKEWS // (runs.work + 1))
+        is_exact = not (before.saw_inexact or after.saw_inexact or before.may_regroup)
         skews = () if is_exact or (is_smooth and _is_large_with_the_same_functions(found, runs)) else _SKEWS[:count]
-        if _is_beyond_regrouping(found, runs) and all(_survives(found, runs, rerun(skew)) for skew in skews):
-            return TracedFailure(**vars(found), runs=runs)
+        if not _is_beyond_regrouping(found, runs):
+            continue
+        saw_overflow = False
+        for skewed in map(rerun, skews):
+            saw_overflow |= skewed.before.saw_overflow or skewed.after.saw_overflow
+            if not _survives(found, runs, skewed):
+                break
+        else:
+            return TracedFailure(**vars(found), runs=runs, saw_overflow=saw_overflow)
     return None
 
 

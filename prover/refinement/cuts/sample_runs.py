@@ -1,8 +1,11 @@
 """Runs both sides on sample inputs: first to pair up their values, and after a failed proof to refute."""
 
+import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
 from itertools import product
 
 from prover.algebra import logic
@@ -12,6 +15,7 @@ from prover.ir.ops import Value
 from prover.ir.types import element_type
 from prover.refinement.cuts import differences, samples
 from prover.refinement.cuts.dataflow import Dataflow
+from prover.refinement.cuts.jumps import values_that_may_jump
 from prover.refinement.cuts.kinds import WORK_OF_A_LARGE_MODEL, Forms, least_work
 from prover.refinement.cuts.lemmas import Gap
 from prover.refinement.cuts.outline import Outline
@@ -40,6 +44,8 @@ class SampleRuns:
         self.failure: Failure | None = None
         self.is_defined_somewhere = False
         self._work, self._count = 0, 0
+        # The work of a run whose replay, one element at a time, did not come to an end.
+        self._too_much_to_replay = math.inf
         self._tried: list[Input] = []
 
     def start_by_guessing(self) -> None:
@@ -74,15 +80,32 @@ class SampleRuns:
         runs = self._run(input_)
         self.is_defined_somewhere |= runs.before.stop is None
         if not self.failure and (found := differences.failure(runs, lambda skew: self._run(input_, skew))):
-            self.failure = None if self._rests_on_rounding(found, runs) else found
+            self.failure = self._confirmed(found) if runs.before.may_regroup else found
         return runs
 
-    def _rests_on_rounding(self, found: Failure, runs: Runs) -> bool:
+    def _confirmed(self, found: differences.TracedFailure) -> Failure | None:
         """No skew undoes an overflow, or makes two numbers equal. Exact arithmetic does, where there is time for it."""
-        if not runs.before.may_regroup or runs.work > _MAX_WORK_TO_RUN_EXACTLY:
-            return False
         replayer = Replayer(self._before.function, self._after.function, self._legality, lambda _: True)
-        return replayer.rests_on_rounding(found)
+        work = found.runs.work
+        if not found.saw_overflow and not self._may_jump(found):
+            return None if work <= _MAX_WORK_TO_RUN_EXACTLY and replayer.rests_on_rounding(found) else found
+        if work >= self._too_much_to_replay:
+            return None
+        with suppress(UndefinedError):
+            if confirmed := replayer.failure(found.input, [found.index]):
+                return confirmed
+        if not replayer.steps_spent:
+            self._too_much_to_replay = work
+        return None
+
+    def _may_jump(self, found: Failure) -> bool:
+        if found.obligation != "element":
+            return bool(self._jumping)
+        return any(side.function.body.yields[found.result] in self._jumping for side in (self._before, self._after))
+
+    @cached_property
+    def _jumping(self) -> set[Value]:
+        return values_that_may_jump(self._before.function) | values_that_may_jump(self._after.function)
 
     def search_if_apart(self) -> None:
         """If the first runs differ by no more than rounding, a proof is unlikely, and other inputs may show more."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy
@@ -181,6 +181,9 @@ def run_both(
     before.start(arguments)
     if legality.nonempty and before.saw_empty:
         before.stop = InconclusiveError("the input is empty")
+    if skew and before.saw_fastmath:
+        # The sums of AFTER have no flags to tell that they are one grouping of many.
+        after.legality = replace(legality, reassoc=True)
     if not isinstance(before.stop, UndefinedError):
         after.start(arguments)
     return Runs(input_, before, after)

@@ -30,6 +30,8 @@ from prover.ir.types import ScalarType, element_type
 from prover.refinement.search.inputs import Datum, Input
 
 _SKEWS = range(1, 9)
+# Several times too high and too low, and beyond every number.
+_APPROXIMATIONS = (1, -1, 1 << 20_000, -1 << 20_000)
 _MAX_ELEMENTS = 256
 _STEPS_FOR_FURTHER_ELEMENTS = 5_000
 _STEPS_FOR_DISPLAY = 20_000
@@ -182,7 +184,7 @@ class Replayer:
 
     def _survives_approximation(self, found: Failure, probes: Sequence[Index]) -> bool:
         """Whether BEFORE's side of the failure is the same, however far off the ops with `afn` are."""
-        failures = [self._again(found, probes, _Arithmetic(approximation=direction)) for direction in (1, -1)]
+        failures = [self._again(found, probes, _Arithmetic(approximation=direction)) for direction in _APPROXIMATIONS]
         return all(
             again is not None
             and (

@@ -11,7 +11,7 @@ INTS, FLOATS, ONE = "tensor<?xi32>", "tensor<?xf32>", "tensor<1xi32>"
 
 def deep(type_, *lines, result=None):
     """`%u` is made of `%x` by a chain that is long enough to be cut. `T` in a line is the type."""
-    step = "arith.mulf" if type_ == FLOATS else "arith.xori"
+    step = "arith.mulf" if "f32" in type_ else "arith.xori"
     chain = [f"%c{at + 1} = {step} %c{at}, %w : T" for at in range(10)]
     body = [f"%c0 = {step} %x, %w : T", *chain, f"%u = {step} %c10, %x : T", *lines, f"return %r : {result or 'T'}"]
     text = "\n".join([f"func.func @f(%x: T, %y: T, %w: T) -> {result or 'T'} {{", *body, "}"]).replace("T", type_)
