@@ -24,7 +24,7 @@ def cannot_overflow(problem: Problem, solver: Solver) -> bool:
 
 def is_harmless(wrapping: Problem, solver: Solver) -> bool:
     """Whether AFTER also refines BEFORE when both wrap. Only a quick attempt is made."""
-    return all(Prover(solver, thorough=False).prove(each.goal, each.facts) for each in wrapping.obligations())
+    return all(_holds(each.goal, each.facts, solver) for each in wrapping.obligations())
 
 
 def introduced_failure(problem: Problem, wrapping: Problem, solver: Solver) -> Failure | None:
@@ -42,14 +42,19 @@ def introduced_failure(problem: Problem, wrapping: Problem, solver: Solver) -> F
     for obligation in list(wrapping.obligations()):
         covered = replace(obligation, facts=_without_excluded_runs(wrapping, obligation.facts))
         prover = Prover(solver, thorough=False)
-        if not prover.prove(covered.goal, covered.facts):
+        if not prover.prove(covered.goal, covered.facts) or prover.reordered_floats:
             return search.counterexample(covered, prover.stuck, thorough=False)
     return None
 
 
 def _is_safe(risk: Risk, solver: Solver) -> bool:
     solver.topic = "an index value does not overflow"
-    return Prover(solver, thorough=False).prove(fits(risk.exact), risk.facts.assume(size_bounds(risk.shapes)))
+    return _holds(fits(risk.exact), risk.facts.assume(size_bounds(risk.shapes)), solver)
+
+
+def _holds(goal: Term, facts: Facts, solver: Solver) -> bool:
+    prover = Prover(solver, thorough=False)
+    return prover.prove(goal, facts) and not prover.reordered_floats
 
 
 def _without_excluded_runs(problem: Problem, facts: Facts) -> Facts:

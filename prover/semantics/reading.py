@@ -43,6 +43,11 @@ class Reading:
         used = {Assumption.NONEMPTY: self.legality.nonempty, Assumption.REASSOC: self.assumes_reassoc}
         return frozenset(assumption for assumption, is_used in used.items() if is_used)
 
+    @property
+    def picks_floats(self) -> bool:
+        """Whether a float op of BEFORE may be read as another value than the very same op of AFTER."""
+        return self.takes_identities or self.leaves_choices_open or self.zero_tie is not None
+
     def for_after(self) -> "Reading":
         """How AFTER is read, if BEFORE is read in this way."""
         legality = replace(self.legality, nonempty=False)

@@ -23,3 +23,11 @@ def test_elided_constants_may_be_inlined():
         f"() -> {PAIR}", f"%p = {ELIDED}", f"%q = {ELIDED}", f"%r = arith.subi %p, %q : {PAIR}", "return %r"
     )
     assert_verdict("proved", difference("p", "q", "%p, %q"), inlined)
+
+
+def test_a_pointer_into_the_stack_of_a_callee_is_not_one_into_that_of_the_caller():
+    room = "%one = arith.constant 1 : i32\n%p = llvm.alloca %one x i32 : (i32) -> !llvm.ptr"
+    use = ("llvm.store %x, %p : i32, !llvm.ptr", "%r = llvm.load %p : !llvm.ptr -> i32", "return %r")
+    callee = f"func.func private @g() -> !llvm.ptr {{\n{room}\nreturn %p : !llvm.ptr\n}}\n"
+    after = callee + function("(%x: i32) -> i32", "%p = func.call @g() : () -> !llvm.ptr", *use)
+    assert_verdict("unsupported", function("(%x: i32) -> i32", room, *use), after)

@@ -71,7 +71,7 @@ def reshaped(tensor: Symbolic, shape: Index, facts: Facts) -> Symbolic:
 
 class Outline:
     def __init__(self, twins: Twins, reading: Reading, models_overflow: bool) -> None:
-        self.twins, self.models_overflow = twins, models_overflow
+        self.twins, self.models_overflow, self._picks_floats = twins, models_overflow, reading.picks_floats
         # Of each side, as it is at the end.
         self._frames: dict[Function, Frame] = {}
         self._unknowns: dict[Value, Tensor] = {}
@@ -125,12 +125,12 @@ class Outline:
 
     def _repetition(self, op: Op, original: Op) -> Op:
         """BEFORE has run this op on the same operands, so it is defined."""
-        # A term for a float may hold a choice that only BEFORE has.
+        # A term for a float, or for anything made of one, may hold a choice that only BEFORE has.
         values = (value for inner in nested(op) for value in (*inner.reads, *inner.results))
         is_plain = not any(map(is_tensor, op.results)) and all(element_type(v.type).kind != "float" for v in values)
 
         def effect(frame: Frame) -> Sequence[Symbolic]:
-            if is_plain or not op.results:
+            if (is_plain and not self._picks_floats) or not op.results:
                 return [self.seen(result) for result in original.results]
             return Frame(frame.reading, frame.facts, frame).run(Block((), (op,), op.results))
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 
 from prover.algebra.terms import LimitError
 from prover.ir.assumptions import IndexOverflow, Legality
@@ -54,6 +55,7 @@ class _Sweep:
         self._before, self._after, self._forms = Dataflow(before), Dataflow(after), Forms()
         self._legality, self._solver, self._cores = legality, solver, cores
         self.runs = SampleRuns(self._before, self._after, legality, self._forms, solver)
+        self._twins = cache(lambda *how: Twins(self._before, self._after, self._forms, self.runs.first, *how))
         # With all cuts, so that what it leaves open is as small as can be.
         self._finest: Lemmas | None = None
 
@@ -74,33 +76,32 @@ class _Sweep:
         runs.search_if_apart()
         if runs.failure:
             return runs.failure
-        banned: set[Value] = set()
-        twins = Twins(self._before, self._after, self._forms, runs.first, banned)
+        banned = frozenset[Value]()
         # With 64 bits comes the bound on sizes, without which those that go through `i64` are hard to follow.
-        attempt = self._attempt(twins, models_overflow=True, is_finest=True)
+        attempt = self._attempt(banned, models_overflow=True, is_finest=True)
         if attempt.gaps:
             runs.search(attempt.lemmas.outline, attempt.gaps)
         if runs.failure:
             return runs.failure
         if attempt.gaps and self._may_assume_no_overflow(attempt):
-            attempt = min(attempt, self._attempt(twins, models_overflow=False), key=lambda each: len(each.gaps))
+            attempt = min(attempt, self._attempt(banned, models_overflow=False), key=lambda each: len(each.gaps))
         self._finest = finest = attempt.lemmas
         for _ in range(_ROUNDS_WITH_FEWER_CUTS):
             outline = attempt.lemmas.outline
             if (blamed := {value for gap in attempt.gaps for value in self._blamed(gap, outline)}) <= banned:
                 break
             banned |= blamed
-            twins = Twins(self._before, self._after, self._forms, runs.first, banned)
-            attempt = self._attempt(twins, outline.models_overflow)
+            attempt = self._attempt(banned, outline.models_overflow)
         if attempt.gaps:
             attempt = _Attempt(finest, finest.gaps(thorough=True, stops_early=False))
         return _open(attempt.lemmas) if attempt.gaps else Proof(attempt.lemmas.assumptions())
 
-    def _attempt(self, twins: Twins, models_overflow: bool, is_finest: bool = False) -> _Attempt:
+    def _attempt(self, banned: frozenset[Value], models_overflow: bool, is_finest: bool = False) -> _Attempt:
         """The whole proof keeps to one way of reading BEFORE. Where none will do, these are the gaps of the last."""
         ways = list(readings(self._before.function, self._after.function, self._legality))
         for reading in ways:
             progress.report("sizes")
+            twins = self._twins(banned, reading.picks_floats)
             outline = Outline(twins, with_loops(reading, self._after.function, self._solver), models_overflow)
             lemmas = Lemmas(outline, self._solver, self._cores)
             self._finest = lemmas if is_finest else self._finest

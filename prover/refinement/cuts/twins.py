@@ -34,10 +34,20 @@ class Twin:
 
 
 class Twins:
-    """The values in `banned`, of AFTER, are not cut."""
+    """The values in `banned`, of AFTER, are not cut.
+
+    Two twins of one value are one unknown. Where BEFORE may pick among several floats, each twin could be another of
+    them, so a value may then have only `one_each`.
+    """
 
     def __init__(
-        self, before: Dataflow, after: Dataflow, forms: Forms, runs: Runs | None, banned: Container[Value]
+        self,
+        before: Dataflow,
+        after: Dataflow,
+        forms: Forms,
+        runs: Runs | None,
+        banned: Container[Value],
+        one_each: bool = False,
     ) -> None:
         self.before, self.after, self.forms = before, after, forms
         # For each value, the first of BEFORE that stands for it. One of AFTER that has none stands for itself.
@@ -52,15 +62,16 @@ class Twins:
         for op in before.function.body.ops:
             original = self._originals.setdefault(self._signature(op), op)
             self.first.update(zip(op.results, original.results, strict=True))
-        self._pair_up(_Guesses(before, after, runs), banned)
+        self._pair_up(_Guesses(before, after, runs), banned, one_each)
 
     def _signature(self, op: Op) -> Hashable:
         form = self.forms[op]
         return (form.kind, *map(self.first.__getitem__, form.operands)) if form.is_pure else op
 
-    def _pair_up(self, guesses: "_Guesses", banned: Container[Value]) -> None:
+    def _pair_up(self, guesses: "_Guesses", banned: Container[Value], one_each: bool) -> None:
         # How far each value is from the last cut. Moving the elements of a cut around is seldom worth a lemma.
         distance: dict[Value, int] = {}
+        taken: set[Value] = set()
         results = zip(self.after.function.body.yields, self.before.function.body.yields, strict=True)
         returned = {value: Twin(wanted) for value, wanted in results if wanted in self.before.cuttable}
         for op in self.after.function.body.ops:
@@ -78,8 +89,10 @@ class Twins:
                     twin: Twin | None = Twin(self.first[value])
                 else:
                     twin = returned.get(value) or guesses.twin(value)
-                if twin is None or (value in banned and value not in returned):
+                if twin is None or (value in banned and value not in returned) or self.first[twin.original] in taken:
                     continue
+                if one_each:
+                    taken.add(self.first[twin.original])
                 del distance[value]
                 self.cuts[value] = twin = Twin(self.first[twin.original], twin.order, twin.has_same_shape)
                 if not original:

@@ -84,9 +84,7 @@ def _as_type_of(op: External, argument: Value, out: Builder) -> Value:
     if old == new:
         return argument
     shapes = [[size or 0 for size in static_shape(type_)] for type_ in (old, new)]
-    are_tensors = (
-        type(old) is type(new) is TensorType and element_type(old) == element_type(new) and all(map(all, shapes))
-    )
+    are_tensors = isinstance(old, TensorType) and replace(old, shape=static_shape(new)) == new and all(map(all, shapes))
     if not are_tensors or [size for size in shapes[0] if size != 1] != [size for size in shapes[1] if size != 1]:
         raise UnsupportedError(f"{op.label} is read as {old} and as {new}, which is not modelled", op.location)
     out.location = op.location

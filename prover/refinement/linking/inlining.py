@@ -6,7 +6,7 @@ from dataclasses import replace
 from prover.ir import limits, modules
 from prover.ir.graph import cloned, mapped, rewritten
 from prover.ir.ops import Block, Function, Op, Opaque, UnsupportedError, Value
-from prover.ir.types import MemRefType
+from prover.ir.types import MemRefType, Type, element_type
 from prover.mlir.lifting import MISREAD, as_function
 from prover.mlir.promises import makes_promises
 from prover.mlir.symbols import CALLS, Symbols, target_of
@@ -20,6 +20,10 @@ def inlined(function: Function, symbols: Symbols) -> Function:
     if any(isinstance(op, Opaque) for op in body.walk()):
         body = inliner.block(body, {})
     return replace(function, body=replace(body, ops=(*inliner.constants.hoisted, *body.ops)))
+
+
+def _may_point_to_memory(type_: Type) -> bool:
+    return isinstance(type_, MemRefType) or element_type(type_).kind == "foreign"
 
 
 class _Inliner:
@@ -75,7 +79,7 @@ class _Inliner:
             return f"{subject}, which is recursive, is not modelled"
         if makes_promises(callee) or makes_promises(call):
             return f"{subject} is not modelled, since an attribute of the call or the callee may be a promise"
-        returns_memory = any(isinstance(value.type, MemRefType) for value in body.yields)
-        if returns_memory and any(op.name == "memref.alloca" for op in body.walk()):
+        returns_memory = any(_may_point_to_memory(value.type) for value in body.yields)
+        if returns_memory and any(op.name.endswith(".alloca") for op in body.walk()):
             return f"{subject}, which may return memory of its own stack, is not modelled"
         return None

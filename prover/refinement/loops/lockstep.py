@@ -8,10 +8,12 @@ from functools import partial
 from prover.algebra import logic
 from prover.algebra.facts import Facts
 from prover.algebra.intervals import ANY
-from prover.algebra.recurrences import ITERATED, Cell, Recurrence, Strand, carried
+from prover.algebra.recurrences import ITERATED, Cell, Recurrence, Strand, Template, carried
+from prover.algebra.rewrite import Rewriter
 from prover.algebra.substitution import Contents, Substitution, iterated, opened
 from prover.algebra.terms import Poly, Term, fresh, subterms
-from prover.refinement.prove.fold_lemmas import same_state, state_refines
+from prover.refinement.prove.fold_lemmas import refined_by, same_state, state_refines
+from prover.refinement.prove.goals import has_choices
 from prover.refinement.prove.subgoals import Subgoals
 
 _MAX_UNROLL_FACTOR = 8
@@ -20,18 +22,42 @@ _MAX_UNROLL_FACTOR = 8
 def recurrences_in(goal: Term) -> list[Term]:
     """One term for each element of a recurrence."""
     found = (term for term in subterms(goal) if term.op in ITERATED)
-    return list(dict.fromkeys(term.data.at(term.polys)[0].atoms[0] for term in found))
+    return list(dict.fromkeys(_cell(term)[0].atoms[0] for term in found))
 
 
 def relate_recurrences(prover: Subgoals, goal: Term, facts: Facts) -> Facts:
     """The facts, and which of the goal's recurrences could be shown to refine which."""
     lemmas = [_about_one(term, facts) for term in recurrences_in(goal)]
-    for before, after in itertools.permutations(recurrences_in(goal), 2):
-        loops, counts = (opened(before), opened(after)), (before.poly(0), after.poly(0))
-        if _layout(loops[0]) == _layout(loops[1]) and _refines(prover, loops, counts, facts):
-            same_element = logic.all_of(*map(logic.equal, _index(before), _index(after)))
-            lemmas.append(logic.implies(same_element, state_refines(*(t.data.at(t.polys) for t in (before, after)))))
+    for before, after in itertools.permutations(itertools.filterfalse(has_choices, recurrences_in(goal)), 2):
+        if _refines(prover, before, after, facts):
+            lemmas.append(logic.implies(_is_same_element(before, after), state_refines(_cell(before), _cell(after))))
     return facts.assume(logic.all_of(*lemmas))
+
+
+def with_a_recurrence_chosen(prover: Subgoals, goal: Term, facts: Facts) -> Term:
+    """Gives a recurrence of BEFORE whose fastmath flags permit several values that of one of AFTER's.
+
+    That is a choice and not a fact, so the recurrence is replaced: it must not be tied to a second one as well.
+    """
+    for before, after in itertools.permutations(recurrences_in(goal), 2):
+        is_open = has_choices(before) and not has_choices(after) and before.data.rank == after.data.rank
+        if (
+            is_open
+            and prover.attempt(_is_same_element(before, after), facts)
+            and _refines(prover, before, after, facts)
+        ):
+            chosen = dict(zip((before, _cell(before)[1]), refined_by(_cell(after)), strict=True))
+            return Rewriter(facts, chosen, deep=True).condition(goal)
+    return goal
+
+
+def _cell(term: Term) -> Cell:
+    template: Template = term.data
+    return template.at(term.polys)
+
+
+def _is_same_element(one: Term, other: Term) -> Term:
+    return logic.all_of(*map(logic.equal, _index(one), _index(other)))
 
 
 def _index(term: Term) -> list[Poly]:
@@ -48,7 +74,7 @@ def _placed(strand: Strand, index: Sequence[Poly]) -> dict[Term, Poly]:
 
 def _about_one(term: Term, facts: Facts) -> Term:
     """With no iterations the start remains. Otherwise the last step gives the end, if it reads no state there."""
-    loop, count, end = opened(term), term.poly(0), term.data.at(term.polys)
+    loop, count, end = opened(term), term.poly(0), _cell(term)
     strand, runs = loop.strands[0], facts.decide(logic.at_least(count, 1))
     place = {**_placed(strand, _index(term)), loop.iteration.atoms[0]: count - 1}
     lemmas = []
@@ -60,8 +86,11 @@ def _about_one(term: Term, facts: Facts) -> Term:
     return logic.all_of(*lemmas)
 
 
-def _refines(prover: Subgoals, loops: Sequence[Recurrence], counts: Sequence[Poly], facts: Facts) -> bool:
+def _refines(prover: Subgoals, before: Term, after: Term, facts: Facts) -> bool:
     """Also where one side runs the last of its iterations in a loop of their own, or several of them at a time."""
+    loops, counts = (opened(before), opened(after)), (before.poly(0), after.poly(0))
+    if _layout(loops[0]) != _layout(loops[1]):
+        return False
     if prover.attempt(logic.equal(*counts), facts):
         return _in_lockstep(prover, loops[0], loops[1], counts[0], facts)
     for whole, part in ((0, 1), (1, 0)):
@@ -108,14 +137,14 @@ def _unrolled(loop: Recurrence, factor: int) -> Recurrence:
 
 
 def _in_lockstep(prover: Subgoals, before: Recurrence, after: Recurrence, count: Poly, facts: Facts) -> bool:
-    def refined_by(strand: Strand, spoilt: Term, index: Sequence[Poly], _: Facts) -> Cell:
+    def less_defined(strand: Strand, spoilt: Term, index: Sequence[Poly], _: Facts) -> Cell:
         """Where a value is poison it has no effect, so both sides may share one."""
         value, poison = carried(strand.name, index, strand.bounds)
         return value, logic.any_of(poison, carried(spoilt, index, strand.bounds)[1])
 
     pairs = list(zip(before.strands, after.strands, strict=True))
     state: dict[Term, Contents] = {
-        old.name: partial(refined_by, new, fresh("carried", ANY).atoms[0]) for old, new in pairs
+        old.name: partial(less_defined, new, fresh("carried", ANY).atoms[0]) for old, new in pairs
     }
     running = facts.assume(logic.less(after.iteration, count))
     for old, new in pairs:

@@ -175,7 +175,12 @@ def _matched(prover: Subgoals, goal: Term, choice: Term, other: Term, facts: Fac
         excuses = [part for part in disjuncts(goal) if choice not in subterms(part)]
         is_plain = found in (wanted, form.with_constants_folded(wanted))
         if is_plain or (asks_solver and prover.attempt(logic.any_of(*excuses, logic.equal(wanted, found)), facts)):
-            return Rewriter(facts, {choice: Poly.of(other)}, deep=True).condition(replaced)
+            chosen = Poly.of(other)
+            if choice.op == "fold.value":
+                # Flags permit nothing where no op runs: an empty sum is its start, even if that is -0 or a NaN.
+                fold = Fold(choice.term(0))
+                chosen = logic.ite(totals.runs[fold], chosen, Poly.of(fold.start[0]))
+            return Rewriter(facts, {choice: chosen}, deep=True).condition(replaced)
     return None
 
 

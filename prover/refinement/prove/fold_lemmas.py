@@ -35,6 +35,11 @@ def state_refines(before: State, after: State) -> Term:
     )
 
 
+def refined_by(state: State) -> list[Node]:
+    """Any state that `state` refines. Where a value is poison it has no effect, so both may share one."""
+    return [node for value, flag in slots(state) for node in (value, logic.any_of(flag, fresh_condition("acc")))]
+
+
 def same_state(a: State, b: State) -> Term:
     return logic.all_of(state_refines(a, b), state_refines(b, a))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from prover.algebra.facts import Facts
 from prover.algebra.functions import COMMUTATIVE
+from prover.algebra.recurrences import ITERATED
 from prover.algebra.terms import Node, Poly, Term, subterms
 from prover.semantics.arith.rounding import FloatOp
 
@@ -27,7 +28,9 @@ def is_choice(term: Term) -> bool:
 
 
 def has_choices(node: Node) -> bool:
-    return any(map(is_choice, subterms(node, closed=())))
+    terms = subterms(node, closed=())
+    loops = {term.data for term in terms if term.op in ITERATED}
+    return any(map(is_choice, terms)) or any(has_choices(part) for loop in loops for part in loop.recurrence.nodes)
 
 
 def by_polarity(claim: Term) -> tuple[set[Term], set[Term]]:

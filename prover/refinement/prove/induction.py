@@ -8,7 +8,7 @@ from prover.algebra.division import delinearize, linearize
 from prover.algebra.facts import Facts
 from prover.algebra.folds import Fold
 from prover.algebra.rewrite import Rewriter, step_fold
-from prover.algebra.terms import Node, Poly, Term, fresh_condition, product, subterms
+from prover.algebra.terms import Node, Poly, Term, product, subterms
 from prover.refinement.prove import goals
 from prover.refinement.prove.fold_lemmas import (
     State,
@@ -17,7 +17,7 @@ from prover.refinement.prove.fold_lemmas import (
     any_state,
     ending_in,
     folds_in,
-    slots,
+    refined_by,
     state_refines,
 )
 from prover.refinement.prove.subgoals import Subgoals
@@ -33,7 +33,7 @@ def with_orders_chosen(prover: Subgoals, goal: Term, facts: Facts) -> Term:
     """
     for before, after in itertools.permutations(folds_in(goal), 2):
         if _may_regroup(before) and not _may_regroup(after) and _related(prover, before, after, facts):
-            chosen = _refined_by(after.end)
+            chosen = refined_by(after.end)
             return Rewriter(facts, ending_in(before, chosen), deep=True).condition(goal)
     return goal
 
@@ -67,17 +67,12 @@ def _related(prover: Subgoals, before: Fold, after: Fold, facts: Facts) -> bool:
     return holds
 
 
-def _refined_by(state: State) -> list[Node]:
-    """Any state that `state` refines. Where a value is poison it has no effect, so both may share one."""
-    return [node for value, flag in slots(state) for node in (value, logic.any_of(flag, fresh_condition("acc")))]
-
-
 def _refines(prover: Subgoals, before: Fold, after: Fold, facts: Facts) -> bool:
     are_sizes = logic.all_of(*map(logic.nonnegative, (*before.sizes, *after.sizes)))
     if not prover.prove(logic.all_of(are_sizes, state_refines(before.start, after.start)), facts):
         return False
     after_state = any_state(after)
-    before_state = _refined_by(after_state)
+    before_state = refined_by(after_state)
     if not prover.prove(logic.equal(product(before.sizes), product(after.sizes)), facts):
         return _refines_but_for_idle_steps(prover, (before, after), (before_state, after_state), facts)
     claims = [

@@ -11,7 +11,7 @@ from prover.algebra.folds import Fold
 from prover.algebra.logic import TRUE
 from prover.algebra.rewrite import Rewriter
 from prover.algebra.terms import Poly, Term, make, subterms
-from prover.refinement.loops.lockstep import relate_recurrences
+from prover.refinement.loops.lockstep import relate_recurrences, with_a_recurrence_chosen
 from prover.refinement.loops.ranges import with_folds_cut
 from prover.refinement.prove import fold_lemmas, goals, induction
 from prover.refinement.prove.choices import with_a_value_chosen
@@ -85,6 +85,8 @@ class Prover:
             return self.prove(flat, facts, tried)
         if has_folds and (ordered := induction.with_orders_chosen(self, goal, facts)) is not goal:
             return self.prove(ordered, facts, tried)
+        if (chosen := with_a_recurrence_chosen(self, goal, facts)) is not goal:
+            return self.prove(chosen, facts, tried)
         if has_folds and any(self.attempt(cut, facts) for cut in with_folds_cut(self, goal, facts)):
             return True
         known = induction.relate_folds(self, goal, facts) if has_folds else facts

@@ -78,6 +78,8 @@ class Totals:
         self._nodes: list[Node] = []
         # With the bounds of the values that each combines.
         self.combiners: dict[Combiner, Interval] = {}
+        # When each fold applies its combiner at all.
+        self.runs: dict[Fold, Term] = {}
         self.written_out = 0
 
     def end(self, reduction: Reduction, fold: Fold, rounded: Poly | None = None) -> tuple[Poly, Term] | None:
@@ -89,7 +91,7 @@ class Totals:
         summands = [forms for forms in all_forms if forms]
         ends = [self._total(combiner, fold.signature.bounds[0], forms) for forms in summands]
         value = combiner.combine([reduction.start, *(value for value, _ in ends)])
-        runs = logic.any_of(*(_runs(forms[-1]) for forms in summands))
+        self.runs[fold] = runs = logic.any_of(*(_runs(forms[-1]) for forms in summands))
         checked = reduction.start if combiner.is_idempotent else rounded or value
         broken = logic.all_of(runs, broken_flags(reduction.checks, checked, combiner))
         poison = logic.any_of(reduction.start_poison, broken, *(poison for _, poison in ends))
