@@ -35,21 +35,33 @@ class Lowering:
 
 
 class Assumption(StrEnum):
+    ALIGNED = "aligned"
     ASSERTS_HOLD = "asserts-hold"
+    COPIES_MADE = "copies-made"
+    IN_BOUNDS = "in-bounds"
     LOWERING = "lowering"
     NO_ALIAS = "no-alias"
     NO_INDEX_OVERFLOW = "no-index-overflow"
     NONEMPTY = "nonempty"
+    POSITIVE_STRIDES = "positive-strides"
     REASSOC = "reassoc"
+    SEPARATE_BUFFERS = "separate-buffers"
+    WRITABLE_ARGUMENTS = "writable-arguments"
 
 
 _IN_WORDS = {
+    Assumption.ALIGNED: "the memref.view and assume_alignment ops of BEFORE get aligned memory",
     Assumption.ASSERTS_HOLD: "the assertions of BEFORE hold",
+    Assumption.COPIES_MADE: "the clone and to_tensor ops of AFTER make copies",
+    Assumption.IN_BOUNDS: "the vector.load and vector.store ops of BEFORE stay in bounds",
     Assumption.LOWERING: "the lowering of both sides is right",
     Assumption.NO_ALIAS: "memref arguments do not overlap",
     Assumption.NO_INDEX_OVERFLOW: "no index value overflows",
     Assumption.NONEMPTY: "no tensor is empty",
+    Assumption.POSITIVE_STRIDES: "memrefs come with positive strides and no negative offset",
     Assumption.REASSOC: "float arithmetic may be reassociated",
+    Assumption.SEPARATE_BUFFERS: "no two memref arguments lie in one buffer",
+    Assumption.WRITABLE_ARGUMENTS: "an argument that only AFTER writes is not in read-only memory",
 }
 
 

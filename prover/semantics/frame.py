@@ -141,10 +141,16 @@ class Frame:
             self.require(logic.nonnegative(size), f"{role} is not negative")
         return sizes
 
-    def require(self, holds: Term, message: str) -> None:
-        """The op is undefined unless this holds, so whatever comes later may count on it."""
+    def require(self, holds: Term, message: str, assumption: Assumption | None = None) -> None:
+        """The op is undefined unless this holds, so whatever comes later may count on it.
+
+        Where MLIR itself does not demand it, a proof that takes it from BEFORE names the `assumption`.
+        """
         known = self.facts.assume(holds)
         if known is not self.facts:
+            is_new = assumption and self.reading.is_before and assumption not in self.assumed
+            if assumption and is_new and not self.reading.shows(holds, self.facts):
+                self.rely_on(assumption)
             self.requirements.append(Condition(holds, message, self.op, self.facts))
             self.facts = known
 

@@ -54,9 +54,11 @@ class Owner(Op):
 
 @dataclass(frozen=True, eq=False)
 class Positions(Op):
-    """Where each element of the view lies in a buffer of the caller's; 0 in any other."""
+    """Where each element of the view lies in its buffer."""
 
     source: Value
+    # If not, all are 0 in a buffer that the function made.
+    counts_new_memory: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from prover.dialects.arith.constants import Constant
 from prover.dialects.memref.formulas import Compute, Number, Require, with_operands
 from prover.dialects.tensor.builders import Empty
 from prover.dialects.tensor.reshapes import Cast
+from prover.ir.assumptions import Assumption
 from prover.ir.graph import Builder
 from prover.ir.ops import Mixed, Op, Value, literals
 from prover.ir.types import BOOL, INDEX, ScalarType, TensorType, Type, element_type, static_shape
@@ -51,10 +52,12 @@ class FormulaBuilder(Builder):
     def mixed(self, numbers: Iterable[Number]) -> Mixed:
         return tuple(number if isinstance(number, int) else self.index(number) for number in numbers)
 
-    def require(self, condition: Number, message: str, not_poison: Sequence[Number] = ()) -> None:
+    def require(
+        self, condition: Number, message: str, not_poison: Sequence[Number] = (), assumption: Assumption | None = None
+    ) -> None:
         formula, operands = with_operands(condition, not_poison)
         if formula != 1 or operands:
-            self.internal(Require, [], formula, operands, message)
+            self.internal(Require, [], formula, operands, message, assumption)
 
     def empty(self, sizes: Sequence[Number], element: ScalarType) -> Value:
         return self.value(Empty, tensor_type(sizes, element), self.mixed(sizes))

@@ -10,6 +10,7 @@ from typing import Literal
 
 from prover.ir import affine
 from prover.ir.affine import Position
+from prover.ir.assumptions import Assumption
 from prover.ir.ops import Op, Operands, Value
 
 Operator = Literal["+", "*", "//", "min", "max", "==", "<=", "and", "or", "if", "dim", "frozen"]
@@ -160,3 +161,5 @@ class Require(Op):
     formula: Number
     operands: Operands
     message: str
+    # The op is not really undefined otherwise, so a proof that takes the condition from BEFORE must name this.
+    assumption: Assumption | None = None

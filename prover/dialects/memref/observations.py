@@ -10,7 +10,7 @@ from prover.ir.ops import Block, Function, Operands
 class Observation:
     """What one result of a `Threaded` function stands for."""
 
-    kind: Literal["result", "life", "owner", "positions", "sharing", "view", "buffer"]
+    kind: Literal["result", "life", "owner", "positions", "sharing", "view", "buffer", "layout", "writable"]
     # As the user knows it: `result 0`, `%out` or `@table`.
     subject: str
     # The number of the result that it is about, if any.
@@ -20,6 +20,14 @@ class Observation:
     def is_about_aliasing(self) -> bool:
         return self.kind in ("life", "owner", "positions", "sharing")
 
+    @property
+    def why_unmodelled(self) -> str | None:
+        """For one that a proof must find the same on both sides, although a difference need not be a fault."""
+        return {
+            "layout": f"{self.subject} may overlap itself or another result, and AFTER lays it out differently",
+            "writable": f"only AFTER returns read-only memory as {self.subject}",
+        }.get(self.kind)
+
     def __str__(self) -> str:
         return {
             "result": "{}",
@@ -27,6 +35,8 @@ class Observation:
             "owner": "the argument that {} aliases",
             "positions": "the place in its argument's buffer of {}",
             "sharing": "whether {} share a buffer",
+            "layout": "the place in its buffer of {}",
+            "writable": "whether {} is writable",
             "view": "the final {}",
             "buffer": "the final buffer of {}",
         }[self.kind].format(self.subject)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from prover.dialects.memref.formulas import Number
+from prover.ir.assumptions import Assumption
 from prover.ir.ops import Block, Mixed, Op, Operands, Value
 
 
@@ -80,5 +81,7 @@ class Wish(Op):
 
 
 @dataclass(frozen=True, eq=False)
-class AssumeNoAlias(Op):
-    """The buffers are tensors of their own only if the caller's do not overlap."""
+class Assume(Op):
+    """Has no effect. The function means what it says only under this assumption, so a proof must name it."""
+
+    assumption: Assumption

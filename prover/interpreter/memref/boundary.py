@@ -75,7 +75,8 @@ def owner(op: boundary.Owner, scope: Scope) -> list[Concrete]:
 @execute.register
 def positions(op: boundary.Positions, scope: Scope) -> list[Concrete]:
     view = memref(op, op.source, scope)
-    return [Tensor(view.layout.sizes, (lambda _: 0) if view.buffer.lease.owner is None else view.layout.position)]
+    counts = op.counts_new_memory or view.buffer.lease.owner is not None
+    return [Tensor(view.layout.sizes, view.layout.position if counts else lambda _: 0)]
 
 
 @execute.register

@@ -38,7 +38,7 @@ def permute(op: threaded.Permute, scope: Scope) -> list[Concrete]:
 
 @execute.register
 def only_for_proofs(
-    op: threaded.Access | threaded.ForEach | threaded.Hold | threaded.Wish | threaded.AssumeNoAlias, scope: Scope
+    op: threaded.Access | threaded.ForEach | threaded.Hold | threaded.Wish | threaded.Assume, scope: Scope
 ) -> list[Concrete]:
     """Races are found where the ops on memrefs run."""
     return []

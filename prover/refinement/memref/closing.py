@@ -1,11 +1,12 @@
 """Gives two functions on memrefs one signature of tensors and scalars, whose results are all that a caller can see."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import combinations
 
-from prover.dialects.arith.constants import Constant
-from prover.dialects.bufferization import ToBuffer, ToTensor
+from prover.dialects.arith.constants import Constant, Poison
+from prover.dialects.arith.elementwise import Elementwise
+from prover.dialects.bufferization import ToBuffer
 from prover.dialects.memref.boundary import (
     Bind,
     BindBuffer,
@@ -15,21 +16,24 @@ from prover.dialects.memref.boundary import (
     Positions,
     SameBuffer,
 )
-from prover.dialects.memref.buffers import Alloc, GetGlobal
+from prover.dialects.memref.buffers import Alloc
 from prover.dialects.memref.building import FormulaBuilder, tensor_of
 from prover.dialects.memref.formulas import all_of, any_of, at_most, either, equal, size_of, smaller
 from prover.dialects.memref.layouts import is_row_major, static_layout
 from prover.dialects.memref.observations import Observation, Threaded
-from prover.dialects.memref.threaded import AssumeNoAlias, Wish
+from prover.dialects.memref.threaded import Assume, Wish
 from prover.dialects.scf.loops import For
 from prover.dialects.scf.parallel import Forall, Parallel
+from prover.ir.assumptions import Assumption
 from prover.ir.graph import defined_values, rewritten
 from prover.ir.ops import Block, Function, Op, Operands, UnsupportedError, Value
 from prover.ir.types import BOOL, INDEX, MemRefType, TensorType, Type, element_type, static_shape, with_shape
+from prover.refinement.memref.assumed import assumed
 from prover.refinement.memref.limits import require_comparable
+from prover.refinement.memref.parameters import Parameter, Side, parameters_of
 from prover.refinement.memref.rights import Rights, require_no_new_rights
 from prover.refinement.memref.simplify import overwrite, simplified, to_tensor
-from prover.semantics.memref.aliases import Aliases, is_memref
+from prover.semantics.memref.aliases import is_memref
 from prover.semantics.memref.threading import UnrecoveredError, without_memory
 
 _CALLER, _ENTRY = "an argument", "the call"
@@ -37,104 +41,36 @@ _CALLER, _ENTRY = "an argument", "the call"
 
 def threaded_pair(before: Function, after: Function, read_only: Collection[int]) -> tuple[Threaded, Threaded]:
     require_comparable(before, after)
-    require_no_new_rights(Rights(before.body), Rights(after.body), read_only)
+    first = Side(before, None)
+    require_no_new_rights(first.rights, Rights(after.body), read_only)
     # Positions are no trouble where both sides have memrefs and there is no loop.
     has_loops = any(isinstance(op, For | Forall | Parallel) for op in after.body.walk())
     unrecovered = set[Value]() if has_loops or not any(map(is_memref, defined_values(before.body))) else None
     while True:
         try:
-            return _threaded_pair((_Side(before, None), _Side(after, unrecovered)), read_only)
+            return _threaded_pair((first, Side(after, unrecovered)), read_only)
         except UnrecoveredError as error:
             assert unrecovered is not None and not error.roots <= unrecovered
             unrecovered |= error.roots
 
 
-def _threaded_pair(sides: Sequence["_Side"], read_only: Collection[int]) -> tuple[Threaded, Threaded]:
-    parameters = [_parameter(number, sides, number in read_only) for number in range(len(sides[0].body.arguments))]
-    parameters += [
-        _global(len(parameters) + at, symbol, sides) for at, symbol in enumerate(sides[0].globals | sides[1].globals)
-    ]
+def _threaded_pair(sides: Sequence[Side], read_only: Collection[int]) -> tuple[Threaded, Threaded]:
+    parameters = parameters_of(sides, read_only)
     layouts = _Layouts()
     first, second = _close(sides, parameters, layouts)
     # A layout that no op looks at needs no arguments, and the search for an input is much quicker without them.
-    used = {value for side in (first, second) for op in side.body.walk() if _looks(op) for value in op.reads}
-    unused = {key for key, entries in layouts.entries.items() if entries and used.isdisjoint(entries)}
+    old, new = _looked_at(first.body), _looked_at(second.body)
+    for value in layouts.of_computed_tensors:
+        # The two may convert different tensors, whose layouts need not be the same.
+        if value in old and value in new:
+            raise UnsupportedError(f"both sides depend on the {value.name}, which is not modelled", second.location)
+    unused = {key for key, entries in layouts.entries.items() if entries and (old | new).isdisjoint(entries)}
     return _close(sides, parameters, _Layouts(unused)) if unused else (first, second)
 
 
-def _looks(op: Op) -> bool:
-    return not isinstance(op, Wish) and op.name != _ENTRY
-
-
-class _Side:
-    def __init__(self, function: Function, unrecovered: Collection[Value] | None) -> None:
-        self.function, self.unrecovered = function, unrecovered
-        # One op for each global, however often it is asked for.
-        self.getters: dict[str, GetGlobal] = {}
-        values: dict[Value, Value] = {}
-
-        def hoisted(op: Op) -> list[Op]:
-            if not isinstance(op, GetGlobal):
-                return [op]
-            values[op.results[0]] = self.getters.setdefault(op.symbol, op).results[0]
-            return []
-
-        self.body = rewritten(function.body, values, hoisted)
-        # Those whose contents are unknown.
-        self.globals = {symbol: op.results[0] for symbol, op in self.getters.items() if op.elements is None}
-        self.aliases = Aliases(self.body, unrecovered)
-
-
-@dataclass(frozen=True, eq=False)
-class _Parameter:
-    """An argument or a global."""
-
-    declared: Value
-    # On each side. A side that never asks for a global has a value that it does not use.
-    values: tuple[Value, Value]
-    lease: Lease
-    # What the caller passes for it: its elements, or its whole buffer if some op reaches outside of the view.
-    contents: Type
-    is_whole_buffer: bool = False
-    is_written: bool = False
-    # Bufferization is free to overwrite it.
-    is_given_up: bool = False
-
-
-def _parameter(number: int, sides: Sequence[_Side], is_read_only: bool) -> _Parameter:
-    old, new = (side.body.arguments[number] for side in sides)
-    declared = replace(new, name=old.name)
-    if not is_memref(new):
-        return _Parameter(declared, (old, new), Lease(), new.type)
-    pairs = list(zip(sides, (old, new), strict=True))
-    is_whole = any(value in side.aliases.reinterpreted for side, value in pairs)
-    elements = [side.aliases.viewed_as[value] for side, value in pairs if value in side.aliases.viewed_as]
-    contents = TensorType((None,), [*elements, element_type(new.type)][0]) if is_whole else tensor_of(new.type)
-    is_given_up = _is_handed_over(old, new, sides) if is_memref(old) else not is_read_only
-    is_given_up &= new not in sides[1].aliases.freed_in(sides[1].body)
-    is_written = any(value in side.aliases.written for side, value in pairs)
-    return _Parameter(
-        declared, (old, new), Lease(number, is_freeable=is_memref(old)), contents, is_whole, is_written, is_given_up
-    )
-
-
-def _is_handed_over(old: Value, new: Value, sides: Sequence[_Side]) -> bool:
-    ops = [op for op in sides[0].body.walk() if isinstance(op, ToTensor) and op.is_writable and op.source is old]
-    if not ops or old in sides[0].aliases.written:
-        return False
-    if new in sides[1].aliases.written and set(ops).isdisjoint(sides[0].body.ops):
-        what = f"AFTER writes {old.name}, which BEFORE hands over only in a branch or loop; that is not modelled"
-        raise UnsupportedError(what, ops[0].location)
-    return True
-
-
-def _global(number: int, symbol: str, sides: Sequence[_Side]) -> _Parameter:
-    getter = next(side.getters[symbol] for side in sides if symbol in side.globals)
-    type_ = getter.results[0].type
-    old, new = (side.globals.get(symbol, Value(type_)) for side in sides)
-    is_written = old in sides[0].aliases.written or new in sides[1].aliases.written
-    lease = Lease(number, is_writable=not getter.is_constant)
-    return _Parameter(Value(type_, symbol), (old, new), lease, tensor_of(type_), is_written=is_written)
+def _looked_at(body: Block) -> set[Value]:
+    ops = [op for op in body.walk() if not isinstance(op, Wish) and op.name != _ENTRY]
+    return {value for op in ops for values in (op.reads, *(block.yields for block in op.blocks)) for value in values}
 
 
 @dataclass
@@ -143,6 +79,7 @@ class _Layouts:
 
     unused: Collection[object] = ()
     entries: dict[object, Operands] = field(default_factory=dict)
+    of_computed_tensors: list[Value] = field(default_factory=list)
 
     def of(self, key: object, type_: Type, name: str) -> Operands:
         if key not in self.unused and not is_row_major(type_):
@@ -154,10 +91,10 @@ class _Layouts:
 
     @property
     def of_conversions(self) -> Operands:
-        return tuple(value for key, own in self.entries.items() if not isinstance(key, _Parameter) for value in own)
+        return tuple(value for key, own in self.entries.items() if not isinstance(key, Parameter) for value in own)
 
 
-def _close(sides: Sequence[_Side], parameters: Sequence[_Parameter], layouts: _Layouts) -> tuple[Threaded, Threaded]:
+def _close(sides: Sequence[Side], parameters: Sequence[Parameter], layouts: _Layouts) -> tuple[Threaded, Threaded]:
     sizes = {
         one: tuple(Value(INDEX) if size is None else size for size in static_shape(one.declared.type))
         for one in parameters
@@ -177,10 +114,10 @@ class _Closing:
 
     def __init__(
         self,
-        side: _Side,
+        side: Side,
         number: int,
-        parameters: Sequence[_Parameter],
-        sizes: dict[_Parameter, tuple[int | Value, ...]],
+        parameters: Sequence[Parameter],
+        sizes: dict[Parameter, tuple[int | Value, ...]],
         layouts: _Layouts,
     ) -> None:
         self._side, self._number, self._parameters, self._layouts = side, number, parameters, layouts
@@ -188,7 +125,7 @@ class _Closing:
         out.name = _CALLER
         self._arguments: list[Value] = []
         # Of each parameter that is in memory on this side: its view, and what holds all that the caller can see of it.
-        self._memrefs: dict[_Parameter, tuple[Value, Value]] = {}
+        self._memrefs: dict[Parameter, tuple[Value, Value]] = {}
         self._observed: list[tuple[Observation, Value]] = []
         self._conversions: dict[Type, int] = {}
         for parameter in parameters:
@@ -200,7 +137,7 @@ class _Closing:
                 out.ops.append(Bind(op.name, op.location, op.results, contents, (), Lease(is_writable=False)))
         out.ops += simplified(self._with_binds(side.body)).ops
 
-    def _pass(self, parameter: _Parameter, sizes: tuple[int | Value, ...]) -> None:
+    def _pass(self, parameter: Parameter, sizes: tuple[int | Value, ...]) -> None:
         out, value, declared = self._out, parameter.values[self._number], parameter.declared
         if not is_memref(value) and not parameter.is_whole_buffer:
             self._arguments.append(value)
@@ -232,11 +169,13 @@ class _Closing:
                 self._conversions[type_] = count = self._conversions.get(type_, 0) + 1
                 key, name = (type_, count), f"tensor {count} of type {op.source.type}"
             layout = self._layouts.of(key, type_, f"to_buffer of {name}")
+            if op.source not in self._side.body.arguments:
+                self._layouts.of_computed_tensors += layout
             return [Bind(op.name, op.location, op.results, op.source, layout, Lease(is_writable=not op.is_read_only))]
 
         return rewritten(block, {}, bound)
 
-    def finished(self, before: _Side, after: _Side, further: Operands) -> Threaded:
+    def finished(self, before: Side, after: Side, further: Operands) -> Threaded:
         function, out = self._side.function, self._out
         out.name, out.location = (
             "return",
@@ -251,16 +190,10 @@ class _Closing:
             # Contents that are poison or empty would not show it.
             if parameter.lease.is_freeable and parameter.values[1] in freed:
                 self._observe(Observation("owner", parameter.declared.name), Owner, INDEX, self._memrefs[parameter][0])
-        entry = FormulaBuilder(function.location)
-        entry.name = _ENTRY
-        chosen = self._layouts.of_conversions
-        entry.require(all_of(*(at_most(0, number) for number in chosen)), "no offset or stride is negative", further)
-        for one in self._parameters:
-            if one.is_whole_buffer and one.is_written:
-                strides = self._layouts.entries.get(one, ())[static_layout(one.declared.type).offset is None :]
-                entry.require(all_of(*(at_most(1, stride) for stride in strides)), "its strides are positive")
-        if self._needs_no_alias():
-            entry.internal(AssumeNoAlias, [])
+        self._observe_what_a_write_shows(before, after)
+        entry = self._entry(further)
+        for assumption in assumed(before, after, self._parameters):
+            entry.internal(Assume, [], assumption)
         body = Block((*self._arguments, *further), (*entry.ops, *out.ops), tuple(value for _, value in self._observed))
         observations, declared = (
             tuple(one for one, _ in self._observed),
@@ -271,17 +204,22 @@ class _Closing:
             function.name, function.location, threaded, body, observations, declared + self._layouts.of_conversions
         )
 
-    def _needs_no_alias(self) -> bool:
-        """One contiguous argument overlaps nothing, and no global overlaps another."""
-        memrefs = [one for one in self._parameters if is_memref(one.declared)]
-        has_argument = any(one.declared.name.startswith("%") for one in memrefs)
-        may_overlap = has_argument and (len(memrefs) > 1 or not is_row_major(memrefs[0].declared.type))
-        return may_overlap and any(one.is_written for one in memrefs)
+    def _entry(self, further: Operands) -> FormulaBuilder:
+        """What the caller promises of the layouts in which elements are reached by position."""
+        entry = FormulaBuilder(self._side.function.location)
+        entry.name = _ENTRY
+        bounds = [at_most(0, number) for number in self._layouts.of_conversions]
+        for one in self._parameters:
+            has_offset = one.is_whole_buffer and static_layout(one.declared.type).offset is None
+            for at, number in enumerate(self._layouts.entries.get(one, ()) if one.is_whole_buffer else ()):
+                bounds.append(at_most(int(one.is_written and at >= has_offset), number))
+        entry.require(all_of(*bounds), "its strides are positive", further, Assumption.POSITIVE_STRIDES)
+        return entry
 
-    def _observe(self, what: Observation, op_class: type[Op], type_: Type, *memrefs: Value) -> None:
-        self._observed.append((what, self._out.internal(op_class, [type_], *memrefs)[0]))
+    def _observe(self, what: Observation, op_class: type[Op], type_: Type, *contents: object) -> None:
+        self._observed.append((what, self._out.internal(op_class, [type_], *contents)[0]))
 
-    def _observe_results(self, before: _Side, after: _Side) -> None:
+    def _observe_results(self, before: Side, after: Side) -> None:
         results = list(enumerate(zip(before.body.yields, self._side.body.yields, strict=True)))
         for (number, (old, value)), new in zip(results, after.body.yields, strict=True):
             dims = zip(static_shape(old.type), static_shape(new.type), strict=True)
@@ -300,12 +238,30 @@ class _Closing:
         memrefs = [(number, old, value) for number, (old, value) in results if is_memref(old)]
         held = {one.values[0] for one in self._parameters}
         for number, old, value in memrefs:
-            self._observe_owner(number, value, Rights(before.function.body))
+            self._observe_owner(number, value, before.rights)
             if not held.isdisjoint(before.aliases.roots([old])):
                 type_ = TensorType(static_shape(value.type), INDEX)
                 self._observe(Observation("positions", f"result {number}", number), Positions, type_, value)
         for (first, _, one), (second, _, other) in combinations(memrefs, 2):
             self._observe(Observation("sharing", f"results {first} and {second}", second), SameBuffer, BOOL, one, other)
+
+    def _observe_what_a_write_shows(self, before: Side, after: Side) -> None:
+        """The caller may write to a returned memref, and then look at the others."""
+        out, tangled = self._out, before.rights.may_overlap() | after.rights.may_overlap()
+        held = {one.values[0] for one in self._parameters}
+        for number, (old, value) in enumerate(zip(before.body.yields, self._side.body.yields, strict=True)):
+            if not is_memref(old):
+                continue
+            # Positions in the caller's memory are compared already.
+            if number in tangled and not before.aliases.roots([old]) <= held:
+                type_ = TensorType(static_shape(value.type), INDEX)
+                self._observe(Observation("layout", f"result {number}", number), Positions, type_, value, True)
+            if after.rights.may_be_read_only(after.rights.body.yields[number]):
+                (is_writable,) = out.internal(SameBuffer, [BOOL], value, value)
+                # AFTER is free to give writable memory in place of read-only memory.
+                otherwise = out.value(Poison, INDEX) if self._side is before else out.index(0)
+                what = Observation("writable", f"result {number}", number)
+                self._observe(what, Elementwise, INDEX, "select", (is_writable, out.index(-1), otherwise))
 
     def _observe_life(self, number: int, result: Value) -> None:
         """A tensor may become any memory that is still alive. Contents that are poison or empty would not show it."""
@@ -315,11 +271,11 @@ class _Closing:
     def _observe_owner(self, number: int, memref: Value, before: Rights) -> None:
         """An argument that BEFORE may reuse for the result counts as new memory."""
         (owner,) = self._out.internal(Owner, [INDEX], memref)
-        reusable = sorted(at for at in before.reusable(before.body.yields[number]) if isinstance(at, int))
+        reusable = sorted(at for at in before.surely_reusable(before.body.yields[number]) if isinstance(at, int))
         seen = self._out.index(either(any_of(*(equal(owner, at) for at in reusable)), -1, owner))
         self._observed.append((Observation("owner", f"result {number}", number), seen))
 
-    def _observe_final_contents(self, parameter: _Parameter) -> None:
+    def _observe_final_contents(self, parameter: Parameter) -> None:
         what = Observation("buffer" if parameter.is_whole_buffer else "view", parameter.declared.name)
         if parameter not in self._memrefs:
             self._observed.append((what, parameter.values[self._number]))

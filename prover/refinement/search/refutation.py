@@ -25,6 +25,7 @@ from prover.interpreter.values import (
     unravel,
 )
 from prover.ir.assumptions import IndexOverflow, Legality
+from prover.ir.ops import UnsupportedError
 from prover.ir.types import MemRefType, ScalarType, TensorType, element_type
 from prover.refinement.cuts.kinds import may_keep_unread_outs
 from prover.refinement.loops.blame import last_write, where_undefined
@@ -42,6 +43,8 @@ _NEEDS_OUTS = "; this rests on an unwritten element of `outs` keeping its value,
 def refutation(pair: Pair, failure: Failure, needs_empty: bool | None, needs_poison: bool = False) -> Outcome:
     sides: tuple[Grid, ...] = ()
     what = None if failure.undefined else observation(pair.before, failure.result)
+    if what and what.why_unmodelled:
+        raise UnsupportedError(f"{what.why_unmodelled}, which is not modelled", pair.after.origin(failure.result))
     is_alias = what is not None and what.is_about_aliasing
     if failure.undefined:
         at = where_undefined(failure.undefined)

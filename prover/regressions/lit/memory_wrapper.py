@@ -178,7 +178,7 @@ class Wrapper:
         name, type_ = self._finals[what.subject] if what.result is None else self._results[what.result]
         if what.kind == "sharing":
             return self._is_same(self._results[int(what.subject.split()[1])], (name, type_))
-        if what.kind == "life":
+        if what.kind in ("life", "writable"):
             return out.index(-1)
         if what.kind == "owner":
             found = out.index(-1)
@@ -187,7 +187,7 @@ class Wrapper:
                     "owner", f"arith.select {self._is_same(view, (name, type_))}, {out.index(number)}, {found} : index"
                 )
             return found
-        if what.kind == "positions":
+        if what.kind in ("positions", "layout"):
             return self._positions(name, type_, value.type)
         if isinstance(type_, MemRefType):
             name, type_ = self._snapshot(name, type_), tensor_of(type_)

@@ -84,5 +84,5 @@ def require(op: Require, frame: Frame) -> list[Symbolic]:
     for operand in op.operands:
         if isinstance(content := frame[operand], Element):
             frame.determined(content, "an index, size, offset or stride")
-    frame.require(Evaluation(op.operands, frame).condition(op.formula), op.message)
+    frame.require(Evaluation(op.operands, frame).condition(op.formula), op.message, op.assumption)
     return []

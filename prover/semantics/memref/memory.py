@@ -231,7 +231,7 @@ def _bind_buffer(op: boundary.BindBuffer, memory: Memory) -> None:
     buffer = memory.new_buffer(root, op.contents, op.lease, is_flat=True)
     view = memory.memrefs[root] = _first_view(root, buffer, op.sizes, op.layout)
     memory.memrefs[whole] = _first_view(whole, buffer, [extent], ())
-    out.require(all_of(*(at_most(0, entry) for entry in (*op.sizes, *op.layout))), "its layout is not negative")
+    require_sizes(op.sizes, out)
     # A buffer of bytes may end in part of an element of the type that it is viewed as.
     ratio = byte_size(whole.type) // byte_size(root.type)
     out.require(view.lies_within(total(times(extent, ratio), ratio - 1)), "it lies in its buffer")
@@ -267,12 +267,16 @@ def _store(op: buffers.Store, memory: Memory) -> None:
 def _positions(op: boundary.Positions, memory: Memory) -> None:
     view, body = memory.view(op.source), FormulaBuilder(op.location)
     point = [Value(INDEX) for _ in view.sizes]
-    position = body.index(0 if memory.owner(view) is None else view.position(point))
+    position = body.index(view.position(point) if op.counts_new_memory or memory.owner(view) is not None else 0)
     sizes = memory.out.mixed(view.sizes)
     memory.out.ops.append(Generate(op.name, op.location, op.results, sizes, body.block(point, [position])))
 
 
 @step.register
 def _same_buffer(op: boundary.SameBuffer, memory: Memory) -> None:
-    first, second = memory.tracked(memory.view(op.first)), memory.tracked(memory.view(op.second))
+    one, other = memory.view(op.first), memory.view(op.second)
+    first, second = memory.tracked(one), memory.tracked(other)
+    # The lowering of `bufferization.dealloc` compares the addresses at which they start.
+    if op.counts_read_only and first is second and one.base != other.base:
+        raise UnsupportedError(f"{op.name} is not modelled on a buffer and a shifted memref.view of it", op.location)
     memory.out.define(op.results[0], int(first is second and (first.lease.is_writable or op.counts_read_only)))

@@ -13,7 +13,6 @@ from prover.algebra.logic import TRUE
 from prover.algebra.rewrite import close_fold
 from prover.algebra.terms import ONE, ZERO, Node, Poly, Term, fresh, fresh_condition
 from prover.dialects.memref import threaded
-from prover.ir.assumptions import Assumption
 from prover.ir.ops import UnsupportedError
 from prover.ir.types import element_type
 from prover.semantics.frame import Condition, Frame, Requirement, Wish, meaning, quantifier_free
@@ -255,6 +254,6 @@ def wish(op: threaded.Wish, frame: Frame) -> list[Symbolic]:
 
 
 @meaning.register
-def assume_no_alias(op: threaded.AssumeNoAlias, frame: Frame) -> list[Symbolic]:
-    frame.rely_on(Assumption.NO_ALIAS)
+def assume(op: threaded.Assume, frame: Frame) -> list[Symbolic]:
+    frame.rely_on(op.assumption)
     return []

@@ -25,6 +25,7 @@ from prover.dialects.memref.formulas import (
     with_operands,
 )
 from prover.dialects.memref.layouts import byte_size, is_row_major, row_major, static_layout
+from prover.ir.assumptions import Assumption
 from prover.ir.ops import Groups, Value
 from prover.ir.types import ScalarType, TensorType, Type, element_type, static_shape
 
@@ -268,7 +269,8 @@ def _view_of_bytes(
 ) -> View:
     type_, shift = op.results[0].type, total(view.base, known(op.shift))
     require_sizes(op.sizes, out)
-    out.require(equal(remainder(shift, byte_size(type_)), 0), "the shift is a multiple of the element's size", [shift])
+    is_aligned = equal(remainder(shift, byte_size(type_)), 0)
+    out.require(is_aligned, "the shift is a multiple of the element's size", [shift], Assumption.ALIGNED)
     return View(
         view.buffer, element_type(type_), op.sizes, 0, tuple(row_major(op.sizes)), (), quotient(shift, byte_size(type_))
     )

@@ -5,7 +5,8 @@ from functools import partial
 from prover.algebra import logic
 from prover.algebra.facts import Facts
 from prover.algebra.terms import ONE, ZERO, Poly, Term
-from prover.dialects.vector.transfers import Reading, Transfer, Writing
+from prover.dialects.vector.transfers import Load, Reading, Store, Transfer, Writing
+from prover.ir.assumptions import Assumption
 from prover.semantics.frame import Frame, meaning
 from prover.semantics.values import POISON, Element, Index, Symbolic, Tensor, branch, static_sizes
 from prover.semantics.vector.lanes import active_box, is_on, require_determined, require_of_lanes
@@ -25,7 +26,8 @@ class _Window:
         self.is_box = box is not None
         sizes = dict(zip(self.window.spanned, box, strict=True)) if box else {}
         self.extents = [sizes.get(dim, size) for dim, size in enumerate(self.shape)]
-        self._require_in_range(frame)
+        # MLIR lets a load or store run out of bounds on targets that support it.
+        self._require_in_range(frame, Assumption.IN_BOUNDS if isinstance(op, Load | Store) else None)
 
     def _fits(self, first: Index, last: Index) -> Term:
         ends = (
@@ -35,7 +37,7 @@ class _Window:
         )
         return logic.all_of(*(logic.nonnegative(at + step) for at, step in zip(self.start, first, strict=True)), *ends)
 
-    def _require_in_range(self, frame: Frame) -> None:
+    def _require_in_range(self, frame: Frame, assumption: Assumption | None) -> None:
         message = "every lane that is accessed is in range"
         fits = self._fits([ZERO] * len(self.start), [size - 1 for size in self.extents])
 
@@ -43,7 +45,7 @@ class _Window:
             return logic.implies(self.is_on(steps, facts), self._fits(steps, steps))
 
         if self.is_box:
-            frame.require(logic.any_of(*(logic.less(size, 1) for size in self.extents), fits), message)
+            frame.require(logic.any_of(*(logic.less(size, 1) for size in self.extents), fits), message, assumption)
         elif frame.facts.decide(fits) is not logic.TRUE:
             require_of_lanes(frame, self.shape, holds, message)
 
