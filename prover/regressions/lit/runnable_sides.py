@@ -7,7 +7,7 @@ from dataclasses import replace
 from prover.dialects.arith import kinds as arith_kinds
 from prover.dialects.arith.elementwise import Elementwise
 from prover.dialects.memref.observations import Threaded
-from prover.dialects.vector.gathers import Indexed
+from prover.dialects.vector.gathers import Indexed, Scatter
 from prover.dialects.vector.shapes import vector_shape
 from prover.dialects.vector.transfers import Transfer, why_not_adjacent
 from prover.ir import modules, ops
@@ -36,6 +36,8 @@ from prover.regressions.lit.vector_lowering import with_vector_passes
 
 _MAX_LANES = 1 << 14
 _SYMBOL = re.compile(r'@("[^"]*"|[\w.$-]+)')
+# The runner wraps each function that is not internal, and LLVM can crash on the wrapper for such an argument.
+_TAKES_ONE_BIT_ROWS = re.compile(r"^(func\.func (?!.* attributes ).*x1xi1>.*) \{$", re.MULTILINE)
 _LOWERING = [
     "--one-shot-bufferize=bufferize-function-boundaries --convert-linalg-to-loops --memref-expand",
     "--expand-strided-metadata --lower-affine",
@@ -76,6 +78,7 @@ class Sides:
 
 def whole_program(functions: list[str], main: Lines, printers: Printers) -> str:
     program = "\n\n".join([*functions, main.as_function("@main()", "return"), *printers.functions.values()])
+    program = _TAKES_ONE_BIT_ROWS.sub(r"\1 attributes {llvm.linkage = #llvm.linkage<internal>} {", program)
     # LLVM has no signedness, and MLIR has no constants of such types.
     return re.sub(r"(?<![\w%@])((?:[\d?]+x)*)[su](i\d+)\b", r"\1\2", program)
 
@@ -149,5 +152,5 @@ def _require_runnable(function: ops.Function) -> None:
     for op in function.body.walk():
         if isinstance(op, Transfer | Indexed) and (width := element_type(op.base.type).width) & (width - 1 | 7):
             raise NotRunnableError(f"the runner packs a vector of {element_type(op.base.type)}, but not a buffer")
-        if isinstance(op, Indexed) and why_not_adjacent(op, op.base):
+        if isinstance(op, Scatter) and why_not_adjacent(op, op.base):
             raise NotRunnableError(f"MLIR does not lower a {op.name} on {op.base.type}")

@@ -13,7 +13,9 @@ from prover.dialects.memref.layouts import static_layout
 from prover.dialects.memref.views import Subview
 from prover.dialects.tensor.reshapes import Collapse, Expand
 from prover.dialects.tensor.slices import ExtractSlice, InsertSlice, Slice
-from prover.dialects.vector.transfers import TransferWrite
+from prover.dialects.vector.gathers import Gather
+from prover.dialects.vector.shapes import vector_shape
+from prover.dialects.vector.transfers import TransferWrite, why_not_adjacent
 from prover.ir import ops
 from prover.ir.ops import literals
 from prover.ir.types import MemRefType, TensorType, Type, element_type, static_shape
@@ -57,6 +59,8 @@ def _obstacle(op: ops.Op) -> str | None:
         return "MLIR's lowering may drop the wrong unit dim of this subview"
     if isinstance(op, TransferWrite) and op.mask and isinstance(op.base.type, TensorType):
         return "MLIR's bufferization may lose the lanes that this mask leaves alone"
+    if isinstance(op, Gather) and why_not_adjacent(op, op.base):
+        return "MLIR does not lower a gather from a memref with this layout"
     if isinstance(op, Elementwise) and op.kind == "select" and not isinstance(op.operands[0].type, TensorType):
         return None
     on_tensors = any(type(result.type) is TensorType for result in op.results)
@@ -81,6 +85,8 @@ def _respell(op: ops.Op, definitions: str, call: str, out: Lines) -> None:
     elif isinstance(op, TransferWrite):
         copy = out.define("copy", f"bufferization.alloc_tensor() copy({names[1]}) : {op.base.type}")
         out.lines.append(f"{definitions} = {call.replace(f'{names[1]}[', f'{copy}[', 1)}")
+    elif isinstance(op, Gather):
+        _lane_by_lane(op, definitions, names, out)
     elif isinstance(op, Slice):
         _full_rank_slice(op, definitions, call, names, out)
     elif isinstance(op, Tiling):
@@ -147,6 +153,26 @@ def _reinterpreted(op: Subview, result: str, call: str, source: str, out: Lines)
     lists = [offset if layout.offset is None else layout.offset], [sizes[dim] for dim in kept], strides
     view = "offset: [{}], sizes: [{}], strides: [{}]".format(*(", ".join(map(str, each)) for each in lists))
     out.lines.append(f"{result} = memref.reinterpret_cast {parts}#0 to {view} : {buffer} to {type_}")
+
+
+def _lane_by_lane(op: Gather, result: str, names: list[str], out: Lines) -> None:
+    base, *outer, last, distances, mask, passthru = names
+    type_, found = op.passthru.type, []
+    element, offset = element_type(type_), element_type(op.distances.type)
+    for lane in map(list, itertools.product(*map(range, vector_shape(type_)))):
+        is_on = out.define("on", f"vector.extract {mask}{lane} : i1 from {op.mask.type}")
+        other = out.define("other", f"vector.extract {passthru}{lane} : {element} from {type_}")
+        then = out.nested()
+        distance = then.define("distance", f"vector.extract {distances}{lane} : {offset} from {op.distances.type}")
+        if offset.kind != "index":
+            distance = then.define("distance", f"arith.index_cast {distance} : {offset} to index")
+        index = ", ".join([*outer, then.arith("addi", last, distance)])
+        loaded = then.define("element", f"memref.load {base}[{index}] : {op.base.type}")
+        then.lines.append(f"scf.yield {loaded} : {element}")
+        found.append(out.fresh("element"))
+        out.region(f"{found[-1]} = scf.if {is_on} -> {element} {{", then, "} else {")
+        out.lines += [f"  scf.yield {other} : {element}", "}"]
+    out.lines.append(f"{result} = vector.from_elements {', '.join(found)} : {type_}")
 
 
 def _product(factors: list[int | str], out: Lines) -> int | str:
