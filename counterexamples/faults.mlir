@@ -104,7 +104,7 @@ func.func @empty_regrouping(%t0: tensor<0x?xi32>, %n1: index) -> tensor<0x?xi32>
 
 // -----
 
-// iree-opt --canonicalize
+// mlir-opt-22 --canonicalize
 // A collapse of an expand with a constant size gets an `output_shape` that differs from its type.
 func.func @constant_output_shape(%t0: tensor<?xi32>, %n1: index, %n2: index) -> tensor<?x?xi32> {
   %c2 = arith.constant 2 : index
@@ -453,4 +453,277 @@ func.func @extract_of_shuffle(%x: vector<i32>, %y: vector<i32>) -> i32 {
   %0 = vector.shuffle %x, %y [0, 1, 1] : vector<i32>, vector<i32>
   %1 = vector.extract %0[0] : i32 from vector<3xi32>
   return %1 : i32
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// When a cast is folded into a `forall`, its inserts go to the `shared_outs` in their own order, whichever they named.
+func.func @swapped_forall_results(%x: tensor<1xi32>, %y: tensor<1xi32>, %d: tensor<2xi32>) -> (tensor<?xi32>, tensor<?xi32>) {
+  %0 = tensor.cast %d : tensor<2xi32> to tensor<?xi32>
+  %1:2 = scf.forall (%i) in (2) shared_outs(%first = %0, %second = %0) -> (tensor<?xi32>, tensor<?xi32>) {
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %y into %second[%i] [1] [1] : tensor<1xi32> into tensor<?xi32>
+      tensor.parallel_insert_slice %x into %first[%i] [1] [1] : tensor<1xi32> into tensor<?xi32>
+    }
+  }
+  return %1#0, %1#1 : tensor<?xi32>, tensor<?xi32>
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// A masked reduction of a unit dim gives its source where the mask is off, and not its accumulator.
+func.func @masked_unit_reduction(%x: vector<1x2xi32>, %acc: vector<2xi32>, %mask: vector<1x2xi1>) -> vector<2xi32> {
+  %0 = vector.mask %mask { vector.multi_reduction <add>, %x, %acc [0] : vector<1x2xi32> to vector<2xi32> } : vector<1x2xi1> -> vector<2xi32>
+  return %0 : vector<2xi32>
+}
+
+// -----
+
+// mlir-opt-22 --linalg-specialize-generic-ops
+// A product with a transposed operand becomes a plain `linalg.matmul`.
+func.func @transposed_matmul(%x: tensor<2x2xi32>, %y: tensor<2x2xi32>, %d: tensor<2x2xi32>) -> tensor<2x2xi32> {
+  %0 = linalg.generic {indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (j, k)>, affine_map<(i, j, k) -> (i, j)>], iterator_types = ["parallel", "parallel", "reduction"]}
+      ins(%x, %y : tensor<2x2xi32>, tensor<2x2xi32>) outs(%d : tensor<2x2xi32>) {
+  ^bb0(%a: i32, %b: i32, %out: i32):
+    %product = arith.muli %a, %b : i32
+    %sum = arith.addi %out, %product : i32
+    linalg.yield %sum : i32
+  } -> tensor<2x2xi32>
+  return %0 : tensor<2x2xi32>
+}
+
+// -----
+
+// mlir-opt-22 --scf-for-loop-peeling=peel-front=true
+// The first iteration is peeled off a loop that may have none, and then always runs.
+func.func @peeled_first(%n: index, %x: i32) -> i32 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %0 = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %x) -> i32 {
+    %1 = arith.addi %sum, %x : i32
+    scf.yield %1 : i32
+  }
+  return %0 : i32
+}
+
+// -----
+
+// mlir-opt-22 --scf-for-loop-peeling
+// Where the upper bound is below the lower one, the peeled last iteration runs, although the loop has none.
+func.func @peeled_last(%n: index, %x: i32) -> i32 {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %0 = scf.for %i = %c0 to %n step %c2 iter_args(%sum = %x) -> i32 {
+    %1 = arith.addi %sum, %x : i32
+    scf.yield %1 : i32
+  }
+  return %0 : i32
+}
+
+// -----
+
+// mlir-opt-22 --test-loop-unrolling=unroll-factor=2
+// Where the upper bound is below the lower one, the remainder of an unrolled loop runs, although the loop has no iteration.
+func.func @unrolled_remainder(%n: index, %x: i32) -> i32 {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %0 = scf.for %i = %c0 to %n step %c2 iter_args(%sum = %x) -> i32 {
+    %1 = arith.addi %sum, %x : i32
+    scf.yield %1 : i32
+  }
+  return %0 : i32
+}
+
+// -----
+
+// mlir-opt-22 --test-loop-unrolling=unroll-factor=2
+// The constant bounds of an unsigned loop are read as signed when it is unrolled.
+func.func @unrolled_unsigned(%x: i32) -> i32 {
+  %c0 = arith.constant 0 : i2
+  %c1 = arith.constant 1 : i2
+  %c2 = arith.constant 2 : i2
+  %0 = scf.for unsigned %i = %c0 to %c2 step %c1 iter_args(%sum = %x) -> i32 : i2 {
+    %1 = arith.addi %sum, %x : i32
+    scf.yield %1 : i32
+  }
+  return %0 : i32
+}
+
+// -----
+
+// mlir-opt-22 --scf-for-loop-range-folding
+// A factor that may be 0 or negative is folded into a loop's bounds and step.
+func.func @negative_factor(%x: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %factor = arith.constant -1 : index
+  %0 = scf.for %i = %c0 to %c3 step %c1 iter_args(%sum = %x) -> index {
+    %1 = arith.muli %i, %factor : index
+    %2 = arith.addi %sum, %1 : index
+    scf.yield %2 : index
+  }
+  return %0 : index
+}
+
+// -----
+
+// mlir-opt-22 --flatten-memref
+// A read along a dim with a stride becomes a read of neighbouring elements.
+func.func @flattened_stride(%m: memref<2x2xi32, strided<[4, 2]>>, %pad: i32) -> vector<2xi32> {
+  %c0 = arith.constant 0 : index
+  %0 = vector.transfer_read %m[%c0, %c0], %pad {in_bounds = [true]} : memref<2x2xi32, strided<[4, 2]>>, vector<2xi32>
+  return %0 : vector<2xi32>
+}
+
+// -----
+
+// mlir-opt-22 --test-vector-gather-lowering
+// A gather from a column of a matrix loses the column's offset.
+func.func @gather_of_column(%m: memref<2x2xi32>, %at: vector<1xindex>, %mask: vector<1xi1>, %other: vector<1xi32>) -> vector<1xi32> {
+  %c0 = arith.constant 0 : index
+  %0 = memref.subview %m[0, 1] [2, 1] [1, 1] : memref<2x2xi32> to memref<2xi32, strided<[2], offset: 1>>
+  %1 = vector.gather %0[%c0] [%at], %mask, %other : memref<2xi32, strided<[2], offset: 1>>, vector<1xindex>, vector<1xi1>, vector<1xi32> into vector<1xi32>
+  return %1 : vector<1xi32>
+}
+
+// -----
+
+// mlir-opt-22 --resolve-shaped-type-result-dims
+// A result's size is computed by applying its indexing map to the loops' sizes, and not to their last indices.
+func.func @dim_of_window(%x: tensor<?x?xi32>, %d: tensor<?xi32>) -> index {
+  %c0 = arith.constant 0 : index
+  %0 = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i + j)>], iterator_types = ["reduction", "reduction"]}
+      ins(%x : tensor<?x?xi32>) outs(%d : tensor<?xi32>) {
+  ^bb0(%a: i32, %out: i32):
+    %sum = arith.addi %out, %a : i32
+    linalg.yield %sum : i32
+  } -> tensor<?xi32>
+  %1 = tensor.dim %0, %c0 : tensor<?xi32>
+  return %1 : index
+}
+
+// -----
+
+// mlir-opt-22 --test-linalg-elementwise-fusion-patterns=collapse-dimensions-control=0,1
+// Loops are collapsed although an operand is indexed by something other than a plain loop.
+func.func @collapsed_window(%x: tensor<2x2x?xi32>, %d: tensor<2x2x2xi32>) -> tensor<2x2x2xi32> {
+  %0 = linalg.generic {indexing_maps = [affine_map<(i, j, k) -> (i, j, k * 2)>, affine_map<(i, j, k) -> (i, j, k)>], iterator_types = ["parallel", "parallel", "parallel"]}
+      ins(%x : tensor<2x2x?xi32>) outs(%d : tensor<2x2x2xi32>) {
+  ^bb0(%a: i32, %out: i32):
+    linalg.yield %a : i32
+  } -> tensor<2x2x2xi32>
+  return %0 : tensor<2x2x2xi32>
+}
+
+// -----
+
+// mlir-opt-22 --transform-interpreter
+// An elementwise op is flattened although an operand is transposed or broadcast.
+func.func @flattened_transpose(%x: tensor<2x2xi32>, %d: tensor<2x2xi32>) -> tensor<2x2xi32> {
+  %0 = linalg.transpose ins(%x : tensor<2x2xi32>) outs(%d : tensor<2x2xi32>) permutation = [1, 0]
+  return %0 : tensor<2x2xi32>
+}
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op) {
+    %0 = transform.structured.match interface{LinalgOp} in %root : (!transform.any_op) -> !transform.any_op
+    %1 = transform.structured.flatten_elementwise %0 : (!transform.any_op) -> !transform.any_op
+    transform.yield
+  }
+}
+
+// -----
+
+// mlir-opt-22 --transform-interpreter
+// A producer of a `forall`'s `shared_outs` is fused into it, so the elements that no iteration writes lose their values.
+func.func @fused_shared_outs(%v: i32, %d: tensor<3xi32>) -> tensor<3xi32> {
+  %0 = linalg.fill ins(%v : i32) outs(%d : tensor<3xi32>) -> tensor<3xi32>
+  %1 = scf.forall (%i) in (2) shared_outs(%out = %0) -> tensor<3xi32> {
+    %2 = tensor.extract_slice %out[%i] [1] [1] : tensor<3xi32> to tensor<1xi32>
+    %3 = arith.addi %2, %2 : tensor<1xi32>
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %3 into %out[%i] [1] [1] : tensor<1xi32> into tensor<3xi32>
+    }
+  }
+  return %1 : tensor<3xi32>
+}
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op) {
+    %0 = transform.structured.match ops{["linalg.fill"]} in %root : (!transform.any_op) -> !transform.any_op
+    %1 = transform.structured.match ops{["scf.forall"]} in %root : (!transform.any_op) -> !transform.any_op
+    %2:2 = transform.structured.fuse_into_containing_op %0 into %1 : (!transform.any_op, !transform.any_op) -> (!transform.any_op, !transform.any_op)
+    transform.yield
+  }
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// A subview that drops a unit dim, and has a stride of 0, takes in a cast and crashes the pass.
+func.func @zero_stride(%m: memref<?x?xi32, strided<[?, ?]>>, %n: index) -> memref<?xi32, strided<[0]>> {
+  %c1 = arith.constant 1 : index
+  %0 = memref.subview %m[0, 0] [%c1, %n] [1, 1] : memref<?x?xi32, strided<[?, ?]>> to memref<?x?xi32, strided<[?, ?]>>
+  %1 = memref.subview %0[0, 0] [1, %n] [1, 0] : memref<?x?xi32, strided<[?, ?]>> to memref<?xi32, strided<[0]>>
+  return %1 : memref<?xi32, strided<[0]>>
+}
+
+// -----
+
+// mlir-opt-22 --test-linalg-transform-patterns=test-bubble-up-extract-slice-op-pattern
+// A slice of size 0 is moved above a generic, and that size is taken to mean the whole dim.
+func.func @bubbled_empty_slice(%x: tensor<3x2xi32>) -> tensor<0x1xi32> {
+  %0 = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>], iterator_types = ["parallel", "parallel"]} outs(%x : tensor<3x2xi32>) {
+  ^bb0(%out: i32):
+    %s = arith.muli %out, %out : i32
+    linalg.yield %s : i32
+  } -> tensor<3x2xi32>
+  %1 = tensor.extract_slice %0[0, 1] [0, 1] [1, 1] : tensor<3x2xi32> to tensor<0x1xi32>
+  return %1 : tensor<0x1xi32>
+}
+
+// -----
+
+// mlir-opt-22 --fold-memref-alias-ops
+// A `vector.load` from an expand of a memref of rank 0 is made to load from that memref.
+func.func @load_of_expanded(%m: memref<i32>) -> vector<1xi32> {
+  %c0 = arith.constant 0 : index
+  %0 = memref.expand_shape %m [] output_shape [1] : memref<i32> into memref<1xi32>
+  %1 = vector.load %0[%c0] : memref<1xi32>, vector<1xi32>
+  return %1 : vector<1xi32>
+}
+
+// -----
+
+// mlir-opt-22 --arith-expand=include-f4e2m1=true
+// The expansion of a `truncf` to `f4E2M1FN` rounds 2.5 to 3, and not to the even 2.
+func.func @narrow_float_tie(%a: f32) -> f4E2M1FN {
+  %0 = arith.truncf %a : f32 to f4E2M1FN
+  return %0 : f4E2M1FN
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// A `forall` of one iteration gives its results in the order of its inserts, and not of its `shared_outs`.
+func.func @promoted_forall(%x: tensor<1xi32>, %y: tensor<1xi32>, %d: tensor<1xi32>) -> (tensor<1xi32>, tensor<1xi32>) {
+  %0:2 = scf.forall (%i) in (1) shared_outs(%first = %d, %second = %d) -> (tensor<1xi32>, tensor<1xi32>) {
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %y into %second[0] [1] [1] : tensor<1xi32> into tensor<1xi32>
+      tensor.parallel_insert_slice %x into %first[0] [1] [1] : tensor<1xi32> into tensor<1xi32>
+    }
+  }
+  return %0#0, %0#1 : tensor<1xi32>, tensor<1xi32>
+}
+
+// -----
+
+// mlir-opt-22 --canonicalize
+// A size of 0 is folded into a type, and the verifier takes the offset 0 to be outside that dim.
+func.func @slice_of_nothing(%m: memref<?x2xi32>) -> memref<?x1xi32, strided<[2, 1]>> {
+  %c0 = arith.constant 0 : index
+  %0 = memref.subview %m[0, 0] [%c0, 2] [1, 1] : memref<?x2xi32> to memref<?x2xi32, strided<[2, 1]>>
+  %1 = memref.subview %0[0, 0] [%c0, 1] [1, 1] : memref<?x2xi32, strided<[2, 1]>> to memref<?x1xi32, strided<[2, 1]>>
+  return %1 : memref<?x1xi32, strided<[2, 1]>>
 }

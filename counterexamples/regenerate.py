@@ -1,4 +1,7 @@
-"""Writes this folder's findings anew with `--save`, and then their index. `make counterexamples` runs it."""
+"""Writes this folder's findings anew with `--save`, then their index and the manual's links to them.
+
+`make counterexamples` runs it.
+"""
 
 import os
 import shutil
@@ -18,6 +21,8 @@ from prover.folders.loading import catalog
 from prover.regressions.store import Stored, finding_folders, load
 
 HERE = Path(__file__).parent
+PAGE = HERE.parent / "docs" / "faults.md"
+_LINKS = "<!-- `make counterexamples` writes the links below. -->\n"
 _ERROR, _FIRST_RANK = 2, 2
 _SEPARATOR = "// -----"
 _INTRODUCTION = """# Counterexamples
@@ -54,9 +59,22 @@ def unsound_entries() -> list[Rule]:
     return [rule for _, rule in sorted(catalog().items()) if rule._expected in FAULTS]
 
 
+def _by_function(stored: list[Stored]) -> dict[str, Stored]:
+    return {function_name(each.finding.before): each for each in stored if each.finding.origin.compiler}
+
+
+def page() -> str:
+    """The page of faults, in which `[name]` leads to a fault's `test.mlir`, and `[name run]` to its `run.mlir`."""
+    text, links = PAGE.read_text().partition(_LINKS)[0], []
+    for name, stored in sorted(_by_function(list(map(load, finding_folders(HERE)))).items()):
+        for label, file in ((f"[{name}]", "test.mlir"), (f"[{name} run]", "run.mlir")):
+            links += [f"{label}: ../{HERE.name}/{stored.path.name}/{file}\n"] * (label in text)
+    return f"{text}{_LINKS}\n{''.join(links)}"
+
+
 def index() -> str:
     stored = list(map(load, finding_folders(HERE)))
-    by_function = {function_name(each.finding.before): each for each in stored if each.finding.origin.compiler}
+    by_function = _by_function(stored)
     lines = [_INTRODUCTION, "", "## Faults of real compilers", ""]
     # So that an edit to a program makes the index stale.
     lines += [f"<!-- faults.mlir: {digest(''.join(fault.program for fault in faults()))} -->", ""]
@@ -119,6 +137,7 @@ def main() -> None:
         for folder in fresh:
             shutil.move(folder, HERE / folder.name)
     (HERE / "README.md").write_text(index())
+    PAGE.write_text(page())
 
 
 if __name__ == "__main__":

@@ -44,23 +44,32 @@ def test_the_index_is_fresh_and_each_fault_and_unsound_entry_has_one_folder():
     assert (STORE / "README.md").read_text() == REGENERATE["index"](), STALE
 
 
-def test_the_manual_has_a_row_for_each_stored_fault_and_for_no_other():
-    tables = (ROOT / "docs" / "faults.md").read_text().partition("## What was searched")[0]
-    current = [fault.function for fault in REGENERATE["faults"]() if fault.command[0] != "mlir-opt-19"]
-    assert sorted(re.findall(r"^\| `(\w+)` \|", tables, re.MULTILINE)) == sorted(current)
+def test_the_manual_links_to_the_test_of_each_current_fault_and_to_the_run_of_each_refuted_one():
+    text = REGENERATE["PAGE"].read_text()
+    assert text == REGENERATE["page"](), STALE
+    current = [each for each in STORED if each.finding.origin.compiler not in (None, "mlir-opt-19")]
+    wanted = {each.path / "test.mlir" for each in current}
+    wanted |= {each.path / "run.mlir" for each in current if each.finding.counterexample}
+    assert {ROOT / path for path in re.findall(r"^\[.*\]: \.\./(.*)", text, re.MULTILINE)} == wanted
+    assert all(f"\n{label}: " in text for label in re.findall(r"(?<=[a-z]\])\[[a-z_ ]+\]|\[#\d+\]", text))
+
+
+@pytest.fixture(scope="module")
+def pool():
+    with closing(Pool(1)) as workers:
+        yield workers
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda stored: stored.path.name)
-def test_a_folder_is_what_would_be_saved_now(tmp_path, llvm_tool, stored):
+def test_a_folder_is_what_would_be_saved_now(tmp_path, llvm_tool, pool, stored):
     """For its program and its input. Finding those again would take minutes."""
     finding, origin = stored.finding, stored.finding.origin
-    with closing(Pool(1)) as pool:
-        # The plugin evaluates a lemma.
-        if not origin.lemma:
-            again = rerun(pool, subject(origin, llvm_tool), finding.before, finding.function, OPTIONS)
-            assert again.outcome.result.verdict is finding.verdict, STALE
-            finding = replace(finding, after=again.after)
-        saved = Saver(tmp_path, pool, OPTIONS).save(finding)
+    # The plugin evaluates a lemma.
+    if not origin.lemma:
+        again = rerun(pool, subject(origin, llvm_tool), finding.before, finding.function, OPTIONS)
+        assert again.outcome.result.verdict is finding.verdict, STALE
+        finding = replace(finding, after=again.after)
+    saved = Saver(tmp_path, pool, OPTIONS).save(finding)
     assert (saved.path.name, snapshot(saved.path)) == (stored.path.name, snapshot(stored.path)), STALE
 
 
