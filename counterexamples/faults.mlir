@@ -727,3 +727,59 @@ func.func @slice_of_nothing(%m: memref<?x2xi32>) -> memref<?x1xi32, strided<[2, 
   %1 = memref.subview %0[0, 0] [%c0, 1] [1, 1] : memref<?x2xi32, strided<[2, 1]>> to memref<?x1xi32, strided<[2, 1]>>
   return %1 : memref<?x1xi32, strided<[2, 1]>>
 }
+
+// -----
+
+// mlir-opt-22 --transform-interpreter
+// A read that starts past the end of its memref is split into a copy of negative size.
+func.func @split_past_end(%m: memref<?xi32>, %i: index, %pad: i32) -> vector<2xi32> {
+  %0 = vector.transfer_read %m[%i], %pad : memref<?xi32>, vector<2xi32>
+  return %0 : vector<2xi32>
+}
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op) {
+    %0 = transform.structured.match ops{["func.func"]} in %root : (!transform.any_op) -> !transform.any_op
+    transform.apply_patterns to %0 {
+      transform.apply_patterns.vector.split_transfer_full_partial split_transfer_strategy = "linalg-copy"
+    } : !transform.any_op
+    transform.yield
+  }
+}
+
+// -----
+
+// mlir-opt-22 --transform-interpreter
+// A read that starts past the end of its memref gets a subview of negative size.
+func.func @address_past_end(%m: memref<?xi32>, %i: index, %pad: i32) -> vector<2xi32> {
+  %0 = vector.transfer_read %m[%i], %pad : memref<?xi32>, vector<2xi32>
+  return %0 : vector<2xi32>
+}
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op) {
+    %0 = transform.structured.match ops{["func.func"]} in %root : (!transform.any_op) -> !transform.any_op
+    transform.apply_patterns to %0 {
+      transform.apply_patterns.memref.extract_address_computations
+    } : !transform.any_op
+    transform.yield
+  }
+}
+
+// -----
+
+// mlir-opt-22 --transform-interpreter
+// The pad of an `outs` operand is hoisted, and the padded result is sliced at the offsets of its tile in the whole tensor.
+func.func @hoisted_pad(%x: tensor<3x3xi32>, %y: tensor<3x1xi32>, %d: tensor<3x1xi32>) -> tensor<3x1xi32> {
+  %0 = linalg.matmul ins(%x, %y : tensor<3x3xi32>, tensor<3x1xi32>) outs(%d : tensor<3x1xi32>) -> tensor<3x1xi32>
+  return %0 : tensor<3x1xi32>
+}
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op) {
+    %0 = transform.structured.match ops{["linalg.matmul"]} in %root : (!transform.any_op) -> !transform.any_op
+    %1:3 = transform.structured.tile_using_for %0 tile_sizes [2, 0, 2] : (!transform.any_op) -> (!transform.any_op, !transform.any_op, !transform.any_op)
+    %2:3 = transform.structured.pad %1#0 {padding_values = [0 : i32, 0 : i32, 0 : i32], padding_dimensions = [0, 1, 2], copy_back_op = "none"} : (!transform.any_op) -> (!transform.any_op, !transform.any_op, !transform.any_op)
+    transform.apply_licm to %1#2 : !transform.any_op
+    %3 = transform.get_producer_of_operand %2#0[2] : (!transform.any_op) -> !transform.any_op
+    %4 = transform.structured.hoist_pad %3 by 1 loops : (!transform.any_op) -> !transform.any_op
+    transform.yield
+  }
+}
