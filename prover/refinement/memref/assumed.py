@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from prover.dialects.bufferization import Clone, DeallocUnlessRetained, Materialize, ToTensor
-from prover.dialects.memref.buffers import Dealloc
+from prover.dialects.memref.buffers import Alloc, Dealloc
 from prover.dialects.memref.layouts import is_row_major
 from prover.dialects.memref.views import AssumeAlignment, ViewOp
 from prover.dialects.scf.loops import For
@@ -57,6 +57,8 @@ class _Sharing:
             is_free = isinstance(op, Dealloc | DeallocUnlessRetained)
             (self._freed if is_free else self._changed).update(dict.fromkeys(self._roots(written_by(op)), place))
             self._used |= dict.fromkeys(self._roots(value for value, _ in accesses(op) if not is_free), place)
+        stack = (op.results[0] for op in self._ops if isinstance(op, Alloc) and op.is_on_stack)
+        self._freed |= dict.fromkeys(stack, len(self._ops))
         self._returned = self._roots(side.body.yields)
         self._held = {one.values[1] for one in parameters}
         self._kept = {one.values[1] for one in parameters if not one.is_given_up}
