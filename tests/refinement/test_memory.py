@@ -1,6 +1,7 @@
 import pytest
 
-from tests.refinement.memory_cases import ANY, CASES, ROW, T, on_memory
+from tests.refinement.memory_cases import CASES
+from tests.refinement.memory_cases.programs import ANY, ROW, T, on_memory
 from tests.support import assert_verdict, check_one
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.refinement.memory_cases import ROW, T, on_memory
+from tests.refinement.memory_cases.programs import ROW, T, on_memory
 from tests.support import assert_verdict
 
 FOUR = "memref<4xi32>"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.refinement.memory_cases import ANY, ANY2, ROW, on_memory
+from tests.refinement.memory_cases.programs import ANY, ANY2, ROW, on_memory
 from tests.support import assert_verdict
 
 TEXT = "\n".join(path.read_text() for path in sorted((Path(__file__).parent.parent / "cases" / "memory").iterdir()))
