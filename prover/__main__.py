@@ -13,6 +13,10 @@ def run() -> None:
         signal.signal(signal.SIGINT, lambda number, frame: os._exit(128 + number))
     # What is imported stays to the end, so looking for garbage in it is time lost.
     gc.disable()
+    if sys.argv[1:2] == ["check"]:
+        from prover.workers.pool import start_ahead
+
+        start_ahead("prover.refinement.pairing", "prover.refinement.decide")
     from prover.cli.main import load, main
 
     load("".join(sys.argv[1:2]))

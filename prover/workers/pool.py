@@ -17,7 +17,7 @@ from typing import Any
 from prover.workers import progress
 from prover.workers.threads import Threads
 
-_START = "import sys; sys.path[:] = sys.argv[1:]; from prover.workers.serve import serve; serve()"
+_START = "import sys; sys.path[:] = sys.argv[2:]; from prover.workers.serve import serve; serve(sys.argv[1].split())"
 _START_SECONDS = 120.0
 _CRASHES = {-getattr(signal, name, 0) for name in ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE", "SIGTRAP")} - {0}
 
@@ -43,9 +43,9 @@ class ClusterError(Exception):
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, *modules: str) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, *map(os.path.abspath, sys.path)],
+            [sys.executable, "-P", "-c", _START, " ".join(modules), *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -113,6 +113,11 @@ class _Worker:
 # Starting a worker takes longer than most checks, so idle ones are kept for the next pool.
 _idle: list[_Worker] = []
 _lock = threading.Lock()
+
+
+def start_ahead(*modules: str) -> None:
+    """Starts a worker for the next pool. It imports these while this process is still busy with its own start."""
+    _idle.append(_Worker(*modules))
 
 
 @atexit.register

@@ -8,6 +8,8 @@ import signal
 import sys
 import threading
 import traceback
+from contextlib import suppress
+from importlib import import_module
 from typing import BinaryIO
 
 from prover.workers import progress
@@ -20,12 +22,12 @@ _STACK_BYTES = 255 << 20
 _COLLECTION_THRESHOLDS = (20_000, 5, 5)
 
 
-def serve() -> None:
+def serve(modules: list[str]) -> None:
     sys.setrecursionlimit(_RECURSION_LIMIT)
     gc.set_threshold(*_COLLECTION_THRESHOLDS)
     sys.set_int_max_str_digits(0)
     threading.stack_size(_STACK_BYTES)
-    parent, loop = os.getppid(), threading.Thread(target=_answer_calls, daemon=True)
+    parent, loop = os.getppid(), threading.Thread(target=_answer_calls, args=[modules], daemon=True)
     loop.start()
     while loop.is_alive() and os.getppid() == parent:
         loop.join(1.0)
@@ -35,10 +37,18 @@ def serve() -> None:
     os._exit(0)
 
 
-def _answer_calls() -> None:
+def _answer_calls(modules: list[str]) -> None:
     # What a library prints must not get in between the answers.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # What is imported stays to the end, so looking for garbage in it is time lost.
+    gc.disable()
+    for module in modules:
+        # The call that needs it reports the error.
+        with suppress(ImportError):
+            import_module(module)
+    gc.freeze()
+    gc.enable()
 
     def tell(stage: str) -> None:
         answers.write(pickle.dumps((None, stage)))

@@ -14,7 +14,8 @@ from prover.refinement.tasks import Options, Outcome, plain_outcome
 from prover.workers.opening import Workers
 from prover.workers.pool import WorkerCrashedError, WorkerError
 
-_CHUNKS_PER_PROCESS = 32
+# A compiler takes as long to start as to compile hundreds of small chunks, but each worker needs a few batches.
+_FEWEST_IN_BATCH, _MOST_IN_BATCH, _BATCHES_PER_WORKER = 32, 512, 3
 # The compiler has its own limit on each run, so only a fault of ours reaches this one.
 _RUNS_PER_CHUNK, _SPARE_SECONDS = 8, 60.0
 
@@ -30,15 +31,16 @@ class Validation:
     ) -> None:
         """Past the deadline, on the monotonic clock, `trials` raises `TimeoutError`."""
         self._pool, self._compiler, self._options, self._deadline = pool, compiler, options, deadline
-        batches = (chunks[at : at + _CHUNKS_PER_PROCESS] for at in range(0, len(chunks), _CHUNKS_PER_PROCESS))
+        size = min(max(len(chunks) // (_BATCHES_PER_WORKER * pool.size), _FEWEST_IN_BATCH), _MOST_IN_BATCH)
+        batches = (chunks[at : at + size] for at in range(0, len(chunks), size))
         self._batches = [(batch, self._prepare(batch)) for batch in batches]
 
     def trials(self) -> Iterator[Trial]:
-        cases = [
-            (case, self._decide(case, prepared) if isinstance(case, Pending) else None)
-            for prepared in (self._prepared(batch, future) for batch, future in self._batches)
-            for case in prepared
-        ]
+        cases: list[tuple[Trial | Pending, Future[Outcome] | None]] = []
+        for batch, future in self._batches:
+            prepared = self._prepared(batch, future)
+            tasks = len(self._batches) * sum(isinstance(case, Pending) for case in prepared)
+            cases += [(case, self._decide(case, tasks) if isinstance(case, Pending) else None) for case in prepared]
         for case, decision in cases:
             trial = case.decided(self._outcome(case, decision)) if isinstance(case, Pending) else case
             yield self._explained(trial) if trial.is_finding else trial
@@ -58,8 +60,8 @@ class Validation:
             return self._awaited(future)
         except WorkerError as error:
             if len(batch) > 1:
-                singles = [([one], self._prepare([one])) for one in batch]
-                return [case for single in singles for case in self._prepared(*single)]
+                halves = [(half, self._prepare(half)) for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :])]
+                return [case for half in halves for case in self._prepared(*half)]
             ((number, chunk),) = batch
             verdict, reason = Verdict.ERROR, f"the check failed: {error}"
             if isinstance(error, WorkerCrashedError):
@@ -71,8 +73,7 @@ class Validation:
             outcome = plain_outcome(number, None, verdict, reason, chunk.place(1, 1))
             return [Trial(outcome, self._compiler, text, digest=digest(text))]
 
-    def _decide(self, case: Pending, batch: Sequence[Trial | Pending]) -> Future[Outcome]:
-        tasks = len(self._batches) * sum(isinstance(other, Pending) for other in batch)
+    def _decide(self, case: Pending, tasks: int) -> Future[Outcome]:
         return submit_decision(self._pool, case.pair, self._options, tasks)
 
     def _outcome(self, case: Pending, decision: Future[Outcome] | None) -> Outcome:
