@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 from prover.ir.modules import by_unique_name
 from prover.ir.source import Chunk
@@ -13,6 +13,9 @@ _NAME = r'(?:"((?:[^"\\]|\\.)*)"|([\w.$-]+))'
 _CUSTOM = re.compile(rf"[\w.]+ (?:(?:public|private|nested) )?@{_NAME}")
 _GENERIC = re.compile(rf"sym_name = {_NAME}")
 _FUNCTION = re.compile(r"(?!transform\.)\w+\.func\b")
+_FUNCTION_HEAD = re.compile(
+    rf'^[ \t]*(?=\w+\.func\s+(?:\w+\s+)?@{_NAME}\s*\(|"\w+\.func".*sym_name = {_NAME})', re.MULTILINE
+)
 _EMPTY_MODULE = re.compile(r'("[\w.]*module"\(\).*\(\{)(?=\n *\}\))')
 _LOCATION = re.compile(r' loc\((?:#loc\d*|unknown|"[^"\\]*"[\d: to]*)\)|^#loc.*', re.MULTILINE)
 _MODULE_ATTRIBUTES = re.compile(r"[\w.]*module\b.* attributes |\}\) \{")
@@ -169,12 +172,17 @@ def module_of(stdout: str) -> str:
 
 def place_of(chunk: Chunk, name: str | None) -> str:
     """Where the user wrote that function, or else where the chunk starts."""
-    text = chunk.content if isinstance(chunk.content, str) else ""
-    symbol = re.escape(own_name(name or ""))
-    pattern = rf'^[ \t]*(?=\w+\.func\s+(\w+\s+)?@"?{symbol}"?\s*\(|"\w+\.func".*sym_name = "{symbol}")'
-    places = list(re.finditer(pattern, text, re.MULTILINE))
+    places = _function_places(chunk.content if isinstance(chunk.content, str) else "").get(own_name(name or ""), [])
     repeat = re.search(r"#(\d+)$", name or "")
     at = int(repeat[1]) - 1 if repeat else 0
-    if at >= len(places):
-        return chunk.place(1, 1)
-    return chunk.place(text.count("\n", 0, places[at].start()) + 1, len(places[at][0]) + 1)
+    return chunk.place(*places[at]) if at < len(places) else chunk.place(1, 1)
+
+
+@lru_cache(maxsize=1)
+def _function_places(text: str) -> dict[str, list[tuple[int, int]]]:
+    """By name, the line and column of each function."""
+    places, line, seen = defaultdict(list), 1, 0
+    for found in _FUNCTION_HEAD.finditer(text):
+        line, seen = line + text.count("\n", seen, found.start()), found.start()
+        places["".join(found.groups(""))].append((line, len(found[0]) + 1))
+    return dict(places)

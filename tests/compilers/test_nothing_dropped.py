@@ -5,7 +5,8 @@ import threading
 
 import pytest
 
-from prover.compilers.run import processes
+from prover.compilers.run import generic_form, processes
+from prover.compilers.run.batching import run_each
 from prover.compilers.run.compiler import Compiler
 from prover.compilers.run.expected_errors import is_expected
 from prover.compilers.run.generic_form import as_held
@@ -47,6 +48,18 @@ def test_a_body_that_custom_form_hides_is_compared(tmp_path, llvm_tool):
     _, (line,) = validated(lit_file(tmp_path, MAXIMUM), *options, "--", "--cse", "--arith-expand", "--cse")
     assert (line["verdict"], line["pass"]) == ("refuted", "arith-expand")
     assert [line["verdict"] for line in replayed(*folders(tmp_path / "saved"))] == ["refuted"]
+
+
+@pytest.mark.parametrize("last", [right(), MAXIMUM], ids=["nothing hidden", "a hidden body"])
+def test_a_hidden_body_is_found_among_chunks_that_are_read_back_together(last, llvm_tool, monkeypatch):
+    monkeypatch.setattr(generic_form, "_FEWEST_TO_NEST", 2)
+    compiler, programs = (
+        Compiler(llvm_tool("mlir-opt", 22), ("--arith-expand",)),
+        [right(), f"module {{{right()}}}", last],
+    )
+    outputs = [run.stdout for run in run_each(compiler, programs, 60)]
+    held = as_held(compiler, programs, outputs, 60)
+    assert [text == output for text, output in zip(held, outputs, strict=True)] == [True, True, last != MAXIMUM]
 
 
 def test_a_function_changes_with_the_globals_under_it(tmp_path):

@@ -8,6 +8,9 @@ from prover.compilers.run.compiler import Compiler
 from prover.ir.printed import module_of
 
 GENERIC = "--mlir-print-op-generic"
+# A program with an alias, a resource or a module of its own cannot be put into a module as it is.
+_STAYS_AT_THE_TOP = re.compile(r'^\s*([#!]|\{-#|module\b|"builtin\.module")', re.MULTILINE)
+_FEWEST_TO_NEST = 64
 
 
 def as_held(compiler: Compiler, programs: Sequence[str], outputs: Sequence[str], seconds: float) -> list[str | None]:
@@ -16,6 +19,24 @@ def as_held(compiler: Compiler, programs: Sequence[str], outputs: Sequence[str],
     Custom form is preferred because people read it more easily, and because it changes less between releases. None
     where the compiler fails this time.
     """
+    nested = [at for at, program in enumerate(programs) if not _STAYS_AT_THE_TOP.search(program)]
+    is_settled = len(nested) >= _FEWEST_TO_NEST and _reads_back_nested(
+        compiler, [programs[at] for at in nested], [outputs[at] for at in nested], seconds
+    )
+    rest = sorted(set(range(len(programs))).difference(nested if is_settled else ()))
+    held = _each_as_held(compiler, [programs[at] for at in rest], [outputs[at] for at in rest], seconds)
+    chosen = dict(zip(rest, held, strict=True))
+    return [chosen.get(at, output) for at, output in enumerate(outputs)]
+
+
+def _reads_back_nested(compiler: Compiler, programs: list[str], outputs: list[str], seconds: float) -> bool:
+    """As modules within one module, since MLIR builds a context for each chunk, which costs more than the passes do."""
+    held = compiler.with_flags(GENERIC).run("".join(f"module {{\n{text}\n}}\n" for text in programs), seconds)
+    reread = compiler.without_passes().with_flags(GENERIC).run("".join(outputs), seconds)
+    return held.succeeded and reread.succeeded and held.stdout == reread.stdout
+
+
+def _each_as_held(compiler: Compiler, programs: list[str], outputs: list[str], seconds: float) -> list[str | None]:
     held = run_each(compiler.with_flags(GENERIC), programs, seconds)
     reread = run_each(compiler.without_passes().with_flags(GENERIC), list(map(_readable, outputs)), seconds)
     chosen: list[str | None] = []
