@@ -10,6 +10,8 @@ from prover.algebra.terms import Term
 from prover.ir.assumptions import Assumption, Legality
 
 ZeroTie = Literal["first", "second", "ordered"]
+# Stands among the flags of each op of a reading that `regroups_empty_sums`.
+EVEN_IF_EMPTY = "even_if_empty"
 
 
 def _by_algebra(claim: Term, facts: Facts) -> bool:
@@ -28,6 +30,8 @@ class Reading:
     takes_identities: bool = False
     # Fastmath: leave it to the prover which of its permitted values an op gives. Only BEFORE has that choice.
     leaves_choices_open: bool = False
+    # Fastmath: the flags of a combiner also count where it never runs, which may change the sign of a zero or a NaN.
+    regroups_empty_sums: bool = False
     # What `minnumf` and `maxnumf` give for +0 and -0. Only BEFORE has that choice.
     zero_tie: ZeroTie | None = None
     # The arithmetic of `--assume-reassoc`, which holds for both sides or for neither.
@@ -40,7 +44,8 @@ class Reading:
     @property
     def assumptions(self) -> frozenset[Assumption]:
         """What a proof assumes by reading BEFORE in this way."""
-        used = {Assumption.NONEMPTY: self.legality.nonempty, Assumption.REASSOC: self.assumes_reassoc}
+        reassoc = self.assumes_reassoc or self.regroups_empty_sums
+        used = {Assumption.NONEMPTY: self.legality.nonempty, Assumption.REASSOC: reassoc}
         return frozenset(assumption for assumption, is_used in used.items() if is_used)
 
     @property

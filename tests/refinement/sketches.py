@@ -61,7 +61,8 @@ def _element(type_):
 
 def _assigned(statement, scope):
     nodes = (node for node in ast.walk(statement) if isinstance(getattr(node, "ctx", None), ast.Store))
-    names = ((node.value if isinstance(node, ast.Subscript) else node).id for node in nodes)
+    targets = (node.value if isinstance(node, ast.Subscript) else node for node in nodes)
+    names = (target.id for target in targets if isinstance(target, ast.Name))
     return [name for name in dict.fromkeys(names) if name in scope]
 
 

@@ -10,10 +10,10 @@ from tests.support import assert_verdict
 LOOSE = "fastmath<reassoc>"
 
 
-def test_an_empty_sum_keeps_its_start_whatever_its_flags():
+def test_flags_alone_do_not_let_an_empty_sum_change_its_start():
     before = plain(Program("f32", "addf", flags="fastmath<reassoc,nsz>"))
     after = start_added_afterwards(Program("f32", "addf"), "0.0")
-    assert assert_verdict("refuted", before, after).counterexample.needs_empty
+    assert assert_verdict("proved", before, after).assumes == ("reassoc",)
     assert assert_verdict("proved", before, after, assume_nonempty=True).assumes == ("nonempty",)
 
 

@@ -21,6 +21,7 @@ from prover.refinement.prove.totals import Totals
 from prover.semantics.arith import regrouping
 from prover.semantics.arith.regrouping import PRODUCT, SUM, Regrouping
 from prover.semantics.arith.rounding import FloatOp, merged, unmerged, unnegated
+from prover.semantics.reading import EVEN_IF_EMPTY
 
 _MAX_CANDIDATES, _MAX_CANDIDATES_FOR_SOLVER = 64, 4
 # What an op is made of.
@@ -176,7 +177,7 @@ def _matched(prover: Subgoals, goal: Term, choice: Term, other: Term, facts: Fac
         is_plain = found in (wanted, form.with_constants_folded(wanted))
         if is_plain or (asks_solver and prover.attempt(logic.any_of(*excuses, logic.equal(wanted, found)), facts)):
             chosen = Poly.of(other)
-            if choice.op == "fold.value":
+            if choice.op == "fold.value" and EVEN_IF_EMPTY not in flags:
                 # Flags permit nothing where no op runs: an empty sum is its start, even if that is -0 or a NaN.
                 fold = Fold(choice.term(0))
                 chosen = logic.ite(totals.runs[fold], chosen, Poly.of(fold.start[0]))

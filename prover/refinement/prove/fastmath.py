@@ -57,5 +57,7 @@ def readings(before: ops.Function, after: ops.Function, legality: Legality) -> I
         yield Reading(True, legality, chosen, takes_identities=True, leaves_choices_open=True)
     if _open_ties(before) - _open_ties(after):
         yield from (Reading(True, legality, chosen, zero_tie=tie) for tie in get_args(ZeroTie))
+    if any("reassoc" in flags for _, flags in chosen) and any(op.blocks for op in before.body.ops):
+        yield Reading(True, legality, chosen, takes_identities=True, leaves_choices_open=True, regroups_empty_sums=True)
     if legality.reassoc and any(map(_gives_floats, (*before.body.walk(), *after.body.walk()))):
         yield Reading(True, legality, chosen, takes_identities=bool(chosen), assumes_reassoc=True)

@@ -119,7 +119,7 @@ def test_only_a_neutral_element_may_be_added(rewrite, element, combiner, neutral
 )
 def test_a_float_sum_is_regrouped_only_as_its_own_flags_permit(before, after, is_legal):
     before, after = (Program("f32", "addf", flags=f"fastmath<{flags or 'none'}>") for flags in (before, after))
-    assert is_quickly_proved(plain(before), start_added_afterwards(after, "0.0"), nonempty=True) == is_legal
+    assert is_quickly_proved(plain(before), start_added_afterwards(after, "0.0")) == is_legal
 
 
 def test_a_fast_sum_may_be_split():
