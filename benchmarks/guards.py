@@ -1,22 +1,59 @@
 """Takes each guard out of each proved folder of the catalog, one at a time. The audit must then fail, at its defaults.
 
 A guard is a `require` statement that the folder runs. One that is marked `# policy` is about profit, and is left in.
+Each audit runs in this process, and ends at its first failure. That is `unknown` where only the proof needs the guard.
 
 usage: python benchmarks/guards.py [NAME...]
 """
 
 import ast
+import pkgutil
 import runpy
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
-import prover
+from prover.folders.audit.auditing import Auditor
+from prover.folders.audit.reports import Tally
 from prover.folders.loading import catalog
+from prover.refinement.tasks import Options
 from prover.rules import Rule
 
-_FAULTS = ("refuted", "invalid", "crashed")
+_TIMEOUT = 300
+
+
+class _FailedError(Exception):
+    pass
+
+
+class _UntilFailure:
+    """Stands in for a pool. It runs a task only once its result is wanted."""
+
+    size = 1
+
+    def submit(self, function: str, arguments: tuple[Any, ...], seconds: float) -> Any:
+        def result() -> Any:
+            found = pkgutil.resolve_name(function)(*arguments)
+            for failure in found.failures if isinstance(found, Tally) else ():
+                if failure._is_fault or arguments[1].is_required:
+                    raise _FailedError(failure.verdict)
+            return found
+
+        return SimpleNamespace(result=result, cancel=lambda: None)
+
+    def close(self) -> None:
+        pass
+
+
+def verdict_of(rule: Rule) -> str:
+    try:
+        (result,) = Auditor(_UntilFailure(), Options(_TIMEOUT)).audit([rule])
+    except _FailedError as error:
+        return str(error)
+    return result.verdict
 
 
 def guards(rule: Rule, source: str) -> Iterator[ast.Expr]:
@@ -47,9 +84,9 @@ def main(names: list[str]) -> int:
         for rule in (rule for rule in sound if not names or rule.name in names):
             source = Path(rule._function.__globals__["__file__"]).read_text()
             for guard in guards(rule, source):
-                verdict = prover.audit(without(guard, rule, source, Path(folder))).verdict
-                count, survivors = count + 1, survivors + (verdict not in _FAULTS)
-                print(f"{rule.name}, without line {guard.lineno}: {verdict}", flush=True)
+                verdict = verdict_of(without(guard, rule, source, Path(folder)))
+                count, survivors = count + 1, survivors + (verdict == "proved")
+                print(f"{rule.name}, without `{ast.unparse(guard)}`: {verdict}", flush=True)
     print(f"{count - survivors} of {count} weakened folders fail their audit")
     return 1 if survivors or not count else 0
 
