@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from prover.rules import Collapse, Dim, Element, Expand, Generic, Index, Value, folder, generic, linalg, require, some
+from prover.rules import Collapse, Dim, Element, Expand, Generic, Index, Value, folder, generic, require, some
 
 from .grouping import consecutive, without
 from .loops import with_loop_sizes, with_loops_split
@@ -52,7 +52,7 @@ def fuse_transpose_or_broadcast(x: Value, source: Generic, op: Generic) -> Value
     at = op.position_of(source)
     maps = [*op.maps[:at], source.maps[0].compose(op.maps[at]), *op.maps[at + 1 :]]
     require({loop for map_ in maps for loop in map_.loops} == set(range(op.loop_count)))
-    new = linalg.generic([*op.inputs[:at], x, *op.inputs[at + 1 :]], op.outputs, maps, op.body, op.reductions)
+    new = op.clone(inputs=[*op.inputs[:at], x, *op.inputs[at + 1 :]], maps=maps)
     require(new.verifies)
     return new
 
@@ -67,7 +67,7 @@ def fuse_fill(value: Element, fill: Value, op: Generic) -> Value:
     def body(inputs: list[Element], outputs: list[Element], index: list[Index]) -> Any:
         return op.body([*inputs[:at], value, *inputs[at:]], outputs, index)
 
-    new = linalg.generic(op.inputs[:at] + op.inputs[at + 1 :], op.outputs, maps, body, op.reductions)
+    new = op.clone(inputs=op.inputs[:at] + op.inputs[at + 1 :], maps=maps, body=body)
     require(new.verifies)
     return new
 

@@ -87,16 +87,14 @@ def _without_spare_operands(op: Generic) -> list[Value | None]:
         yielded = op.body(given[:count], given[count:], index)
         return [yielded[at - count] for at in outs]
 
-    new = linalg.generic(
-        [operands[at] for at in ins], [operands[at] for at in outs], [maps[at] for at in kept], body, op.reductions
-    )
+    new = op.clone([operands[at] for at in ins], [operands[at] for at in outs], [maps[at] for at in kept], body)
     results = dict(zip(outs, new.results, strict=True))
     return [results.get(twins.get(at, at)) for at in range(count, len(operands))]
 
 
 def _writes_the_same(op: Generic, one: int, other: int) -> bool:
     count = len(op.inputs)
-    return not op.body.uses(one) and not op.body.uses(other) and op.body.yields_same(one - count, other - count)
+    return not op.body.uses(other) and op.body.yields_same(one - count, other - count)
 
 
 @folder("op = linalg.generic(...)", expected="invalid")
@@ -136,7 +134,7 @@ def _fused(producer: Generic, op: Generic, keeps_outputs: bool) -> list[Value]:
         return [*(produced[own] for own in kept), *yielded]
 
     inputs = [*op.inputs[:at], *producer.inputs, *op.inputs[at + 1 :]]
-    new = linalg.generic(inputs, [*(producer.outputs[own] for own in kept), *op.outputs], maps, body, op.reductions)
+    new = op.clone(inputs, [*(producer.outputs[own] for own in kept), *op.outputs], maps, body)
     return new.results[len(kept) :]
 
 
@@ -200,11 +198,27 @@ def slice_through_generic_fixed(op: Generic, window: ExtractSlice) -> Value:
     return new
 
 
-@folder("producer = elementwise(...); op = extract(producer)")
-def gather_fusion(producer: Generic, op: Element) -> Element:
-    """After IREE's `GatherFusionPattern`: the body of a transposing or widening generic runs on extracted elements."""
+def _computed_at(producer: Generic, op: Element, loop_indices: Map) -> Element:
     is_transpose = producer.rank > 1 and len(producer.inputs) == 1 and producer.body.yielded_argument() == 0
     require(_extends_bits(producer) | is_transpose)  # policy
     point = producer.maps[-1].inverse().apply(op.indices)
     *inputs, output = map(tensor.extract, producer.operands, (map_.apply(point) for map_ in producer.maps))
-    return producer.body(inputs, output, point)
+    return producer.body(inputs, output, loop_indices.apply(op.indices))
+
+
+EXTRACT_OF_ELEMENTWISE = "producer = elementwise(...); op = extract(producer)"
+
+
+@folder(EXTRACT_OF_ELEMENTWISE, expected="refuted", max_rank=3, max_inputs=1)
+def gather_fusion(producer: Generic, op: Element) -> Element:
+    """IREE's `GatherFusionPattern`: the body of a transposing or widening generic runs on extracted elements.
+
+    The body's `linalg.index` goes through the output's map and not through its inverse, which is wrong from rank 3.
+    """
+    return _computed_at(producer, op, producer.maps[-1])
+
+
+@folder(EXTRACT_OF_ELEMENTWISE)
+def gather_fusion_fixed(producer: Generic, op: Element) -> Element:
+    """The same, through the inverse."""
+    return _computed_at(producer, op, producer.maps[-1].inverse())

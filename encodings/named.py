@@ -36,7 +36,6 @@ def sink_transpose_through_expand(x: Value, source: Value, op: Expand) -> Value:
 @folder("fill = linalg.fill(value, outs=dest); op = collapse_shape(fill) | expand_shape(fill)")
 def reshape_of_fill(value: Element, dest: Value, op: Value) -> Value:
     """MLIR's `FoldFillWithTensorReshape`: the destination is reshaped."""
-    require(value.type == op.element)  # policy
     return linalg.fill(value, op.clone(source=dest))
 
 
@@ -76,7 +75,7 @@ def pack_of_unpack(x: Value, unpack: Value, op: Value) -> Value:
 def pack_of_fill(value: Element, dest: Value, op: Value) -> Value:
     """MLIR's `FoldFillWithPack`: the destination is filled, if any padding is that value too."""
     require(op.padding is None or op.padding == value)
-    require(dest.has_one_use & (value.type == op.element))  # policy
+    require(dest.has_one_use)  # policy
     return linalg.fill(value, dest)
 
 

@@ -108,9 +108,10 @@ def insert_pad_into_fill_fixed(x: Value, pad: Value, op: InsertSlice) -> Value:
 
 
 def _inserted_into_fill(x: Value, op: Value) -> Value:
-    sizes = [low + size + high for low, size, high in zip(op.low, x.dims(), op.high, strict=True)]
+    sums = [low + size + high for low, size, high in zip(op.low, x.dims(), op.high, strict=True)]
+    sizes = [dim.size if dim.is_static else total for dim, total in zip(op.shape, sums, strict=True)]
     filled = linalg.fill(_padding(op), empty(sizes, op.element))
-    return x.insert_slice(filled, op.low, x.dims(), [1] * x.rank).cast(op.shape)
+    return x.insert_slice(filled, op.low, x.dims(), [1] * x.rank)
 
 
 @folder("op = pad(x)", expected="invalid")

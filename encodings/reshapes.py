@@ -82,7 +82,7 @@ def _concat_of_expands(source: Value, op: Expand) -> Value:
 
 @folder("source = concat(...); op = expand_shape(source)", expected="crashed")
 def expand_through_concat(source: Value, op: Expand) -> Value:
-    """After IREE's `BubbleExpandThroughConcat`: each part is expanded. It may divide by an inner size of 0."""
+    """IREE's `BubbleExpandThroughConcat`: each part is expanded. It may divide by an inner size of 0."""
     return _concat_of_expands(source, op)
 
 

@@ -79,9 +79,9 @@ def memref_compose_collapse_of_expand(x: Value, expand: Value, collapse: Value) 
 def trivial_subview(x: Value, op: Value) -> Value:
     """MLIR's `TrivialSubViewOpFolder`: a subview of all of its source is that source, or a cast of it."""
     require(op.rank == x.rank)
-    require(offset == 0 for offset in op.offsets)  # policy
-    require(stride == 1 for stride in op.strides)
-    require(x.shape.is_static & (op.shape == x.shape))
+    require(offset.folded() == 0 for offset in op.offsets)  # policy
+    require(stride.folded() == 1 for stride in op.strides)
+    require(dim.is_static and size.folded() == dim.size for size, dim in zip(op.sizes, x.shape, strict=False))
     return _as(x, op)
 
 

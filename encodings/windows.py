@@ -65,11 +65,20 @@ def insert_after_insert(a: Value, b: Value, dest: Value, first: InsertSlice, op:
     return b.insert_slice(dest, op.offsets, op.sizes, op.strides)
 
 
-@folder("cast = cast(x); op = insert_slice(cast, dest)")
-def insert_of_cast(x: Value, cast: Cast, op: InsertSlice) -> Value:
-    """MLIR's `InsertSliceOpCastFolder`: the insertion takes the static sizes that a cast forgets."""
-    require(was.is_static | dim.is_dynamic for was, dim in zip(x.shape, cast.shape, strict=True))  # policy
-    new = x.insert_slice(op.dest, op.offsets, _sizes_from(x, op), op.strides)
+def _uncast(value: Value) -> Value:
+    """The source of a cast that only forgets static sizes, or else the value itself."""
+    if not isinstance(value, Cast):
+        return value
+    forgets = every(was.is_static | dim.is_dynamic for was, dim in zip(value.source.shape, value.shape, strict=True))
+    return value.source if forgets else value
+
+
+@folder("op = insert_slice(x, dest)")
+def insert_of_cast(x: Value, dest: Value, op: InsertSlice) -> Value:
+    """MLIR's `InsertSliceOpCastFolder`: the insertion takes the static sizes that casts of its operands forget."""
+    source, into = _uncast(x), _uncast(dest)
+    require(source is not x or into is not dest)  # policy
+    new = source.insert_slice(into, op.offsets, _sizes_from(source, op), op.strides).cast(op.shape)
     require(new.verifies)
     return new
 

@@ -163,7 +163,7 @@ def _lines(rule: Rule, result: AuditResult, in_full: bool) -> list[str]:
     if result.verdict is not Verdict.PROVED:
         details += [f"covered: {result._coverage}"]
     for sample in result.sampled:
-        size = f"only {sample.structures} structures of {sample.bounds.in_words(rule._counts_inputs)}"
+        size = f"{sample.bounds.in_words(rule._counts_inputs)}, of which {sample.structures} structures were sampled"
         details += [f"not covered: {size}" + f"; one is undecided: {sample.undecided}" * bool(sample.undecided)]
     details += [f"fixed: {fixed}" for fixed in (rule._fixes, *result._notes) if fixed]
     for place in result.unreached:

@@ -30,7 +30,14 @@ RANKS = (
     | {"fuse-elementwise-ops-fixed": 0}
 )
 # These take too long at the bounds that they need. benchmarks/auditing.py has them, and counterexamples/ the unsound.
-SLOW = {"reduction-innermost", "erase-identity", "dedup-inputs", "fuse-collapses-into-matmul", "fuse-elementwise-ops"}
+SLOW = {
+    "reduction-innermost",
+    "erase-identity",
+    "dedup-inputs",
+    "fuse-collapses-into-matmul",
+    "fuse-elementwise-ops",
+    "gather-fusion",
+}
 # These take some seconds each.
 LONG = {
     "bubble-expand-through-collapse",

@@ -10,6 +10,7 @@ from prover.folders.audit import deepening
 from prover.folders.audit.reports import Scope
 from prover.folders.audit.tasks import plan
 from prover.folders.bounds import Bounds
+from prover.folders.dsl.patterns import RuleError
 from prover.folders.loading import ship
 from tests.folding import audited, rule_file, rule_from
 from tests.stored import command
@@ -24,7 +25,7 @@ def test_a_fault_from_rank_3_is_found_at_the_defaults(tmp_path):
             return new
         """
     result = audited(tmp_path, source)
-    assert (result.verdict, result.covered) == ("refuted", ((2, 2),))
+    assert (result.verdict, result.covered) == ("refuted", (Bounds(2, 2),))
     assert audited(tmp_path, source, max_rank=2).verdict == "proved"
 
 
@@ -157,3 +158,52 @@ def test_a_folder_is_held_against_the_compiler(result, flag, kinds, tmp_path, ll
     found = json.loads(run.stdout)["compiler"]
     assert [difference["kind"] for difference in found["differences"]] == kinds
     assert (run.exit_code, found["programs"] > 3) == (int(bool(kinds)), True)
+
+
+def test_no_bounds_are_claimed_at_which_an_instance_is_undecided(tmp_path):
+    source = """
+        @folder("op = pad(x)")
+        def f(x, op):
+            require(x.rank < 2 or hash(x.type))
+            return op.clone(type=op.type) if x.rank == 0 else None
+        """
+    result = audited(tmp_path, source)
+    assert (result.verdict, result.covered) == ("unknown", (Bounds(1, 2),))
+    assert audited(tmp_path, source, max_rank=2).covered == ()
+
+
+def test_simple_generics_are_covered_where_all_would_be_too_many(tmp_path, monkeypatch):
+    monkeypatch.setattr(deepening, "_BUDGET", 900)
+    monkeypatch.setattr(deepening, "_WORK_PER_SAMPLE", 1)
+    source = """
+        @folder("op = linalg.generic(...)", max_inputs=1)
+        def f(op):
+            return op.clone() if op.loop_count == 0 else None
+        """
+    assert audited(tmp_path, source).reason.endswith("and rank 2 with 1 input on simple generics")
+
+
+def test_a_clone_has_the_iterator_types_that_its_original_turns_out_to_have(tmp_path):
+    source = """
+        @folder("op = linalg.generic(x)", max_rank=1, max_inputs=1)
+        def f(x, op):
+            new = op.clone()
+            is_needlessly_marked = op.rank == 1 and op.maps[1] == [0] and not new.is_parallel
+            return op.output if is_needlessly_marked else None
+        """
+    assert audited(tmp_path, source).verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "guard"),
+    [("vector.extract_strided_slice(x)", "len(op.offsets) == 0"), ("vector.interleave(x, y)", "x.rank == 0")],
+)
+def test_the_smallest_structures_of_vector_ops_are_reached(pattern, guard, tmp_path):
+    source = f'@folder("op = {pattern}", max_rank=1)\ndef f(x, op):\n    return 1 / 0 if {guard} else None'
+    assert audited(tmp_path, source).verdict == "crashed"
+
+
+@pytest.mark.parametrize(("op", "message"), [("memref.store", "has none"), ("scf.for", "control flow")])
+def test_an_op_that_no_folder_can_replace_is_refused(op, message, tmp_path):
+    with pytest.raises(RuleError, match=message):
+        rule_from(tmp_path, f'@folder("op = {op}()")\ndef f(op):\n    return None')

@@ -88,7 +88,9 @@ class Elementwise(Sized):
     def size_rules(self) -> Iterator[Rule]:
         return each_dim(Mirror, *self.operands, *self.results)
 
-    never_drawn: ClassVar = "elementwise ops have no flags, and compute on i1, i8, i32, i64, index, f16, f32 or f64"
+    never_drawn: ClassVar = (
+        "elementwise ops have no flags, and compute on scalars or tensors of i1, i8, i32, i64, index, f16, f32 or f64"
+    )
 
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:

@@ -9,6 +9,7 @@ from prover.dialects.memref.layouts import is_row_major, open_layout, static_lay
 from prover.dialects.tensor import reshapes
 from prover.dialects.tensor.slices import ExtractSlice, Slice
 from prover.ir import affine, codecs, sizes
+from prover.ir.choices import DeadEnd
 from prover.ir.description import Attribute, Read, ResultSizes, Split, describes
 from prover.ir.ops import Mixed, Op, Value, literals
 from prover.ir.sizes import Axis, Drawer, Narrowing, Rule, Sized, each_dim, rank
@@ -126,6 +127,8 @@ class Cast(ViewOp):
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:
         """To a layout that says nothing, or to the one that says the most."""
+        if drawer.name != "memref.cast":
+            raise DeadEnd
         source = drawer.tensor("source")
         layout = drawer.pick([open_layout(rank(source)), None], [0, 1])
         return drawer.op(cls, [MemRefType(static_shape(source.type), element_type(source.type), layout)], source)

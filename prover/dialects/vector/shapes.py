@@ -147,6 +147,9 @@ class Shuffle(Sized):
 
 def _interleaving(whole: Value, even: Value, odd: Value) -> Iterator[Rule]:
     yield from each_dim(Mirror, even, odd)
+    if rank(even) == 0 and rank(whole) == 1:
+        yield Mirror(axes(whole)[0], 2)
+        return
     for dim, rule in enumerate(each_dim(Mirror, whole, even, odd)):
         yield sizes.Sum(*rule.slots) if dim == rank(whole) - 1 else rule
 

@@ -100,7 +100,8 @@ class ExtractStridedSlice(Sized):
     @classmethod
     def draw(cls, drawer: Drawer) -> Op:
         source = drawer.tensor("source")
-        count = drawer.pick(range(1, rank(source) + 1))
+        # One with no offsets is valid, but rare. One of rank 0 is not.
+        count = drawer.pick([*range(1, rank(source) + 1), 0] if rank(source) else [], [*[0] * rank(source), 6])
         return drawer.op(cls, [source.type], source, drawer.entries(count), drawer.entries(count), (1,) * count)
 
 

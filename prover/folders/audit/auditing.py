@@ -6,7 +6,7 @@ from dataclasses import replace
 from prover.folders.audit.deepening import Deepening, Job, Progress
 from prover.folders.audit.repair import Cells, best_guard
 from prover.folders.audit.reports import AuditResult, Scope
-from prover.folders.bounds import Bounds, largest
+from prover.folders.bounds import Bounds
 from prover.folders.dsl.definitions import Rule
 from prover.ir.assumptions import in_words, names
 from prover.refinement.results import Verdict
@@ -35,7 +35,8 @@ class Auditor:
             return result
         job, cells = Job(self._pool, rule, self._options), Cells()
         # The bounds at which the audit ended show the fault.
-        scope = Scope(result.sampled[-1].bounds if result.sampled else result.covered[-1], is_required=False)
+        bounds = result.sampled[-1].bounds if result.sampled else (rule._floor, *result.covered)[-1]
+        scope = Scope(bounds, is_required=False, seeks_missed_folds=False)
         try:
             for part in job.results(
                 "prover.folders.audit.repair_samples:sort_instances", scope, job.plan(scope).prefixes
@@ -54,11 +55,13 @@ class Auditor:
 
 
 def _coverage(rule: Rule, covered: Sequence[Bounds]) -> str:
+    if not covered:
+        return "no rank in full"
     return "up to " + ", and ".join(bounds.in_words(rule._counts_inputs) for bounds in covered)
 
 
 def _result(rule: Rule, deepening: Deepening) -> AuditResult:
-    tally, covered = deepening.tally, largest(deepening.covered)
+    tally, covered = deepening.tally, deepening.covered
     failures, coverage = tally.failures, _coverage(rule, covered)
     coverage += f", and chains of up to {tally.depth} further producers" * bool(tally.depth)
     if failures:
@@ -77,7 +80,7 @@ def _result(rule: Rule, deepening: Deepening) -> AuditResult:
         verdict=verdict,
         expected=rule._expected,
         reason=reason,
-        max_rank=max(bounds.rank for bounds in covered if bounds.inputs >= rule._floor.inputs),
+        max_rank=max((bounds.rank for bounds in covered if bounds.covers(rule._floor)), default=rule._floor.rank),
         covered=covered,
         sampled=tuple(deepening.samples),
         # An audit that ends at a fault has not tried to reach them.

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from prover.folders.audit.reports import MAX_STRUCTURES, Instance, Plan, Prefix, Sample, Scope, Tally
-from prover.folders.bounds import Bounds
+from prover.folders.bounds import Bounds, largest
 from prover.folders.dsl.definitions import Rule
 from prover.folders.dsl.patterns import RuleError
 from prover.folders.loading import ship
@@ -26,8 +26,10 @@ _TARGET, _CEILING = Bounds(3, 3), Bounds(6, 3)
 # A folder that has failed already is not taken further.
 _MUST_DECIDE = Bounds(2, 2)
 # A unit of work takes about a millisecond.
-_BUDGET, _BUDGET_PAST_TARGET, _WORK_PER_SAMPLE = 22_000, 2_500, 2_000
+_BUDGET, _BUDGET_PAST_TARGET, _WORK_PER_SAMPLE = 45_000, 2_500, 1_500
 _LEAST_WORK_PER_STRUCTURE = 3
+# Odd subscripts, scalars and further results make about as many structures as twice the rank does.
+_COST_OF_ANY_GENERIC = 2
 _STRUCTURES_PER_TASK = 6
 _TIMEOUTS_PER_TASK, _PLANNING_SECONDS = 20, 120.0
 
@@ -73,18 +75,22 @@ class Deepening:
         self._floor = job.rule._floor
         self.tally = Tally()
         # Each structure within one of these bounds was audited.
-        self.covered = [self._floor]
+        self._audited = [self._floor]
+        # Those of them at which an instance was left undecided.
+        self._undecided: list[Bounds] = []
         self.samples: list[Sample] = []
+
+    @property
+    def covered(self) -> tuple[Bounds, ...]:
+        """The largest bounds within which each instance has a verdict."""
+        return largest([bounds for bounds in self._audited if not any(map(bounds.covers, self._undecided))])
 
     def run(self) -> None:
         scope = Scope(self._floor, is_required=True, keeps_programs=self._keeps_programs)
         plan = self._job.plan(scope)
-        if plan.is_complete:
-            self.tally.add(self._audit(scope, plan, None))
-        else:
-            self.tally.add(
-                _stopped(f"the pattern has more than {MAX_STRUCTURES:,} structures, the limit; lower the rank")
-            )
+        too_many = f"the pattern has more than {MAX_STRUCTURES:,} structures, the limit; lower the rank"
+        self.tally.add(self._audit(scope, plan, None) if plan.is_complete else _stopped(too_many))
+        self._undecided += [self._floor] * bool(self.tally.doubts)
         steps = self._steps()
         for at, bounds in enumerate(steps):
             if self.tally.is_settled:
@@ -92,8 +98,11 @@ class Deepening:
             if self.tally.failures and not _MUST_DECIDE.covers(bounds):
                 continue
             if _TARGET.covers(bounds):
-                reserve = _WORK_PER_SAMPLE * sum(map(_TARGET.covers, steps[at + 1 :]))
-                self._step(bounds, _BUDGET - self.tally.work - reserve, _WORK_PER_SAMPLE)
+                later = [step for step in steps[at + 1 :] if _TARGET.covers(step)]
+                # The sample of a step with more inputs draws from this one too.
+                if not (self._is_hopeless(bounds) and bounds._replace(inputs=bounds.inputs + 1) in later):
+                    reserve = _WORK_PER_SAMPLE * len({(step.rank, step.simple) for step in later})
+                    self._step(bounds, _BUDGET - self.tally.work - reserve, _WORK_PER_SAMPLE)
             elif not self.samples and self.tally.work < _BUDGET_PAST_TARGET:
                 self._step(bounds, _BUDGET_PAST_TARGET - self.tally.work, 0)
 
@@ -105,23 +114,35 @@ class Deepening:
         top_rank = _CEILING.rank if rule._max_rank is None else floor.rank
         top_inputs = _CEILING.inputs if rule._max_inputs is None else floor.inputs
         inputs = range(min(1, top_inputs), top_inputs + 1) if rule._counts_inputs else [floor.inputs]
-        grid = itertools.product(range(min(1, top_rank), top_rank + 1), inputs)
+        grid = itertools.product(range(min(1, top_rank), top_rank + 1), inputs, {False, rule._has_any_generic})
         steps = [bounds for bounds in itertools.starmap(Bounds, grid) if not floor.covers(bounds)]
-        return sorted(steps, key=lambda step: (not _TARGET.covers(step), step.rank * (step.inputs + 1), step))
+
+        def order(step: Bounds) -> tuple[int, ...]:
+            comes_first = _MUST_DECIDE._replace(simple=rule._has_any_generic).covers(step)
+            size = step.rank * (step.inputs + 1) * (1 if step.simple else _COST_OF_ANY_GENERIC)
+            return (not _TARGET.covers(step), not comes_first, size, not step.simple, step.inputs, step.rank)
+
+        return sorted(steps, key=order)
+
+    def _is_hopeless(self, bounds: Bounds) -> bool:
+        return any(bounds.covers(sample.bounds) for sample in self.samples)
 
     def _step(self, bounds: Bounds, allowance: int, work_per_sample: int) -> None:
-        is_hopeless = any(bounds.covers(sample.bounds) for sample in self.samples)
-        is_required = _MUST_DECIDE.covers(bounds)
-        scope = Scope(bounds, is_required, self._keeps_programs)
+        is_hopeless, is_required = self._is_hopeless(bounds), _MUST_DECIDE.covers(bounds)
+        scope = Scope(bounds, is_required, self._keeps_programs, seeks_missed_folds=False)
         # The producers that a folder asks for are drawn within the bounds too, so then the small structures change.
-        earlier = [] if self.tally.asks_for_producers else [*self.covered, *(sample.bounds for sample in self.samples)]
-        plan = self._job.plan(scope, earlier, 0 if is_hopeless else max(allowance, 0) // _LEAST_WORK_PER_STRUCTURE)
+        earlier = [] if self.tally.asks_for_producers else [*self._audited, *(each.bounds for each in self.samples)]
+        # Listing structures takes work too, so it ends where there are clearly too many to audit.
+        least_work = max(_LEAST_WORK_PER_STRUCTURE, self.tally.work // max(self.tally.structures, 1) // 3)
+        plan = self._job.plan(scope, earlier, 0 if is_hopeless else max(allowance, 0) // least_work)
         share = max(allowance // 4 if plan.is_complete else 0, _WORK_PER_SAMPLE // 2)
-        part = self._audit(replace(scope, most_work=share), plan, (max(allowance, work_per_sample), work_per_sample))
+        scope = replace(scope, most_work=share, is_sample=not plan.is_complete)
+        part = self._audit(scope, plan, (max(allowance, work_per_sample), work_per_sample))
         part.work += plan.work
         doubt = None if is_required else part.set_doubts_aside()
         if plan.is_complete and part.structures == len(plan.prefixes) and not (doubt or is_hopeless):
-            self.covered.append(bounds)
+            self._audited.append(bounds)
+            self._undecided += [bounds] * bool(part.doubts)
         else:
             # A proof in a sample does not keep the covered bounds from being vacuous.
             part.has_witness = False

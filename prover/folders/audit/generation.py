@@ -23,6 +23,7 @@ from prover.folders.dsl.operations import Operation
 from prover.folders.dsl.patterns import Form, Pattern
 from prover.folders.dsl.shapes import Shape
 from prover.folders.dsl.symbols import Number, Undecided, some, term_of
+from prover.folders.dsl.tracing import untraced
 from prover.folders.dsl.types import Type
 from prover.folders.dsl.values import Value
 from prover.folders.match.application import Match
@@ -95,6 +96,7 @@ class Generator(Supply):
         node._reveal = partial(self._reveal, node, depth, set())
         return node
 
+    @untraced
     def _reveal(self, node: Node, depth: int, denied: set[tuple[str, Form]], pattern: Pattern) -> None:
         """The folder asks whether this op defines a free value. Both answers are explored."""
         path, question = self.path, (pattern.op, pattern.form)

@@ -21,10 +21,11 @@ from prover.ir.choices import DeadEnd, projections
 def draw_generic(supply: Supply, pattern: Pattern, wanted: Wanted) -> tuple[Operation, list[Node]]:
     inputs, outputs = _operands(supply, pattern, wanted)
     operands, is_general = (*inputs, *outputs), pattern.form is Form.ANY
-    loop_count = supply.rank(0 if is_general else max(operand.rank for operand in operands))
+    has_any_maps = is_general and not supply.bounds.simple
+    loop_count = supply.rank(0 if has_any_maps else max(operand.rank for operand in operands))
     if pattern.form in (Form.ELEMENTWISE, Form.BROADCAST) and outputs[0].rank != loop_count:
         raise DeadEnd
-    maps = _maps(supply, [operand.rank for operand in operands], loop_count, is_general)
+    maps = _maps(supply, [operand.rank for operand in operands], loop_count, has_any_maps)
     written = [Map._of(map_) for map_ in maps[len(inputs) :]]
     if len(set(written)) > 1 and not all(map_.is_permutation(loop_count) for map_ in written):
         raise DeadEnd
@@ -42,22 +43,23 @@ def draw_generic(supply: Supply, pattern: Pattern, wanted: Wanted) -> tuple[Oper
 
 def _operands(supply: Supply, pattern: Pattern, wanted: Wanted) -> tuple[tuple[Node, ...], tuple[Node, ...]]:
     is_general, listed = pattern.form is Form.ANY, pattern.operands.get("inputs", Operands((), has_others=True))
-    ins = supply.placed(listed)
+    ins, is_free = supply.placed(listed), is_general and not supply.bounds.simple
     if "outputs" in pattern.operands:
         outs = supply.placed(pattern.operands["outputs"])
     else:
         counted = max(len(ins) * (len(ins) > len(listed.patterns)), 1)
-        extra = supply.pick(range(max(supply.bounds.inputs - counted, 0) + 1)) if is_general else 0
-        supply.reach(inputs=(counted + extra) * bool(extra))
+        extra = supply.pick(range(max(supply.bounds.inputs - counted, 0) + 1)) if is_free else 0
+        supply.reach(inputs=(counted + extra) * bool(extra), simple=not extra)
         outs = [ANY_VALUE] * (1 + extra)
     if not outs or (len(outs) > 1 and not is_general):
         raise DeadEnd
     types: Sequence[Type | None] = pattern.body._types if pattern.body else [None] * (len(ins) + len(outs))
-    families = (TENSOR, None) if is_general else (TENSOR,)
+    families = (TENSOR, None) if is_free else (TENSOR,)
     inputs = tuple(
         supply.operand(part, Wanted(type_, family=supply.pick(families)))
         for part, type_ in zip(ins, types, strict=False)
     )
+    supply.reach(simple=all(operand._family == TENSOR for operand in inputs))
     if len(outs) > 1:
         return inputs, tuple(supply.operand(part, Wanted()) for part in outs)
     element = inputs[0].element if pattern.form is Form.BROADCAST else types[-1] if pattern.body else wanted.element
@@ -68,6 +70,7 @@ def _maps(supply: Supply, ranks: Sequence[int], loop_count: int, is_general: boo
     """Projections. In a general op, one subscript of one map, which may recur, repeats a loop, is 0 or is a sum."""
     dims = [(operand, dim) for operand, rank in enumerate(ranks) for dim in range(rank)]
     odd = supply.pick([None, *dims]) if is_general else None
+    supply.reach(simple=odd is None)
     maps: list[affine.Map] = []
     for operand, rank in enumerate(ranks):
         is_odd = odd is not None and odd[0] == operand

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import z3
 
 from prover.algebra.terms import Node, Poly, Term
-from prover.folders.audit.work import Effort, spend
+from prover.folders.audit.work import Effort, spend, spend_steps
 from prover.folders.dsl.symbols import Undecided
 from prover.refinement.smt.integers import IntegerEncoding
-from prover.refinement.smt.solver import parse_values
+from prover.refinement.smt.solver import parse_values, steps_taken
 
 Model = dict[Term, int]
 
@@ -46,7 +46,7 @@ class ModelFinder:
     def __init__(self) -> None:
         self._context = z3.Context()
         self._encoding = IntegerEncoding(states_huge_bounds=False)
-        self._lines_sent = 0
+        self._lines_sent = self._steps_taken = 0
         self._run("(set-option :produce-unsat-cores true)(push)")
 
     def forget(self) -> None:
@@ -76,7 +76,9 @@ class ModelFinder:
         while True:
             limits = f"(set-option :timeout {_MILLISECONDS})(set-option :rlimit {_STEPS})"
             answer = self._run(f"{limits}(check-sat-assuming ({' '.join(f'w{number}' for number in wishes)}))").strip()
-            self._run("(set-option :rlimit 0)")
+            taken = steps_taken(self._run("(set-option :rlimit 0)(get-info :rlimit)"))
+            spend_steps(taken - self._steps_taken)
+            self._steps_taken = taken
             if answer == "sat":
                 return True
             if answer == "unsat":

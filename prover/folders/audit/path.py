@@ -4,6 +4,7 @@ A path always has a model of its answers. A new question is answered by that mod
 later if the solver finds a model for it too.
 """
 
+import random
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Literal, TypeVar
 
@@ -13,6 +14,7 @@ from prover.folders.audit.models import Model, ModelFinder, evaluate
 from prover.folders.dsl.indices import DimOf, Index
 from prover.folders.dsl.nodes import Node, walk
 from prover.folders.dsl.symbols import Condition, Run, Runaway, Truth, Undecided, term_of
+from prover.folders.dsl.tracing import untraced
 from prover.folders.dsl.types import COMMON_TYPES, OPEN_CODES, Type, element_code
 from prover.ir.choices import Choices, DeadEnd
 from prover.ir.types import INDEX
@@ -32,8 +34,12 @@ _BOUNDS = {
 
 
 class Path(Run):
-    def __init__(self, choices: Choices, finder: ModelFinder, looks_past_guards: bool = True) -> None:
+    def __init__(
+        self, choices: Choices, finder: ModelFinder, looks_past_guards: bool = True, shuffles: bool = False
+    ) -> None:
+        """If it `shuffles`, the answers to each question are explored in an order of chance."""
         super().__init__()
+        self._shuffles = shuffles
         self.choices, self._finder, self._looks_past_guards = choices, finder, looks_past_guards
         self.model: Model = {}
         # All that holds on this path, and the part of it that the folder asked about.
@@ -71,6 +77,7 @@ class Path(Run):
         self.model = self.fork(condition, lambda: [model for model in [self._model_of(condition)] if model is not None])
         self._learn(condition)
 
+    @untraced
     def answer(self, question: Term) -> bool:
         if question in self.conditions or logic.negate(question) in self.conditions:
             return question in self.conditions
@@ -159,8 +166,15 @@ class Path(Run):
 
     def fork(self, topic: Hashable, options: Callable[[], Sequence[T]]) -> T:
         """The options are worked out once, however many paths share this part."""
+
+        def labelled() -> list[tuple[Hashable, T]]:
+            found = [(topic, option) for option in options()]
+            if self._shuffles:
+                random.Random(hash(self.choices.taken)).shuffle(found)
+            return found
+
         try:
-            first_topic, picked = self.choices.pick(lambda: [(topic, option) for option in options()])
+            first_topic, picked = self.choices.pick(labelled)
         except (DeadEnd, Undecided) as stop:
             self.stop(stop)
         if first_topic != topic:

@@ -11,7 +11,7 @@ from prover.algebra.terms import Poly, Term
 from prover.dialects.canonical import canonical
 from prover.folders.audit.path import Path
 from prover.folders.audit.symbolic import OpaqueCall, SymbolicLowering
-from prover.folders.audit.work import Effort, spend
+from prover.folders.audit.work import Effort, spend, spend_steps
 from prover.folders.match.application import Replacement
 from prover.ir.assumptions import Assumption, IndexOverflow
 from prover.ir.ops import Function
@@ -78,7 +78,11 @@ class Claim:
     def attempt(self, given: Iterable[Term], nonempty: bool = False, depth: Depth = "quick") -> Attempt:
         key = (self._key, logic.all_of(*given), nonempty, depth)
         if key not in self._attempts:
-            self._attempts[key] = self._first_proof(Facts().assume(key[1]), nonempty, depth)
+            steps = self._solver.steps_taken
+            try:
+                self._attempts[key] = self._first_proof(Facts().assume(key[1]), nonempty, depth)
+            finally:
+                spend_steps(self._solver.steps_taken - steps)
         return self._attempts[key]
 
     def _first_proof(self, given: Facts, nonempty: bool, depth: Depth) -> Attempt:
@@ -109,7 +113,7 @@ class Claim:
             yield Problem(*self._closed, replace(reading, is_before=not is_opaque), given)
 
     def _discharge(self, problem: Problem, thorough: bool) -> Attempt:
-        spend(Effort.THOROUGH_PROOF if thorough else Effort.PROOF)
+        spend(Effort.PROOF)
         unproved, suspects = [], []
         for obligation in problem.obligations():
             prover = Prover(self._solver, thorough)

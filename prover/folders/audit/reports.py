@@ -25,9 +25,13 @@ class Scope:
     """One step of an audit."""
 
     bounds: Bounds
-    # Each instance must be decided, whatever that takes, and missed folds are looked for.
+    # Each instance must be decided, whatever that takes.
     is_required: bool = True
     keeps_programs: bool = False
+    # Only the smallest missed fold is shown, so they are looked for in the first step alone.
+    seeks_missed_folds: bool = True
+    # A structure is left after a few of its instances, taken by chance, so that more structures are seen.
+    is_sample: bool = False
     # A task ends after this much work, within a structure if need be. That structure does not count.
     most_work: float = math.inf
 
@@ -109,7 +113,7 @@ class AuditResult:
     expected: Verdict
     reason: str
     max_rank: int
-    # Every structure within one of these bounds, each a rank and a number of inputs, was audited.
+    # Every structure within one of these bounds, each a rank and a number of inputs, was audited and decided.
     covered: tuple[Bounds, ...] = ()
     sampled: tuple[Sample, ...] = ()
     # The lines of the rule and its helpers that no instance reached, as `file:line`.

@@ -41,7 +41,7 @@ class Supply(ABC):
     def __init__(self, path: Path, bounds: Bounds) -> None:
         self.path, self.bounds = path, bounds
         # The least bounds that have the structure.
-        self.extent = Bounds(0, 0)
+        self.extent = Bounds(0, 0, simple=True)
         self.assumed: list[Truth] = []
 
     @abstractmethod
@@ -53,9 +53,9 @@ class Supply(ABC):
     def pick(self, options: Sequence[T]) -> T:
         return self.path.choices.pick(options)
 
-    def reach(self, rank: int = 0, inputs: int = 0) -> None:
-        self.extent = Bounds(max(rank, self.extent.rank), max(inputs, self.extent.inputs))
-        if not self.bounds.covers(Bounds(rank, inputs)):
+    def reach(self, rank: int = 0, inputs: int = 0, simple: bool = True) -> None:
+        self.extent = Bounds(max(rank, self.extent.rank), max(inputs, self.extent.inputs), simple & self.extent.simple)
+        if not self.bounds.covers(self.extent):
             raise DeadEnd
 
     def rank(self, least: int = 0) -> int:

@@ -4,13 +4,14 @@ A static size is one of the values that a dynamic size may have, so one proof of
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 from prover.algebra import logic
 from prover.algebra.functions import apply
 from prover.algebra.terms import ZERO, Poly, Term
 from prover.dialects.arith.constants import Constant
+from prover.dialects.linalg.structured import Structured
 from prover.dialects.tensor.builders import FromElements, Splat
 from prover.dialects.tensor.reshapes import Reshape
 from prover.folders.audit.opaque import OpaqueBody
@@ -19,7 +20,7 @@ from prover.folders.audit.work import Effort, spend
 from prover.folders.dsl.bodies import Call, Computed
 from prover.folders.dsl.constants import Literal
 from prover.folders.dsl.indices import Index
-from prover.folders.dsl.linalg import Loops
+from prover.folders.dsl.linalg import Loops, unwritten_loops
 from prover.folders.dsl.nodes import Node, walk
 from prover.folders.dsl.operations import Operation
 from prover.folders.dsl.signatures import signature_of
@@ -161,6 +162,9 @@ class SymbolicLowering(Lowering):
     def emit_op(self, op: ops.Op, operation: Operation) -> Sequence[ops.Value]:
         if op.name.startswith("vector.") and not (signature_of(op.name) and getattr(op, "draws_all", False)):
             raise Undecided(f"the meaning of a {op.name} needs sizes that the pattern leaves open")
+        if isinstance(op, Structured):
+            # A loop that indexes each output cannot race, so one proof serves both of its iterator types.
+            op = replace(op, marked_reductions=op.reductions & unwritten_loops(op))
         results = zip(operation._results, super().emit_op(op, operation), strict=True)
         return [self._sized(node, value, node._claims, op if operation._is_new else None) for node, value in results]
 

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import pickle
 import random
 import time
@@ -31,7 +32,8 @@ from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options
 
 MAX_INSTANCES = 1_000
-_SAMPLE_SIZE, _MAX_DRAWS, _DRAWS_PER_WORK = 400, 4_000, 6
+_SAMPLED_INSTANCES = 2
+_SAMPLE_SIZE, _MAX_DRAWS, _DRAWS_PER_WORK = 150, 1_500, 6
 
 
 class _OutOfWorkError(Exception):
@@ -50,7 +52,9 @@ class _Chance(Choices):
     def pick(self, options: Any) -> Any:
         if not (options := options() if callable(options) else options):
             raise DeadEnd
-        self._picked.append(self._chance.randrange(len(options)))
+        # Ranks and counts lean high: a sample is for the faults that the lower bounds do not show.
+        draws = 2 if isinstance(options, range) else 1
+        self._picked.append(max(self._chance.randrange(len(options)) for _ in range(draws)))
         return options[self._picked[-1]]
 
 
@@ -88,14 +92,19 @@ def plan(shipped: bytes, scope: Scope, earlier: Sequence[Bounds] = (), most: int
 
 def instance(rule: Rule, scope: Scope, choices: Choices, finder: ModelFinder) -> tuple[Path, Match]:
     assert rule._pattern
-    path = Path(choices, finder, looks_past_guards=scope.is_required)
+    path = Path(choices, finder, looks_past_guards=scope.seeks_missed_folds, shuffles=scope.is_sample)
     generator = Generator(path, scope.bounds)
     match = generator.match(rule._pattern)
     path.assume(generator.conditions())
     return path, match
 
 
-def explore_instances(run: Callable[[Choices], None], prefix: Prefix, tally: Tally, limit: int) -> None:
+def explore_instances(
+    run: Callable[[Choices], None], prefix: Prefix, tally: Tally, limit: int, enough: float = math.inf
+) -> None:
+    """It ends once `enough` instances have passed the guard."""
+    enough += tally.funnel.total()
+
     def guarded(choices: Choices) -> None:
         try:
             run(choices)
@@ -110,7 +119,7 @@ def explore_instances(run: Callable[[Choices], None], prefix: Prefix, tally: Tal
         if count > limit:
             advice = "ask with `every`, `some`, `&` and `|`, which do not fork"
             tally.give_up(f"it forks into more than {limit:,} instances of one structure, the limit; {advice}", True)
-        if tally.is_stopped:
+        if tally.is_stopped or tally.funnel.total() >= enough:
             return
 
 
@@ -145,7 +154,7 @@ def _audit_folder(rule: Rule, scope: Scope, prefixes: Sequence[Prefix], tally: T
     with suppress(_OutOfWorkError):
         for prefix in itertools.takewhile(lambda _: not tally.is_stopped, prefixes):
             finder.forget()
-            explore_instances(run, prefix, tally, MAX_INSTANCES)
+            explore_instances(run, prefix, tally, MAX_INSTANCES, _SAMPLED_INSTANCES if scope.is_sample else math.inf)
             tally.structures += 1
 
 

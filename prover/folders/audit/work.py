@@ -7,6 +7,7 @@ from prover.algebra.terms import fresh_condition
 
 # The algebra's time follows the number of terms that it builds.
 _TERMS_PER_UNIT = 8
+_SOLVER_STEPS_PER_UNIT = 1000
 
 
 class Effort(IntEnum):
@@ -15,14 +16,18 @@ class Effort(IntEnum):
     INSTANCE = 4
     PROOF = 8
     CHECK = 15
-    THOROUGH_PROOF = 1000
 
 
-_spent = Counter[Effort]()
+_spent = Counter[Effort | None]()
 
 
 def spend(effort: Effort) -> None:
     _spent[effort] += effort
+
+
+def spend_steps(count: int) -> None:
+    """As z3 counts them."""
+    _spent[None] += count // _SOLVER_STEPS_PER_UNIT
 
 
 def _reading() -> int:

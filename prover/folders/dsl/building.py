@@ -13,6 +13,7 @@ from prover.folders.dsl.operations import MALFORMED, Operation, each
 from prover.folders.dsl.shapes import Dim, Shape
 from prover.folders.dsl.signatures import described, is_derived, is_stand_in, signature_of, stand_in, value_fields
 from prover.folders.dsl.symbols import Number, Truth
+from prover.folders.dsl.tracing import untraced
 from prover.folders.dsl.types import Type, as_element, coded_element, family_of, known_type, with_element
 from prover.folders.dsl.windows import dropped_dims
 from prover.folders.memref.layouts import result_family
@@ -126,6 +127,7 @@ class Building:
         operation._define([result])
         return result
 
+    @untraced
     def _types(self) -> tuple[Type, IrType | None, list[Truth]]:
         """The element type and the family of the result, and what the operands must have in common."""
         signature, demands = signature_of(self._name), list[Truth]()
@@ -165,6 +167,7 @@ class Building:
         )
         return Operation._of(skeleton, self._nodes)
 
+    @untraced
     def _shaped(self, element: Type, family: IrType | None) -> tuple[Operation, Shape]:
         """The result has the highest rank at which the rules give each of its dims."""
         if self._shape is not None or family is None:

@@ -57,6 +57,10 @@ class Rule:
         return any(map(counts_inputs, self._parts))
 
     @property
+    def _has_any_generic(self) -> bool:
+        return any((part.op, part.form) == (GENERIC, Form.ANY) for part in self._parts)
+
+    @property
     def _floor(self) -> Bounds:
         """What an audit covers whatever it costs."""
         least = min((_floor(part) for part in self._parts), default=_RESHAPES)
@@ -69,7 +73,8 @@ class Rule:
     @property
     def _fixes(self) -> str:
         """The structure that neither the pattern's text nor the bounds show."""
-        return "; ".join(dict.fromkeys(filter(None, map(fixed_structure, self._parts))))
+        limits = (limit for part in self._parts for limit in fixed_structure(part).split("; "))
+        return "; ".join(dict.fromkeys(filter(None, limits)))
 
 
 def counts_inputs(part: Pattern) -> bool:
@@ -96,9 +101,11 @@ def fixed_structure(part: Pattern) -> str:
         return (
             "the maps of a linalg.generic are projected permutations, but for one map in which one subscript "
             "repeats a loop, is 0 or adds two loops; each of its results after the first counts as an input, and "
-            "its outputs have one map or are each written once"
+            "its outputs have one map or are each written once; a simple generic has one result, tensor operands "
+            "and projected permutations alone"
         )
-    return getattr(described(part.op).op_class, "never_drawn", "")
+    never_drawn = getattr(described(part.op).op_class, "never_drawn", "")
+    return never_drawn + "; memrefs are ranked and in the default memory space" * part.op.startswith("memref.")
 
 
 def folder(

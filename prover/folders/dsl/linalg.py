@@ -16,6 +16,7 @@ from prover.folders.dsl.operations import Operation
 from prover.folders.dsl.rows import Map, Row
 from prover.folders.dsl.signatures import stand_in
 from prover.folders.dsl.symbols import current_run
+from prover.folders.dsl.tracing import untraced
 from prover.folders.dsl.types import TENSOR, Type
 from prover.folders.dsl.values import Value, as_value
 from prover.ir import affine, ops
@@ -40,10 +41,16 @@ class Loops(Operation):
         """The sets of loops that may be the reductions. An audit narrows them down as the folder asks."""
         return [self._skeleton.reductions]
 
+    @cached_property
+    def _clones(self) -> list["Loops"]:
+        """The ops that have this one's iterator types, whatever those turn out to be."""
+        return [self]
+
     def _narrowed(self, key: Callable[[frozenset[int]], Any]) -> Any:
         answer = current_run().choose("iterator types", list(dict.fromkeys(map(key, self._markings))))
-        self._markings = [marking for marking in self._markings if key(marking) == answer]
-        self._skeleton = replace(self._skeleton, marked_reductions=self._markings[0])
+        markings = [marking for marking in self._markings if key(marking) == answer]
+        for op in self._clones:
+            op._markings, op._skeleton = markings, replace(op._skeleton, marked_reductions=markings[0])
         return answer
 
     def _is_simple(self) -> bool:
@@ -96,14 +103,30 @@ class Loops(Operation):
         """Where an operand that the pattern names stands among `operands` and `maps`."""
         return [id(own) for own in self.operands].index(id(operand))
 
-    def clone(self, inputs: Iterable[Node] | None = None, outputs: Iterable[Node] | None = None) -> Node:  # type: ignore[override]
+    def clone(  # type: ignore[override]
+        self,
+        inputs: Iterable[Node] | None = None,
+        outputs: Iterable[Node] | None = None,
+        maps: Maps | None = None,
+        body: Callable[..., Any] | None = None,
+    ) -> Value:
+        """With the same iterator types. An audit then need not tell those apart that make no difference."""
+        if self.name != GENERIC and not (maps is None and body is None):
+            raise TypeError(f"a {self.name} has fixed maps and a fixed body; build a `linalg.generic`")
         ins, outs = self.inputs if inputs is None else inputs, self.outputs if outputs is None else outputs
-        return _structured(self.name, ins, outs, self.maps, self.body, self._markings[0], self._skeleton)
+        maps, body = self.maps if maps is None else maps, self.body if body is None else body
+        result = _structured(self.name, ins, outs, maps, body, self._markings[0], self._skeleton)
+        new = result._operation
+        new._markings, new._clones = self._markings, self._clones
+        self._clones.append(new)
+        self._narrowed((unwritten_loops(self._skeleton) | unwritten_loops(new._skeleton)).intersection)
+        return result
 
 
 Operation._kinds.append((lambda op: isinstance(op, Structured), Loops))
 
 
+@untraced
 def skeleton_of(name: str, inputs: Sequence[Node], outputs: Sequence[Node], maps: Sequence[affine.Map]) -> Structured:
     ins, outs, results = (tuple(map(placeholder, nodes)) for nodes in (inputs, outputs, outputs))
     loop_count = 1 + max(affine.positions(*(expr for map_ in maps for expr in map_)), default=-1)

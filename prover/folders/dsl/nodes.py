@@ -7,6 +7,7 @@ from prover.algebra import logic
 from prover.algebra.terms import Term
 from prover.folders.dsl.shapes import Shape
 from prover.folders.dsl.symbols import Condition, Number, Symbolic, Truth, current_run, every
+from prover.folders.dsl.tracing import untraced
 from prover.folders.dsl.types import Type
 from prover.ir import ops
 from prover.ir.types import Type as IrType
@@ -141,5 +142,6 @@ def walk(*roots: Part, only_new: bool = False) -> Iterator[Any]:
             todo += part._parts if part._is_new or not only_new else ()
 
 
+@untraced
 def new_ops_verify(*roots: Part) -> Condition:
     return every(part._verifies() for part in walk(*roots, only_new=True) if part._is_new)

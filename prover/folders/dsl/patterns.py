@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ from enum import Enum, auto
 from prover.dialects.linalg.structured import GENERIC, Structured
 from prover.dialects.registry import all_descriptions, description_of
 from prover.folders.dsl.bodies import Body
-from prover.folders.dsl.signatures import described, value_fields
+from prover.folders.dsl.signatures import described, signature_of, value_fields
 from prover.ir.description import OptionalOperand, Variadic
 
 
@@ -90,6 +91,8 @@ def parse_pattern(text: str, scope: Mapping[str, object]) -> Pattern:
     try:
         statements = ast.parse(textwrap.dedent(text).strip()).body
     except SyntaxError as error:
+        if found := re.search(r"\w+\.(?:for|if|while|assert)\b", text):
+            raise RuleError(f"a pattern cannot have control flow, such as {found[0]}") from None
         raise RuleError(f"the pattern does not parse: {error.msg}") from None
     bound: dict[str, Pattern] = {}
     root = ANY_VALUE
@@ -130,6 +133,8 @@ def _pattern(node: ast.expr, bound: dict[str, Pattern], scope: Mapping[str, obje
             return Pattern(options=sides)
         case ast.Call(ast.Name() | ast.Attribute() as function, arguments, keywords):
             op = named_op(ast.unparse(function))
+            if (signature := signature_of(op.op)) and not signature.results:
+                raise RuleError(f"a pattern cannot have a {op.op}: a folder replaces results, and this op has none")
             listed = {
                 field: Operands(
                     tuple(_pattern(part, bound, scope) for part in parts if not _is_ellipsis(part)),

@@ -6,6 +6,7 @@ from typing import overload
 from prover.algebra import logic
 from prover.algebra.terms import ZERO, Poly, Term, product
 from prover.folders.dsl.symbols import Condition, Number, Symbolic, every, poly_of, some
+from prover.folders.dsl.tracing import untraced
 
 
 class StaticOrDynamic(Symbolic):
@@ -46,6 +47,7 @@ class Dim(StaticOrDynamic):
         other = as_dim(other)
         return Dim(logic.any_of(self._static, other._static), logic.ite(self._static, self._size, other._size))
 
+    @untraced
     def __eq__(self, other: "DimLike") -> Condition:  # type: ignore[override]
         return (self.is_static == as_dim(other).is_static) & self.is_compatible(other)
 

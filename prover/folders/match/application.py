@@ -116,7 +116,12 @@ def invoke(rule: Rule, call: Callable[[], Any], run: Run) -> Application:
 
 
 def _is_users(frame: FrameType) -> bool:
-    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return _is_users_module(str(frame.f_globals.get("__name__")))
+
+
+@functools.cache
+def _is_users_module(name: str) -> bool:
+    package = name.partition(".")[0]
     return package not in ("prover", "z3") and package not in sys.stdlib_module_names
 
 
@@ -141,7 +146,8 @@ def _line_tracer(rule: Rule, run: Run) -> Callable[..., Any]:
         return on_line
 
     def on_call(frame: FrameType, event: str, argument: object) -> Callable[..., Any] | None:
-        if not _is_users(frame):
+        # This runs for each call inside the prover too.
+        if not _is_users_module(frame.f_globals.get("__name__") or ""):
             return None
         file = frame.f_globals.get("__file__")
         if file and not run.is_declined and os.path.dirname(file) == home:

@@ -31,6 +31,8 @@ class Solver:
         self.timeout = timeout
         self.thorough_steps = min(max(2 * QUICK_STEPS, int(timeout * _THOROUGH_STEPS_PER_SECOND)), _MAX_STEPS)
         self.topic = ""
+        # The steps that z3 has counted, in all queries.
+        self.steps_taken = 0
         self._deadline = time.monotonic() + timeout
         self._emit_prefix = emit_prefix
         self._emitted = 0
@@ -65,7 +67,7 @@ class Query:
         for assertion in assertions:
             encoding.axiom(encoding.condition(assertion))
         self._context: z3.Context | None = None
-        self._lines_sent = 0
+        self._lines_sent = self._steps_taken = 0
         self.model: Model = {}
 
     @property
@@ -90,7 +92,8 @@ class Query:
         except z3.Z3Exception:
             # Some tactics report a limit, or a formula that they cannot take, as an error.
             output = "unknown"
-        self._run("(set-option :rlimit 0)(set-option :timeout 4294967295)")
+        taken = steps_taken(self._run("(set-option :rlimit 0)(set-option :timeout 4294967295)(get-info :rlimit)"))
+        self._solver.steps_taken, self._steps_taken = self._solver.steps_taken + taken - self._steps_taken, taken
         if output == "sat" and self._wanted:
             values = self._run("".join(f"(eval {text} :completion true)" for text in self._wanted.values()))
             self.model = dict(zip(self._wanted, parse_values(values), strict=True))
@@ -103,6 +106,11 @@ class Query:
 
         self._context = self._context or z3.Context()
         return str(z3.Z3_eval_smtlib2_string(self._context.ref(), commands))
+
+
+def steps_taken(text: str) -> int:
+    """What z3 answers to `(get-info :rlimit)`."""
+    return int(text.strip().removeprefix("(:rlimit").removesuffix(")"))
 
 
 _VALUE = re.compile(r"\(-\s+\d+\)|\S+")
