@@ -11,7 +11,7 @@ import pytest
 from tests.stored import ROOT, command
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("*/README.md"))]
-QUICK_EXAMPLES = ["usage", "compilers", "floats", "frontends", "loops", "memory", "semantics"]
+QUICK_EXAMPLES = ["folders", "usage", "compilers", "floats", "frontends", "loops", "memory", "semantics"]
 SLOW_EXAMPLES = ["counterexamples", "hunting", "models", "vectors"]
 
 
