@@ -198,7 +198,9 @@ class Attempt:
         found = search.counterexample(obligation, prover.stuck, thorough)
         if self._trials and not found and not thorough:
             found = search.counterexample(obligation, across_tiles(self.problem, obligation), thorough)
-        if found := found or (search.counterexample_at_small_sizes(obligation) if thorough else None):
+        if thorough and not found:
+            found = search.counterexample_at_small_indices or search.counterexample_at_small_sizes(obligation)
+        if found:
             return found
         why = NO_RULE if fits_no_rule(obligation.goal) else search.replayer.doubt
         why = why or f"the solver's step limit was reached, or its abstraction is too coarse; {ADVICE}"

@@ -25,8 +25,9 @@ from prover.semantics.reading import Reading
 _MAX_REFINEMENTS = 24
 _MAX_STUCK_CASES = 4
 _MAX_TIDYING_RUNS = 48
-_EXTREME_INPUTS = 48
+_DRAWN_INPUTS = 48
 _EXTREMES = (INDEX.highest, INDEX.lowest, 1 << 62, 1 << 32, -1, 0, 1, 2, 3)
+_SMALL_INDICES = range(-2, 10)
 # For all the data that is tried at one set of sizes.
 _QUICK_REPLAY_STEPS, _THOROUGH_REPLAY_STEPS = 5_000, 100_000
 
@@ -93,10 +94,19 @@ class Search:
 
     def counterexample_at_extremes(self) -> Failure | None:
         """Tries `index` arguments at the ends of their range, where the solver is slow on products and quotients."""
+        return self._with_indices_from(_EXTREMES)
+
+    @cached_property
+    def counterexample_at_small_indices(self) -> Failure | None:
+        """The solver takes a bitwise op on `index` for an unknown function, so its models often miss."""
+        has_indices = any(element_type(type_).kind == "index" for type_ in self._types)
+        return self._with_indices_from(_SMALL_INDICES) if has_indices else None
+
+    def _with_indices_from(self, values: Sequence[int]) -> Failure | None:
         plain = counting(self._types, [datum.shape for datum in ones(self._types, 1, 2)])
-        for _ in range(_EXTREME_INPUTS):
+        for _ in range(_DRAWN_INPUTS):
             input_ = tuple(
-                scrambled(datum, _EXTREMES, self._random) if _may_feed_an_index(datum) else datum for datum in plain
+                scrambled(datum, values, self._random) if _may_feed_an_index(datum) else datum for datum in plain
             )
             if self.replayer.steps_spent < _THOROUGH_REPLAY_STEPS and (found := self._failure(input_, [])):
                 return self._tidied(found)
