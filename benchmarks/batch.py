@@ -6,13 +6,12 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from case_files import Texts, conclude, read_cases, spelled
+from case_files import DECIDED, Texts, conclude, read_cases, spelled
 from measure import BASELINE_TIMEOUT, run_baseline, run_check
 
 # A batch of up to this many pairs has the tighter target.
 _SMALL_BATCH, _SMALL_SECONDS, _LARGE_SECONDS = 60, 4, 15
 _MEGABYTES, _SLOWEST_SECONDS, _DECIDED_SHARE = 1024, 2, 0.96
-_DECIDED = ("proved", "refuted", "invalid", "vacuous")
 
 
 def _meets_targets(cases: dict[str, Texts], options: argparse.Namespace) -> bool:
@@ -41,7 +40,7 @@ def _meets_targets(cases: dict[str, Texts], options: argparse.Namespace) -> bool
         seconds <= (_SMALL_SECONDS if len(cases) <= _SMALL_BATCH else _LARGE_SECONDS)
         and megabytes <= _MEGABYTES
         and times[slowest] <= _SLOWEST_SECONDS
-        and sum(verdicts[verdict] for verdict in _DECIDED) >= _DECIDED_SHARE * verdicts.total()
+        and sum(verdicts[verdict] for verdict in DECIDED) >= _DECIDED_SHARE * verdicts.total()
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 TENSOR_TIERS = ("reshape", "fusion", "reduction")
+DECIDED = ("proved", "refuted", "invalid", "vacuous")
 
 # BEFORE and AFTER.
 Texts = tuple[str, str]

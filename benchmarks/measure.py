@@ -42,12 +42,12 @@ def _record_peaks(pid: int, peaks: dict[int, int]) -> None:
                 _record_peaks(int(child), peaks)
 
 
-def run_check(pairs: Sequence[Texts], *flags: str) -> Run:
+def run_check(pairs: Sequence[Texts], *flags: str, python: str = sys.executable) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, name) for name in ("before.mlir", "after.mlir")]
         for path, text in zip(paths, as_chunks(pairs), strict=True):
             path.write_text(text)
-        return run_command("check", "--json", *flags, *paths)
+        return run_command("check", "--json", *flags, *paths, python=python)
 
 
 def run_baseline(pairs: Sequence[Texts], jobs: int) -> tuple[Counter[str], float]:
@@ -66,13 +66,13 @@ def _cpu_seconds_of_children() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def run_command(*arguments: str | Path) -> Run:
+def run_command(*arguments: str | Path, python: str = sys.executable) -> Run:
     """The results are what the command prints, if it is given `--json`."""
     compileall.compile_dir(Path(prover.__file__).parent, quiet=1)
     with tempfile.TemporaryFile() as output:
         peaks: dict[int, int] = {}
         started, spent = time.perf_counter(), _cpu_seconds_of_children()
-        process = subprocess.Popen([sys.executable, "-m", "prover", *arguments], stdout=output)
+        process = subprocess.Popen([python, "-P", "-m", "prover", *arguments], stdout=output)
         while process.poll() is None:
             _record_peaks(process.pid, peaks)
             time.sleep(_SAMPLE_SECONDS)
