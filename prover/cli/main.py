@@ -31,6 +31,9 @@ def _telling_status() -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         sys.exit(130)
+    except MemoryError:
+        click.echo("Error: out of memory; give smaller files, or elide their weights", err=True)
+        sys.exit(2)
     except OSError as error:
         is_closed_pipe = isinstance(error, BrokenPipeError)
         if not is_closed_pipe:

@@ -66,6 +66,11 @@ class TooLargeError(InconclusiveError):
     pass
 
 
+class TooManyStepsError(TooLargeError):
+    def __str__(self) -> str:
+        return "the replay would take too many steps"
+
+
 def shape_of(value: Concrete) -> Index:
     return value.shape if isinstance(value, Tensor) else ()
 

@@ -8,7 +8,9 @@ MAX_FILE_BYTES = 1 << 30
 MAX_TEXT_BYTES = 64 << 20
 MAX_BRACKET_DEPTH = 1000
 MAX_REGION_DEPTH = 100
+MAX_LOOP_DEPTH = 24
 MAX_RANK = 64
+MAX_VECTOR_LANES = 1 << 32
 MAX_INTEGER_WIDTH = 4096
 # A larger constant is a weight, whose elements a proof does not look at.
 MAX_CONSTANT_ELEMENTS = 1 << 16

@@ -42,10 +42,14 @@ def read_limited(stream: BinaryIO) -> bytes:
     return stream.read(MAX_FILE_BYTES + 1)
 
 
-def split_chunks(file: str, content: str | bytes) -> list[Chunk]:
-    if len(content) > MAX_FILE_BYTES:
+def require_within_limit(file: str, size: int) -> None:
+    if size > MAX_FILE_BYTES:
         advice = "print it with --mlir-elide-resource-strings-if-larger=1024, or make its weights arguments"
         raise ReadError(f"this file is past the limit of {MAX_FILE_BYTES >> 20} MiB; {advice}", file)
+
+
+def split_chunks(file: str, content: str | bytes) -> list[Chunk]:
+    require_within_limit(file, len(content))
     if isinstance(content, bytes):
         if content.startswith(BYTECODE_MAGIC):
             return [Chunk(file, content)]

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
-_TOKEN = re.compile(STRING + r"|->|>=|[][(){}<>,]| [=:] ")
+# The first kind of string is among the second, and is passed over several times as fast. Weights are of that kind.
+_TOKEN = re.compile(r'"0x[^"]*(?<!\\)"|' + STRING + r"|->|>=|[][(){}<>,]| [=:] ")
 _DEPTH_CHANGES = dict.fromkeys("([{<", 1) | dict.fromkeys(")]}>", -1)
 
 

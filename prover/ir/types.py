@@ -180,6 +180,8 @@ def why_unmodelled(type_: Type) -> str | None:
     element, rank = element_type(type_), len(static_shape(type_))
     if rank > limits.MAX_RANK:
         return f"a tensor of rank {rank} is past the limit of {limits.MAX_RANK}"
+    if isinstance(type_, VectorType) and math.prod(filter(None, type_.shape)) > limits.MAX_VECTOR_LANES:
+        return f"{type_} is past the limit of {limits.MAX_VECTOR_LANES} lanes"
     if isinstance(type_, ScalarType) and type_.name.startswith(("tensor<", "memref<", "vector<")):
         family = type_.name.partition("<")[0]
         return f"{'scalable' if family == 'vector' else 'unranked'} {family}s are not modelled: {type_}"

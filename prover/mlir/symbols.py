@@ -88,15 +88,16 @@ class Symbols:
     def initializers(self) -> list[Op]:
         return [self.lifted(op) for op in self._ops if op.name == INITIALIZER]
 
-    def called_from(self, caller: Op) -> set[Op]:
-        """The functions that the caller calls, directly or through others."""
-        found = [caller]
-        for user in found:
+    def called_from(self, *callers: Op) -> set[Op]:
+        """Directly or not."""
+        todo, found = list(callers), set[Op]()
+        for user in todo:
             if user not in self._callees:
                 calls = (op for block in user.blocks for op in block.walk() if op.name in CALLS)
                 self._callees[user] = set(filter(None, map(self.get, set(map(target_of, calls)))))
-            found += self._callees[user].difference(found)
-        return {callee for user in found for callee in self._callees[user]}
+            todo += (new := self._callees[user] - found)
+            found |= new
+        return found
 
     @cached_property
     def escaping(self) -> set[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from prover.ir.ops import UnsupportedError
-from prover.ir.source import Chunk, ReadError, read_limited, split_chunks
+from prover.ir.source import Chunk, ReadError, read_limited, require_within_limit, split_chunks
 from prover.refinement.decisions import submit_decision, undecided
 from prover.refinement.log_steps import Gap, LogReader, Step, is_log
 from prover.refinement.results import Verdict
@@ -36,6 +36,7 @@ def read_chunks(source: Source) -> list[Chunk]:
     if isinstance(source, Text):
         return split_chunks(source.name, source.content)
     try:
+        require_within_limit(str(source), source.stat().st_size)
         with source.open("rb") as stream:
             return split_chunks(str(source), read_limited(stream))
     except OSError as error:

@@ -7,9 +7,11 @@ from dataclasses import replace
 from prover.algebra.terms import LimitError, term_scope
 from prover.dialects.cf import Assert
 from prover.ir.assumptions import Assumption, Legality, in_words, names
+from prover.ir.limits import MAX_LOOP_DEPTH
 from prover.ir.ops import UnsupportedError
 from prover.refinement.cuts.kinds import is_deep
 from prover.refinement.linking.verdicts import around_unknown_ops
+from prover.refinement.loops.reading import nest_depth
 from prover.refinement.refine import ADVICE, Finding, Open, Proof, refine
 from prover.refinement.results import Verdict
 from prover.refinement.search.comparison import Failure
@@ -52,6 +54,8 @@ def _finding(pair: Pair, legality: Legality, solver: Solver, cores: int) -> tupl
 
 
 def _decide(pair: Pair, options: Options, solver: Solver) -> Outcome:
+    if max(nest_depth(side.body) for side in (pair.before, pair.after)) > MAX_LOOP_DEPTH:
+        raise UnsupportedError(f"loops are nested past the limit of {MAX_LOOP_DEPTH}", pair.location)
     legality = options.legality
     found, search = _finding(pair, legality, solver, options.cores)
     if isinstance(found, Failure) and pair.rules_out_poison and any(datum.has_poison for datum in found.input):

@@ -3,7 +3,7 @@
 import pickle
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from prover.ir.modules import symbol
 from prover.ir.ops import Op, UnsupportedError
@@ -68,17 +68,24 @@ def _namesakes(
 def _checked_through_callers(functions: list[Definition], kept: dict[str, list[Definition]]) -> set[Definition]:
     """The private functions that some other reaches, which gets a verdict. AFTER may fit them to their callers."""
     try:
-        reached = {one: one.symbols.called_from(one.op) for one in functions if isinstance(one.op, Op)}
-        called = set[Op]().union(*reached.values())
+        called = _called_from(functions)
         private = {one: one.op for one in functions if one.visibility == "private" and isinstance(one.op, Op)}
         hidden = {one for one, op in private.items() if op in called and symbol(op) not in one.symbols.escaping}
     except UnsupportedError:
         return set()
     # A private function that AFTER drops gets no verdict, so it covers nothing.
     counts = Counter(one.symbol for one in functions)
-    judged = (one for one in reached if one.is_public or len(kept[one.symbol]) >= counts[one.symbol])
-    covered = set[Op]().union(*(reached[one] for one in judged if one not in hidden))
+    judged = (one for one in functions if one.is_public or len(kept[one.symbol]) >= counts[one.symbol])
+    covered = _called_from(one for one in judged if one not in hidden)
     return {one for one in hidden if one.op in covered}
+
+
+def _called_from(callers: Iterable[Definition]) -> set[Op]:
+    by_module = defaultdict(list)
+    for one in callers:
+        if isinstance(one.op, Op):
+            by_module[one.symbols].append(one.op)
+    return {callee for symbols, ops in by_module.items() for callee in symbols.called_from(*ops)}
 
 
 def _by_symbol(contents: Contents) -> dict[str, list[Definition]]:

@@ -69,6 +69,8 @@ def _answer_each(answers: BinaryIO) -> None:
             answer = pickle.dumps((True, None if arguments is None else function(*arguments)))
         except OSError as error:
             answer = pickle.dumps((False, str(error)))
+        except MemoryError:
+            answer = pickle.dumps((False, "it ran out of memory"))
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
             where = f"{os.path.basename(place.filename)}:{place.lineno}"

@@ -5,9 +5,12 @@ from pathlib import Path
 import pytest
 from case_files import as_chunks, read_cases
 from long_chains import STEPS, long_chain
-from oversized import PROGRAMS
+from oversized import PROGRAMS, files
+from sized import calls
 
 import prover
+from prover.ir import limits
+from prover.refinement import batch
 from prover.workers.pool import Pool
 
 CASES = list(read_cases(sorted((Path(__file__).parents[1] / "cases").glob("*.jsonl"))).values())
@@ -15,13 +18,27 @@ CASES = list(read_cases(sorted((Path(__file__).parents[1] / "cases").glob("*.jso
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_input_past_a_limit_is_refused_by_name(name):
-    limit, program = PROGRAMS[name]
-    (result,) = prover.check(program(limit + 1), program(limit + 1))
-    assert result.verdict == ("error" if name == "bytes" else "unsupported")
+    limit = PROGRAMS[name][0]
+    (result,) = prover.check(*files(name, limit + 1))
+    assert result.verdict == ("error" if name in ("bytes", "dumps") else "unsupported")
     assert f"past the limit of {limit >> 20 if name == 'bytes' else limit}" in result.reason
 
 
-@pytest.mark.parametrize("name", ["rank", "brackets", "regions"])
+def test_a_file_past_the_limit_is_not_read(tmp_path, monkeypatch):
+    with (tmp_path / "a.mlir").open("wb") as file:
+        file.truncate(limits.MAX_FILE_BYTES + 1)
+    monkeypatch.setattr(batch, "read_limited", None)
+    (result,) = prover.check(tmp_path / "a.mlir")
+    assert (result.verdict, "past the limit of 1024 MiB" in result.reason) == ("error", True)
+
+
+@pytest.mark.parametrize(("depth", "width", "limit"), [(60, 2, limits.MAX_OPS), (600, 1, limits.MAX_CALL_DEPTH)])
+def test_calls_are_refused_before_all_of_them_are_followed(depth, width, limit):
+    (result,) = prover.check(*[calls(depth, width)] * 2)
+    assert (result.verdict, f"past the limit of {limit}" in result.reason) == ("unsupported", True)
+
+
+@pytest.mark.parametrize("name", ["rank", "brackets", "regions", "calls", "lanes"])
 def test_input_at_a_limit_is_proved(name):
     limit, program = PROGRAMS[name]
     assert [result.verdict for result in prover.check(program(limit), program(limit))] == ["proved"]

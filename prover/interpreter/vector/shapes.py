@@ -1,5 +1,7 @@
 """Ops that rearrange whole vectors, and those that make a vector out of scalars."""
 
+import math
+
 from prover.dialects.vector.shapes import (
     BitCast,
     Broadcast,
@@ -45,15 +47,15 @@ def transpose(op: Transpose, scope: Scope) -> list[Concrete]:
 
 @execute.register
 def shuffle(op: Shuffle, scope: Scope) -> list[Concrete]:
-    rows = [
-        (source, row) for source in map(scope.tensor, (op.first, op.second)) for row in every_index(source.shape[:1])
-    ]
+    first, second = scope.tensor(op.first), scope.tensor(op.second)
+    # A vector of rank 0 is one row.
+    rows = math.prod(first.shape[:1])
 
     def element(index: Index) -> Scalar:
-        if op.picks[index[0]] < 0:
+        if (pick := op.picks[index[0]]) < 0:
             return None
-        source, row = rows[op.picks[index[0]]]
-        return source[row + index[1:]]
+        source, row = (first, pick) if pick < rows else (second, pick - rows)
+        return source[(row, *index[1:]) if source.shape else ()]
 
     return [Tensor(vector_shape(op.results[0].type), element)]
 

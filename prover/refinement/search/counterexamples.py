@@ -9,7 +9,7 @@ from functools import cached_property
 from prover.algebra import logic
 from prover.algebra.facts import Facts
 from prover.algebra.terms import LimitError, Poly
-from prover.interpreter.values import InconclusiveError, Index, Scalar, TooLargeError, UndefinedError
+from prover.interpreter.values import InconclusiveError, Index, Scalar, TooLargeError, TooManyStepsError, UndefinedError
 from prover.ir.types import INDEX, element_type
 from prover.refinement.instances import instance
 from prover.refinement.loops.reading import has_loops
@@ -175,7 +175,8 @@ class Search:
             self._lessons += [error] if teaches else []
             return False
         except InconclusiveError as error:
-            if isinstance(error, TooLargeError) and has_loops(self._problem.before) and self._proves_defined(input_):
+            too_long = TooLargeError if has_loops(self._problem.before) else TooManyStepsError
+            if isinstance(error, too_long) and self._proves_defined(input_):
                 return True
             self.replayer.doubt = f"a candidate did not count, because {error}"
             return False
