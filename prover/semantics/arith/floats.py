@@ -28,7 +28,7 @@ from prover.semantics.arith.rounding import (
     unmerged,
 )
 from prover.semantics.frame import Frame
-from prover.semantics.reading import Reading
+from prover.semantics.reading import EVEN_IF_EMPTY, Reading
 from prover.semantics.values import Element, as_boolean
 
 
@@ -94,6 +94,7 @@ def _rounded(op: Elementwise, args: list[Poly], flags: frozenset[str], reading: 
     types = tuple(element_type(operand.type) for operand in op.operands)
     function = FloatOp(types, result, op.rounding, tuple(sorted(flags)))
     if reading.leaves_choices_open and (permitted := op.flags & arith_kinds.RELAXING_FLAGS):
+        permitted |= {EVEN_IF_EMPTY} if reading.regroups_empty_sums else set()
         function = replace(function, flags=tuple(sorted(permitted)), fallback=function.flags)
     return [function(name, *args) for name in (("sin", "cos") if op.kind == "sincos" else (op.kind,))]
 
