@@ -14,6 +14,8 @@ from prover.mlir.parser import Parser
 
 _PARSER = Parser()
 _SCREEN = "prover.screen"
+# A conversion also folds the ops that it leaves as they are.
+_DIALECTS = ("tosa", "stablehlo", "tensor", "linalg", "arith")
 # How many leading operands are data, if not two. The lowering needs to see the constants among the others.
 _DATA_OPERANDS = {"tosa.select": 3, "tosa.negate": 1, "tosa.avg_pool2d": 1, "tosa.rescale": 1, "tosa.table": 1}
 
@@ -32,10 +34,10 @@ def with_screens(chunk: Chunk) -> str:
 def _needs_screen(name: str, at: int, operand: Any) -> bool:
     type_, dialect = str(operand.type), name.partition(".")[0]
     # The lowering converts unsigned types, and could not convert a screen.
-    if dialect not in ("tosa", "stablehlo") or not type_.startswith("tensor<") or re.search(r"ui\d+>", type_):
+    if dialect not in _DIALECTS or not type_.startswith("tensor<") or re.search(r"ui\d+>", type_):
         return False
     if getattr(operand.owner, "name", "") not in ("tosa.const", "stablehlo.constant", "arith.constant"):
-        return not name.endswith((".return", ".yield"))
+        return not name.endswith((".return", ".yield", ".parallel_insert_slice"))
     return dialect == "tosa" and (name == "tosa.concat" or at < _DATA_OPERANDS.get(name, 2))
 
 

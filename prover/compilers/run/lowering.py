@@ -19,24 +19,24 @@ from prover.refinement.tasks import Outcome, Pair, plain_outcome
 
 _TORCH = "convert-torch-to-tmtensor,convert-torch-to-linalg,convert-torch-to-scf,convert-torch-to-arith,"
 _TORCH += "convert-torch-to-tensor"
-# Each lists pipelines to try in turn. They fold as little as they can before the front end's ops are gone, since the
-# folder under test would hide its own fault. IREE's whole pipeline for TOSA is needed for convolutions and their kin,
+# Each lists pipelines to try in turn. The first folds as little as it can, since the folder under test would hide its
+# own fault; `cse` only clears away dead ops. IREE's whole pipeline for TOSA is needed for convolutions and their kin,
 # but it refuses types outside of TOSA's profiles.
 NAMED_PIPELINES = {
     "tosa": [
-        "func.func(tosa-to-arith,tosa-to-tensor,tosa-to-linalg,iree-tosa-strip-signedness,canonicalize),"
+        "func.func(tosa-to-arith,tosa-to-tensor,tosa-to-linalg,iree-tosa-strip-signedness,cse),"
         "iree-tosa-verify-compiler-input-legality",
         "--iree-tosa-input-transformation-pipeline",
     ],
     "stablehlo": [
         "func.func(iree-stablehlo-legalize-control-flow,chlo-legalize-to-stablehlo,"
         "iree-stablehlo-legalize-shape-computations),iree-stablehlo-to-iree-input,reconcile-unrealized-casts,"
-        "canonicalize,iree-stablehlo-verify-compiler-input-legality",
+        "cse,iree-stablehlo-verify-compiler-input-legality",
         "--iree-stablehlo-input-transformation-pipeline",
     ],
     "torch": [
         f"func.func({_TORCH},torch-decompose-complex-ops,{_TORCH}),torch-func-backend-type-conversion,"
-        "func.func(canonicalize,torch-finalizing-backend-type-conversion)"
+        "func.func(cse,torch-finalizing-backend-type-conversion)"
     ],
 }
 _SCREENED = ("tosa", "stablehlo")

@@ -42,8 +42,6 @@ def compare(compiler: Compiler, program: Program, output: str, options: Options)
     if not old.spans or not new.spans:
         return [_unreadable(compiler, program, output, None, program.chunk, Chunk(OUTPUT, output))]
     written = reprinted(program.chunk) or old.functions()
-    if options.lowering:
-        return _compare_printed(compiler, program, output, unchanged_functions(old, new), written, options)
     unchanged, functions = unchanged_functions(old, new), old.functions()
     # One at a time, so that a function which cannot be read takes no other with it.
     return [
@@ -52,7 +50,7 @@ def compare(compiler: Compiler, program: Program, output: str, options: Options)
         for case in (
             [_unchanged(compiler, program, output, name)]
             if name in unchanged
-            else _compare_alone(compiler, program, output, name, written.get(name, text), old, new)
+            else _compare_alone(compiler, program, output, name, written.get(name, text), (old, new), options)
         )
     ]
 
@@ -105,19 +103,26 @@ def _compare_printed(
 
 
 def _compare_alone(
-    compiler: Compiler, program: Program, output: str, name: str, function: str, before: Printed, after: Printed
+    compiler: Compiler,
+    program: Program,
+    output: str,
+    name: str,
+    function: str,
+    sides: tuple[Printed, Printed],
+    options: Options,
 ) -> list[Case]:
     # These texts are in no file, so every place in them becomes that of the function.
     chunks = [
         Chunk(OUTPUT, side.text_of(side.lines_keeping(*(one for one in side.spans if own_name(one) == own_name(name)))))
-        for side in (before, after)
+        for side in sides
     ]
-    if any(_parsed(chunk) is None for chunk in chunks):
+    # A lowering may leave nothing of what our parser cannot read.
+    if not options.lowering and any(_parsed(chunk) is None for chunk in chunks):
         return [_unreadable(compiler, program, output, name, *chunks, function=function)]
     place = place_of(program.chunk, name)
     return [
         _case(compiler, program, output, name, function, _renamed(found, name, place))
-        for found in compiled_pairs(program.number, chunks[0], chunks[1])
+        for found in compiled_pairs(program.number, chunks[0], chunks[1], options)
         if _name(found) in (name, None)
     ]
 
