@@ -42,7 +42,11 @@ class _Report(Report):
                 self.echo(json.dumps(trial.to_json() | programs | origin))
             elif found.trial.is_finding:
                 self._say(*group_details(group, _way_from_the_seed(found)), "")
-        self._say(*(group_headline(group) for group, _ in groups), *[""] * bool(groups))
+        for group, found in groups:
+            # No program is shown for these, so the seed is all that a user has to go on.
+            origin = printable(f" (from @{found.seed.name} at {found.seed.location})")
+            self._say(group_headline(group) + origin * (not found.trial.is_finding))
+        self._say(*[""] * bool(groups))
         untried = sum(not own.made + own.lost for own in hunt.tallies.values())
         for seed, own in hunt.tallies.items():
             if own.made and not own.decided:

@@ -2,12 +2,15 @@
 
 import json
 import re
+from random import Random
 
 import pytest
 
+from prover.generate.vary.variations import varied
 from prover.workers.pool import Pool, WorkerDiedError
 from tests.compiling import right
 from tests.stored import ROOT, SAME, command, folders, replayed
+from tests.support import read_function
 
 SEEDS = ROOT / "tests" / "seeds"
 
@@ -48,6 +51,25 @@ def test_a_seed_that_the_passes_never_change_is_no_success(tmp_path):
     run = command("hunt", "--from", tmp_path / "a.mlir", "--programs", 20, "--", "--symbol-dce")
     assert run.exit_code == 3
     assert re.search(r"a.mlir:1:1: warning: .* @f, the passes change none of them", run.stderr)
+
+
+def test_an_element_type_that_a_reduction_cannot_have_is_passed_over():
+    seed = """func.func @f(%x: vector<2xf32>) -> f32 {
+      %0 = vector.reduction <maximumf>, %x : vector<2xf32> into f32
+      return %0 : f32
+    }"""
+    body, random = read_function(seed).body, Random(0)
+    results = {str(varied(body, random)[0].yields[0].type) for _ in range(200)}
+    assert "f32" in results and not any(re.fullmatch(r"i\d+", type_) for type_ in results)
+
+
+def test_a_group_that_is_not_decided_names_its_seed(tmp_path):
+    (tmp_path / "a.mlir").write_text("""func.func @no_dims(%x: vector<2xi32>, %y: vector<2xi32>) -> vector<2xi32> {
+      %0 = vector.multi_reduction <add>, %x, %y [] : vector<2xi32> to vector<2xi32>
+      return %0 : vector<2xi32>
+    }""")
+    run = command("hunt", "--from", tmp_path / "a.mlir", "--programs", 1, "--", "--canonicalize")
+    assert re.search(r"^ +1 unsupported .* \(from @no_dims at .*a.mlir:1:1\)$", run.stdout, re.MULTILINE)
 
 
 def test_a_worker_that_dies_costs_only_the_program_that_it_had(tmp_path, monkeypatch):

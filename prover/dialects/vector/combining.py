@@ -6,7 +6,7 @@ from typing import cast
 
 from prover.dialects.arith import kinds
 from prover.dialects.arith.elementwise import Elementwise
-from prover.ir.ops import Block, Op, Value
+from prover.ir.ops import Block, Op, UnsupportedError, Value
 from prover.ir.types import INDEX, ScalarType, scalar_type
 
 _ON_FLOATS = {"add": "addf", "mul": "mulf"} | {name: name for name in ("minnumf", "maxnumf", "minimumf", "maximumf")}
@@ -60,7 +60,9 @@ class StepBuilder:
 
     def combine(self, kind: str, a: Value, b: Value, flags: frozenset[str] = frozenset()) -> Value:
         scalar_kind = combiner(kind, self.type)
-        assert scalar_kind is not None
+        if scalar_kind is None:
+            # The reader refuses such an op, but an edit of its element type can make one.
+            raise UnsupportedError(f"<{kind}> does not combine values of type {self.type}", self.owner.location)
         return self.apply(scalar_kind, [a, b], flags if self.type.kind == "float" else frozenset())
 
     def accumulated(self, kind: str, value: Value, flags: frozenset[str] = frozenset()) -> Block:

@@ -48,7 +48,8 @@ def pass_test(finding: Finding, undefined_op: int | None) -> str | None:
         f"// {directive:>{width}}: {'  ' * (directive != 'CHECK-LABEL')}{pattern}" for directive, pattern in checks
     ]
     checker = "> %t 2>&1 || FileCheck %s --input-file %t" if may_be_rejected else "| FileCheck %s"
-    command = f"mlir-opt %s {shell_words(flags)} {checker}"
+    tool = "iree-opt" if any(re.search(r"(^-*|[(,])iree-", flag) for flag in flags) else "mlir-opt"
+    command = f"{tool} %s {shell_words(flags)} {checker}"
     return lit_file([command], [*comment(_purpose(finding)), "", *lines, as_input(finding.before)])
 
 
