@@ -783,3 +783,197 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 }
+
+// -----
+
+// mlir-opt-22 --transform-interpreter
+// An `insert_slice` is vectorized without its strides.
+func.func @vectorized_stride(%x: tensor<2xi32>, %d: tensor<3xi32>) -> tensor<3xi32> {
+  %0 = tensor.insert_slice %x into %d[0] [2] [2] : tensor<2xi32> into tensor<3xi32>
+  return %0 : tensor<3xi32>
+}
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op) {
+    %0 = transform.structured.match ops{["tensor.insert_slice"]} in %root : (!transform.any_op) -> !transform.any_op
+    transform.structured.vectorize %0 : !transform.any_op
+    transform.yield
+  }
+}
+
+// -----
+
+// mlir-opt-22 --transform-interpreter
+// A pad of a dynamic source is vectorized to a write that runs past the end, and claims to be in bounds.
+func.func @vectorized_pad(%x: tensor<?xi32>, %v: i32) -> tensor<2xi32> {
+  %0 = tensor.pad %x low[1] high[0] {
+  ^bb0(%i: index):
+    tensor.yield %v : i32
+  } : tensor<?xi32> to tensor<2xi32>
+  return %0 : tensor<2xi32>
+}
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op) {
+    %0 = transform.structured.match ops{["func.func"]} in %root : (!transform.any_op) -> !transform.any_op
+    %1 = transform.structured.vectorize_children_and_apply_patterns %0 {vectorize_padding} : (!transform.any_op) -> !transform.any_op
+    transform.yield
+  }
+}
+
+// -----
+
+// mlir-opt-22 --transform-interpreter
+// A pack with an outer dim that is dynamic and not tiled crashes its decomposition.
+func.func @decomposed_pack(%x: tensor<?x?xi32>, %d: tensor<1x?x2xi32>) -> tensor<1x?x2xi32> {
+  %0 = linalg.pack %x inner_dims_pos = [0] inner_tiles = [2] into %d : tensor<?x?xi32> -> tensor<1x?x2xi32>
+  return %0 : tensor<1x?x2xi32>
+}
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op) {
+    %0 = transform.structured.match ops{["func.func"]} in %root : (!transform.any_op) -> !transform.any_op
+    transform.apply_patterns to %0 {
+      transform.apply_patterns.linalg.decompose_pack_unpack
+    } : !transform.any_op
+    transform.yield
+  }
+}
+
+// -----
+
+// mlir-opt-22 --transform-interpreter
+// An unpack is decomposed as if its outer dims were not permuted.
+func.func @decomposed_unpack(%x: tensor<2x1x2xi32>, %d: tensor<2x2xi32>) -> tensor<2x2xi32> {
+  %0 = linalg.unpack %x outer_dims_perm = [1, 0] inner_dims_pos = [0] inner_tiles = [2] into %d : tensor<2x1x2xi32> -> tensor<2x2xi32>
+  return %0 : tensor<2x2xi32>
+}
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op) {
+    %0 = transform.structured.match ops{["func.func"]} in %root : (!transform.any_op) -> !transform.any_op
+    transform.apply_patterns to %0 {
+      transform.apply_patterns.linalg.decompose_pack_unpack
+    } : !transform.any_op
+    transform.yield
+  }
+}
+
+// -----
+
+// mlir-opt-22 --transform-interpreter
+// Tiling a pad whose body defines its constant uses that constant outside the body.
+func.func @tiled_pad(%x: tensor<?xi32>, %n: index) -> tensor<?xi32> {
+  %0 = tensor.pad %x low[1] high[%n] {
+  ^bb0(%i: index):
+    %seven = arith.constant 7 : i32
+    tensor.yield %seven : i32
+  } : tensor<?xi32> to tensor<?xi32>
+  return %0 : tensor<?xi32>
+}
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op) {
+    %0 = transform.structured.match ops{["tensor.pad"]} in %root : (!transform.any_op) -> !transform.any_op
+    %1:2 = transform.structured.tile_using_for %0 tile_sizes [2] : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    transform.yield
+  }
+}
+
+// -----
+
+// mlir-opt-22 --transform-interpreter
+// The `linalg.index` of a generic with only unit dims is vectorized to a vector of too low a rank.
+func.func @vectorized_index(%d: tensor<1x1xindex>) -> tensor<1x1xindex> {
+  %0 = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>], iterator_types = ["parallel", "parallel"]} outs(%d : tensor<1x1xindex>) {
+  ^bb0(%out: index):
+    %j = linalg.index 1 : index
+    %sum = arith.addi %j, %out : index
+    linalg.yield %sum : index
+  } -> tensor<1x1xindex>
+  return %0 : tensor<1x1xindex>
+}
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op) {
+    %0 = transform.structured.match ops{["func.func"]} in %root : (!transform.any_op) -> !transform.any_op
+    %1 = transform.structured.vectorize_children_and_apply_patterns %0 : (!transform.any_op) -> !transform.any_op
+    transform.yield
+  }
+}
+
+// -----
+
+// mlir-opt-22 --transform-interpreter
+// Splitting a reduction with a dynamic parallel dim makes a `tensor.empty` without that size.
+func.func @split_dynamic(%x: tensor<?x4xi32>, %d: tensor<?xi32>) -> tensor<?xi32> {
+  %0 = linalg.generic {indexing_maps = [affine_map<(i, k) -> (i, k)>, affine_map<(i, k) -> (i)>], iterator_types = ["parallel", "reduction"]}
+      ins(%x : tensor<?x4xi32>) outs(%d : tensor<?xi32>) {
+  ^bb0(%a: i32, %out: i32):
+    %sum = arith.addi %a, %out : i32
+    linalg.yield %sum : i32
+  } -> tensor<?xi32>
+  return %0 : tensor<?xi32>
+}
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op) {
+    %0 = transform.structured.match ops{["linalg.generic"]} in %root : (!transform.any_op) -> !transform.any_op
+    %1:4 = transform.structured.split_reduction %0 {split_factor = 2} : (!transform.any_op) -> (!transform.any_op, !transform.any_op, !transform.any_op, !transform.any_op)
+    transform.yield
+  }
+}
+
+// -----
+
+// mlir-opt-22 --transform-interpreter
+// A slice with a constant size is moved above an expand, which then has a static source and a dynamic result.
+func.func @bubbled_through_expand(%x: tensor<?xi32>, %n: index) -> tensor<?x2xi32> {
+  %c1 = arith.constant 1 : index
+  %0 = tensor.expand_shape %x [[0, 1]] output_shape [%n, 2] : tensor<?xi32> into tensor<?x2xi32>
+  %1 = tensor.extract_slice %0[0, 0] [%c1, 2] [1, 1] : tensor<?x2xi32> to tensor<?x2xi32>
+  return %1 : tensor<?x2xi32>
+}
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op) {
+    %0 = transform.structured.match ops{["func.func"]} in %root : (!transform.any_op) -> !transform.any_op
+    transform.apply_patterns to %0 {
+      transform.apply_patterns.tensor.bubble_up_extract_slice
+    } : !transform.any_op
+    transform.yield
+  }
+}
+
+// -----
+
+// iree-opt --iree-dispatch-creation-elementwise-op-fusion
+// A producer is fused into an extract, and its `linalg.index` is sent through the map of its result, and not through the inverse.
+func.func @gathered_index(%x: tensor<2x2x2xi8>, %i: index, %j: index, %k: index, %d: tensor<2x2x2xi32>, %e: tensor<1xi32>) -> tensor<1xi32> {
+  %0 = linalg.generic {indexing_maps = [affine_map<(a, b, c) -> (a, b, c)>, affine_map<(a, b, c) -> (b, c, a)>], iterator_types = ["parallel", "parallel", "parallel"]}
+      ins(%x : tensor<2x2x2xi8>) outs(%d : tensor<2x2x2xi32>) {
+  ^bb0(%in: i8, %out: i32):
+    %wide = arith.extsi %in : i8 to i32
+    %a = linalg.index 0 : index
+    %number = arith.index_cast %a : index to i32
+    %sum = arith.addi %wide, %number : i32
+    linalg.yield %sum : i32
+  } -> tensor<2x2x2xi32>
+  %1 = linalg.generic {indexing_maps = [affine_map<(a) -> (a)>], iterator_types = ["parallel"]} outs(%e : tensor<1xi32>) {
+  ^bb0(%out: i32):
+    %element = tensor.extract %0[%i, %j, %k] : tensor<2x2x2xi32>
+    linalg.yield %element : i32
+  } -> tensor<1xi32>
+  return %1 : tensor<1xi32>
+}
+
+// -----
+
+// iree-opt --iree-dispatch-creation-bubble-up-expand-shapes
+// An expand is moved above a slice, which loses its stride of -1.
+func.func @reversed_slice(%x: tensor<4x?xi32>, %n: index) -> tensor<2x2x?xi32> {
+  %0 = tensor.extract_slice %x[3, 0] [4, %n] [-1, 1] : tensor<4x?xi32> to tensor<4x?xi32>
+  %1 = tensor.expand_shape %0 [[0, 1], [2]] output_shape [2, 2, %n] : tensor<4x?xi32> into tensor<2x2x?xi32>
+  return %1 : tensor<2x2x?xi32>
+}
+
+// -----
+
+// mlir-opt-22 --expand-strided-metadata
+// An expand with two dynamic sizes in a group crashes the pass.
+func.func @two_dynamic_sizes(%m: memref<?xi32>, %a: index, %b: index) -> memref<?x?xi32> {
+  %0 = memref.expand_shape %m [[0, 1]] output_shape [%a, %b] : memref<?xi32> into memref<?x?xi32>
+  return %0 : memref<?x?xi32>
+}
