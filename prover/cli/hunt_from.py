@@ -44,8 +44,8 @@ class _Report(Report):
                 self._say(*group_details(group, _way_from_the_seed(found)), "")
         for group, found in groups:
             # No program is shown for these, so the seed is all that a user has to go on.
-            origin = printable(f" (from @{found.seed.name} at {found.seed.location})")
-            self._say(group_headline(group) + origin * (not found.trial.is_finding))
+            source_seed = printable(f" (from @{found.seed.name} at {found.seed.location})")
+            self._say(group_headline(group) + source_seed * (not found.trial.is_finding))
         self._say(*[""] * bool(groups))
         untried = sum(not own.made + own.lost for own in hunt.tallies.values())
         for seed, own in hunt.tallies.items():
