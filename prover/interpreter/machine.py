@@ -13,6 +13,7 @@ from prover.interpreter.values import (
     Scalar,
     Tensor,
     TooLargeError,
+    TooManyStepsError,
     UndefinedError,
     every_index,
     is_inside,
@@ -60,7 +61,12 @@ class Monitor:
     def spend(self, steps: int = 1) -> None:
         self.steps_left -= steps
         if self.steps_left < 0:
-            raise TooLargeError("the replay would take too many steps")
+            raise TooManyStepsError
+
+    def afford(self, steps: int) -> None:
+        """Gives up at once on work that is known to take at least so many steps."""
+        if self.steps_left < steps:
+            raise TooManyStepsError
 
     def execute(self, op: ops.Op, scope: "Scope") -> Sequence[Concrete]:
         """Every op of the run comes through here, so that a subclass can compute it in another way."""

@@ -9,8 +9,10 @@ from functools import cached_property
 from prover.algebra.facts import Facts
 from prover.algebra.rewrite import Rewriter
 from prover.algebra.terms import Poly, Term, by_age
+from prover.interpreter.machine import Monitor
 from prover.interpreter.values import UndefinedError
 from prover.ir.types import INDEX
+from prover.refinement.loops.reading import nest_depth
 from prover.refinement.obligations import Problem
 from prover.refinement.search.comparison import Failure, Replayer
 from prover.refinement.search.inputs import Input, counting
@@ -19,6 +21,8 @@ from prover.semantics.values import Element
 _TRIALS = 24
 _MAX_STEPS, _MAX_STEPS_TO_SHRINK = 20_000, 100_000
 _MAX_TILE = 64
+# In a deeper nest, even a size of 3 may take seconds to run.
+_DEPTH_OF_TILED_MATMUL = 6
 # An `index` argument may be a bound, and a loop whose bounds are the wrong way round must not run.
 _BOUNDS = [-3, -1, 0, 0, 1, 1, 2]
 
@@ -30,6 +34,8 @@ class BoundaryRuns:
 
     def __init__(self, problem: Problem, replayer: Replayer) -> None:
         self._problem, self._replayer = problem, replayer
+        is_deep = nest_depth(problem.after.body) > _DEPTH_OF_TILED_MATMUL
+        self._steps_for_a_run = _MAX_STEPS if is_deep else Monitor.steps_left
         self._types = [argument.type for argument in problem.before.body.arguments]
         self._shapes = [list(map(problem.facts.normal, argument.shape)) for argument in problem.arguments]
         self._indices = {
@@ -71,7 +77,7 @@ class BoundaryRuns:
         return tuple(replace(datum, pattern=(indices[at],)) if at in indices else datum for at, datum in data)
 
     def _run(self, numbers: _Numbers) -> Failure | None:
-        with suppress(UndefinedError):
+        with suppress(UndefinedError), self._replayer.limited_to(self._steps_for_a_run):
             if (input_ := self._input(numbers)) and (found := self._replayer.failure(input_, [])):
                 return None if found.is_empty else found
         return None

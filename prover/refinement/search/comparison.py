@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from prover.interpreter.arith.floats import without_zero_sign
 from prover.interpreter.function import run
@@ -35,6 +36,7 @@ _APPROXIMATIONS = (1, -1, 1 << 20_000, -1 << 20_000)
 _MAX_ELEMENTS = 256
 _STEPS_FOR_FURTHER_ELEMENTS = 5_000
 _STEPS_FOR_DISPLAY = 20_000
+_STEPS_FOR_A_SHORT_RUN = 10_000
 _MAX_ITERATIONS = 100_000
 _ONLY_ROUNDING = "the only differences found rest on rounding that MLIR leaves open"
 
@@ -75,16 +77,30 @@ class Replayer:
         # Such a run showed that no proof exists.
         self.is_unprovable = False
         self.steps_spent = 0
+        self._steps_for_a_run, self._last_run, self._steps_in_vain = Monitor.steps_left, Monitor(), 0
+
+    @contextmanager
+    def limited_to(self, steps: int) -> Iterator[None]:
+        """For each run of one side."""
+        usual, self._steps_for_a_run = self._steps_for_a_run, min(steps, self._steps_for_a_run)
+        try:
+            yield
+        finally:
+            self._steps_for_a_run = usual
+
+    def _monitor(self, arithmetic: _Arithmetic, **settings: Any) -> Monitor:
+        self._last_run = Monitor(self._steps_for_a_run, legality=self._legality, **vars(arithmetic), **settings)
+        return self._last_run
 
     def run_before(
         self, input_: Input, probes: Sequence[Index] = (), arithmetic: _Arithmetic = _IEEE
     ) -> tuple[list[Concrete], Monitor]:
         """Returns only if BEFORE is defined on the input, at every iteration of every body."""
         arguments = [datum.for_interpreter() for datum in input_]
-        monitor = Monitor(legality=self._legality, probes=probes, **vars(arithmetic))
+        monitor = self._monitor(arithmetic, probes=probes)
         results = run(self._before, arguments, monitor)
         if not monitor.complete and not self._proves_defined(input_):
-            monitor = Monitor(legality=self._legality, max_iterations=_MAX_ITERATIONS, **vars(arithmetic))
+            monitor = self._monitor(arithmetic, max_iterations=_MAX_ITERATIONS)
             results = run(self._before, arguments, monitor)
             if not monitor.complete:
                 raise TooLargeError("BEFORE has too many iterations to check")
@@ -106,9 +122,18 @@ class Replayer:
                 return None
         except InconclusiveError as error:
             self.doubt = f"a candidate did not count, because {error}"
+            if isinstance(error, TooLargeError):
+                self._count_unfinished_run()
             self.is_unprovable |= isinstance(error, LeftToTargetError)
             return None
         return found
+
+    def _count_unfinished_run(self) -> None:
+        """A loop of constant bounds is too long on every input, so in the end only short runs are tried."""
+        steps = max(self._steps_for_a_run - self._last_run.steps_left, 0)
+        self.steps_spent, self._steps_in_vain = self.steps_spent + steps, self._steps_in_vain + steps
+        if self._steps_in_vain > Monitor.steps_left:
+            self._steps_for_a_run = _STEPS_FOR_A_SHORT_RUN
 
     def rests_on_rounding(self, found: Failure) -> bool:
         """Whether exact sums and products show no failure on its input. False if they cannot be worked out."""
@@ -122,7 +147,7 @@ class Replayer:
     ) -> tuple[Failure | None, bool, frozenset[str]]:
         """The failure if there is one, whether an inexact op took part, and which fastmath flags did."""
         wanted, first = self.run_before(input_, probes, arithmetic)
-        second = Monitor(is_before=False, legality=self._legality, probes=probes, **vars(arithmetic))
+        second = self._monitor(arithmetic, is_before=False, probes=probes)
         try:
             results = run(self._after, [datum.for_interpreter() for datum in input_], second)
             found = self._difference(input_, wanted, results, probes, (first, second))
@@ -130,7 +155,7 @@ class Replayer:
             found = Failure(input_, first.saw_empty, "defined", error)
         if found and (first.saw_extreme_fastmath or second.saw_extreme_fastmath):
             raise InconclusiveError("fastmath flags may permit the difference")
-        self.steps_spent += 2 * Monitor.steps_left - first.steps_left - second.steps_left
+        self.steps_spent += 2 * self._steps_for_a_run - first.steps_left - second.steps_left
         # What is computed from here on is only for display.
         first.steps_left = second.steps_left = _STEPS_FOR_DISPLAY
         return found, first.saw_inexact or second.saw_inexact, first.saw_fastmath | second.saw_fastmath
