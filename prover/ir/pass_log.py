@@ -9,7 +9,7 @@ from prover.ir.printed import split_resources
 from prover.ir.source import SHORTER_LOG, Chunk, ReadError
 from prover.ir.syntax import STRING
 
-HEADER = re.compile(r"^// -----// IR Dump (Before|After) (.*) //----- //\n", re.MULTILINE)
+HEADER = re.compile(r"^// -----// IR Dump (Before|After) (.*) //----- //.*\n", re.MULTILINE)
 # Aliases, one op at the margin, and then its locations and resources.
 _OP = re.compile(
     r"(?:[#!].*\n|\n)*(?:.*\{\n(?:.*\n)*?\}(?:.*[^{\n])?\n|[\w\"%].*[^{\n]\n)"
@@ -47,7 +47,8 @@ def read_dumps(log: Chunk) -> Iterator[Dump | ReadError]:
     """An error stands for text that must not be passed over: a dump that is cut short, or a compiler's complaint."""
     if count_dumps(log) > MAX_DUMPS:
         raise ReadError(f"this log is past the limit of {MAX_DUMPS} dumps; {SHORTER_LOG}", log.file)
-    ahead, *parts = HEADER.split(f"{log.content!s}\n")
+    # A log that was copied from a terminal has spaces at the ends of its lines.
+    ahead, *parts = HEADER.split("".join(f"{line.rstrip()}\n" for line in str(log.content).split("\n")))
     line = log.first_line
     yield from _between_dumps(Chunk(log.file, ahead, line))
     line += ahead.count("\n")

@@ -96,6 +96,11 @@ def test_a_log_that_ends_badly_is_an_error(ending):
     assert [verdict for _, verdict, _ in changes(dump("a", right()) * 2 + ending)] == ["error"]
 
 
+def test_spaces_at_the_ends_of_lines_change_nothing():
+    text = (dump("a", right()) + dump("b", untouched("right"))).replace("\n", "  \n")
+    assert changes(right(), text) == [("right", "refuted", "b")]
+
+
 def test_a_lost_function_is_invalid():
     whole = "module {\n" + "".join(f"  {line}\n" for line in untouched().splitlines()) + "}\n"
     assert changes(right() + untouched(), dump("a", whole)) == [("right", "invalid", "a")]
