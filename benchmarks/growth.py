@@ -40,8 +40,6 @@ _SERIES: dict[str, tuple[int, Callable[[int], str]]] = {
     "functions in a log": (100, lambda count: sized.log(4 * count, count, changes_every=2)),
     **{f"chain of {name}": (100, partial(long_chain, name)) for name in STEPS},
 }
-# These take more than linear time, so their target is only to be proved at the given amount.
-_SUPERLINEAR: dict[str, int] = {}
 
 
 def _spelled(run: Run) -> str:
@@ -63,11 +61,11 @@ def _is_right(run: Run) -> bool:
 
 def _grows_gently(name: str, runs: int) -> bool:
     smaller, program = _SERIES[name]
-    amounts = [_SUPERLINEAR[name]] if name in _SUPERLINEAR else [smaller, 10 * smaller]
+    amounts = [smaller, 10 * smaller]
     found = [_checked([text] * (1 if "IR Dump" in text else 2), runs) for text in map(program, amounts)]
     growth = max(found[-1].cpu_seconds / found[0].cpu_seconds, found[-1].megabytes / found[0].megabytes)
     figures = "; ".join(f"{amount}: {_spelled(run)}" for amount, run in zip(amounts, found, strict=True))
-    print(f"{name:42} {figures}" + f"; {growth:.1f} times" * (len(found) > 1), flush=True)
+    print(f"{name:42} {figures}; {growth:.1f} times", flush=True)
     return growth <= _MAX_GROWTH and all(map(_is_right, found))
 
 

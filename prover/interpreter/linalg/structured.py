@@ -165,7 +165,9 @@ class _LoopNest:
 
         def element(index: Index) -> Scalar:
             written: Written = {}
-            for steps in every_index([1 if loop in apart else size for loop, size in enumerate(self.sizes)]):
+            sizes = [1 if loop in apart else size for loop, size in enumerate(self.sizes)]
+            self.scope.monitor.afford(math.prod(sizes))
+            for steps in every_index(sizes):
                 point = tuple(index[apart[loop]] if loop in apart else step for loop, step in enumerate(steps))
                 self._iterate(body, involved, point, written)
             if (output, index) in written:

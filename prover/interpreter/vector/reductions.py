@@ -1,5 +1,7 @@
 """Ops that combine lanes with an accumulator."""
 
+import math
+
 from prover.dialects.vector.reductions import Accumulating, MaskedAccumulation, Scan
 from prover.interpreter.machine import Scope, execute
 from prover.interpreter.values import Concrete, Index, Scalar, Tensor, element_of, every_index
@@ -15,8 +17,9 @@ def accumulating(op: Accumulating | MaskedAccumulation, scope: Scope) -> list[Co
     inputs = [(scope[value], loops) for value, loops in nest.inputs]
 
     def element(index: Index) -> Scalar:
-        total = element_of(start, index)
-        for steps in every_index([nest.sizes[loop] for loop in nest.reduced]):
+        total, sizes = element_of(start, index), [nest.sizes[loop] for loop in nest.reduced]
+        scope.monitor.afford(math.prod(sizes))
+        for steps in every_index(sizes):
             point = [at for _, at in sorted(zip((*nest.kept, *nest.reduced), index + steps, strict=True))]
             if (is_on := -1 if mask is None else mask[point]) is None:
                 return None
@@ -36,6 +39,7 @@ def scan(op: Scan, scope: Scope) -> list[Concrete]:
     source, initial = scope.tensor(op.source), scope.tensor(op.initial)
 
     def combined(row: Index, position: int) -> Scalar:
+        scope.monitor.afford(position)
         lanes = [source[(*row[: op.dim], at, *row[op.dim :])] for at in range(position + op.inclusive)]
         total, *rest = lanes if op.inclusive else [initial[row], *lanes]
         for lane in rest:
