@@ -26,18 +26,27 @@ _CASTS = {"index": "index_cast", "i32": "index_cast", "bits": "bitcast"}
 
 
 def without_runs(before, after, **options):
-    """`check` runs a few inputs first, and those would hide a rule that is wrong. This only tries quick proofs."""
+    """`check` runs a few inputs first, and those would hide a rule that is wrong. This makes only a brief try."""
     searches = ("counterexample", "counterexample_at_small_sizes", "counterexample_at_extremes")
     silenced = [(Replayer, "failure"), (differences, "failure"), *((Search, name) for name in searches)]
-    silenced += [(sample_runs.SampleRuns, "search"), (sample_runs.SampleRuns, "search_if_apart")]
+    silenced += [
+        (sample_runs.SampleRuns, "search"),
+        (sample_runs.SampleRuns, "search_if_apart"),
+        (Prover, "_prove_exactly"),
+    ]
     start = Prover.__init__
+
+    def briefly(self, solver, thorough):
+        start(self, solver, thorough=False)
+        self._queries_left, self._cases_left = 8, 8
+
     with ExitStack() as stack:
         for owner, name in silenced:
             stack.enter_context(patch.object(owner, name, lambda *_, **__: None))
         stack.enter_context(patch.object(BoundaryRuns, "failure", None))
         stack.enter_context(patch.object(Search, "counterexample_by_chance", None))
         stack.enter_context(patch.object(Search, "before_is_defined_somewhere", lambda _: True))
-        stack.enter_context(patch.object(Prover, "__init__", lambda self, solver, thorough: start(self, solver, False)))
+        stack.enter_context(patch.object(Prover, "__init__", briefly))
         return check_one(before, after, **options)
 
 

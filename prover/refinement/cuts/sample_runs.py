@@ -30,7 +30,7 @@ from prover.workers import progress
 _WORK_FOR_A_SEARCH = 12_000_000_000
 # What an op costs besides its elements, in the same unit.
 _WORK_FOR_EACH_OP = 200_000
-_MAX_WORK_TO_RUN_EXACTLY = 20_000
+_MAX_WORK_TO_RUN_EXACTLY, _STEPS_OF_A_LONG_REPLAY = 20_000, 100_000
 _MAX_GAPS, _MAX_SPOILT_ARGUMENTS, _TRIES_FOR_A_TIE = 3, 8, 8
 
 
@@ -44,7 +44,7 @@ class SampleRuns:
         self.failure: Failure | None = None
         self.is_defined_somewhere = False
         self._work, self._count = 0, 0
-        # The work of a run whose replay, one element at a time, did not come to an end.
+        # The work of a run whose replay, one element at a time, took long and confirmed nothing.
         self._too_much_to_replay = math.inf
         self._tried: list[Input] = []
 
@@ -94,7 +94,7 @@ class SampleRuns:
         with suppress(UndefinedError):
             if confirmed := replayer.failure(found.input, [found.index]):
                 return confirmed
-        if not replayer.steps_spent:
+        if replayer.steps_spent > _STEPS_OF_A_LONG_REPLAY:
             self._too_much_to_replay = work
         return None
 
