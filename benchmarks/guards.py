@@ -1,6 +1,7 @@
 """Takes each guard out of each proved folder of the catalog, one at a time. The audit must then fail, at its defaults.
 
-A guard is a `require` statement that the folder runs. One that is marked `# policy` is about profit, and is left in.
+A guard is a `require` statement that the folder runs. One that is marked `# policy` or `# implied` is left in.
+A guard in a helper of several folders is needed if one of them fails without it.
 Each audit runs in this process, and ends at its first failure. That is `unknown` where only the proof needs the guard.
 
 usage: python benchmarks/guards.py [NAME...]
@@ -22,6 +23,7 @@ from prover.folders.loading import catalog
 from prover.refinement.tasks import Options
 from prover.rules import Rule
 
+_MARKS = ("# policy", "# implied")
 _TIMEOUT = 300
 
 
@@ -65,7 +67,7 @@ def guards(rule: Rule, source: str) -> Iterator[ast.Expr]:
             if isinstance(node, ast.Name) and node.id in functions and node.id not in reached:
                 reached.append(node.id)
             is_guard = isinstance(node, ast.Expr) and ast.unparse(node).startswith("require(")
-            if isinstance(node, ast.Expr) and is_guard and "# policy" not in lines[(node.end_lineno or 1) - 1]:
+            if isinstance(node, ast.Expr) and is_guard and not lines[(node.end_lineno or 1) - 1].endswith(_MARKS):
                 yield node
 
 
@@ -79,16 +81,16 @@ def without(guard: ast.Expr, rule: Rule, source: str, folder: Path) -> Rule:
 
 def main(names: list[str]) -> int:
     sound = [rule for rule in catalog().values() if rule._pattern and rule._expected == "proved"]
-    count, survivors = 0, 0
+    is_needed: dict[tuple[Path, int], bool] = {}
     with tempfile.TemporaryDirectory() as folder:
-        for rule in (rule for rule in sound if not names or rule.name in names):
-            source = Path(rule._function.__globals__["__file__"]).read_text()
-            for guard in guards(rule, source):
+        for rule in [rule for name in names for rule in sound if rule.name == name] if names else sound:
+            source = (file := Path(rule._function.__globals__["__file__"])).read_text()
+            for guard in (guard for guard in guards(rule, source) if not is_needed.get((file, guard.lineno))):
                 verdict = verdict_of(without(guard, rule, source, Path(folder)))
-                count, survivors = count + 1, survivors + (verdict == "proved")
+                is_needed[file, guard.lineno] = verdict != "proved"
                 print(f"{rule.name}, without `{ast.unparse(guard)}`: {verdict}", flush=True)
-    print(f"{count - survivors} of {count} weakened folders fail their audit")
-    return 1 if survivors or not count else 0
+    print(f"without {sum(is_needed.values())} of {len(is_needed)} guards, an audit fails")
+    return 0 if is_needed and all(is_needed.values()) else 1
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def chained_casts(x: Value, op: Cast) -> Value:
 @folder("cast = cast(x); op = collapse_shape(cast)")
 def collapse_of_cast(x: Value, cast: Cast, op: Collapse) -> Value:
     """A cast that only forgets static sizes moves below the collapse."""
-    require(was.is_static | dim.is_dynamic for was, dim in zip(x.shape, cast.shape, strict=True))
+    require(was.is_static | dim.is_dynamic for was, dim in zip(x.shape, cast.shape, strict=True))  # policy
     new = x.collapse_shape(op.groups).cast(op.shape)
     require(new.verifies)
     return new
@@ -32,7 +32,7 @@ def collapse_of_cast(x: Value, cast: Cast, op: Collapse) -> Value:
 def reshape_of_constant(constant: Constant, op: Value) -> Value:
     """A constant of the new shape, unless that would store its elements twice."""
     require(op.shape.is_static)
-    require(constant.is_splat | constant.has_one_use)
+    require(constant.is_splat | constant.has_one_use)  # policy
     return constant.with_shape(op.shape)
 
 

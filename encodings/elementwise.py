@@ -32,7 +32,7 @@ def involution_no_cast(x: Value, first: Generic, second: Generic) -> Value:
 @folder("op = elementwise(...); cast = cast(op)")
 def cast_through_elementwise(op: Generic, cast: Cast) -> Value:
     """A cast that only adds static sizes moves to the operands."""
-    require(op.has_one_use & (cast.type != op.type))
+    require(op.has_one_use & (cast.type != op.type))  # policy
     require(dim.is_static | was.is_dynamic for was, dim in zip(op.shape, cast.shape, strict=True))
     new = with_loop_sizes(op, dict(zip(op.maps[-1], cast.shape, strict=True)))
     require(new.verifies)
@@ -40,7 +40,7 @@ def cast_through_elementwise(op: Generic, cast: Cast) -> Value:
 
 
 def _map_then_broadcast(x: Value, broadcast: Generic, op: Generic) -> Value:
-    require(x.rank < broadcast.rank)
+    require(x.rank < broadcast.rank)  # policy
     require(~op.body.uses_index & ~op.body.reads_output)
     mapped = generic([x], empty(x.dims(), op.element), [range(x.rank)] * 2, lambda inputs, _, index: op.body(inputs))
     loops = [op.maps[0][broadcast.maps[1].index(loop)] for loop in broadcast.maps[0]]

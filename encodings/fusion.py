@@ -21,7 +21,7 @@ def refine_generic_operands(op: Generic) -> Value:
     ]
     for loop, dim in dims:
         sizes[loop] = sizes.get(loop, dim).join(dim)
-    require(some(dim.is_dynamic & sizes[loop].is_static for loop, dim in dims))
+    require(some(dim.is_dynamic & sizes[loop].is_static for loop, dim in dims))  # policy
     new = with_loop_sizes(op, sizes).cast(op.shape)
     require(new.verifies)
     return new
@@ -165,7 +165,7 @@ def drop_unit_dims(op: Generic) -> Value:
         for loop in range(op.loop_count)
         if not some(operand.shape[map_.index(loop)] == 1 for operand, map_ in accesses if loop in map_)
     ]
-    require(len(loops) < op.loop_count)
+    require(len(loops) < op.loop_count)  # policy
     _require_provable(op, range(op.loop_count))
     groups = [without([dim for dim, loop in enumerate(map_) if loop not in loops], len(map_)) for map_ in op.maps]
 

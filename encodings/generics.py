@@ -120,12 +120,12 @@ def _fused(producer: Generic, op: Generic, keeps_outputs: bool) -> list[Value]:
     theirs = [map_.compose(loops) for map_ in producer.maps]
     maps = [*op.maps[:at], *theirs[:count], *op.maps[at + 1 : len(op.inputs)]]
     is_bounded = _bounds_each_loop([*maps, *op.maps[len(op.inputs) :]], op)
-    require(is_bounded or op.is_parallel)
+    require(is_bounded or op.is_parallel)  # implied
     # An output of the producer stays if the body reads it, or if a loop would have no size without it.
     kept = [own for own in range(len(producer.results)) if not is_bounded or producer.body.uses(count + own)]
     require(keeps_outputs or not kept)
     maps += [*(theirs[count + own] for own in kept), *op.maps[len(op.inputs) :]]
-    require(_bounds_each_loop(maps, op))
+    require(_bounds_each_loop(maps, op))  # implied
 
     def body(inputs: list[Element], outputs: list[Element], index: list[Index]) -> Any:
         read = [outputs[kept.index(own)] if own in kept else None for own in range(len(producer.results))]

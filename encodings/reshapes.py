@@ -72,7 +72,7 @@ def _concat_of_expands(source: Value, op: Expand) -> Value:
     require(op.shape[inner].is_static)
     factor = math.prod(op.shape[at].size for at in inner)
     require(sum(part.shape[dim].is_dynamic for part in source.sources) <= 1)
-    require(part.shape[dim].is_dynamic or part.shape[dim].size % factor == 0 for part in source.sources)
+    require(part.shape[dim].is_dynamic or part.shape[dim].size % factor == 0 for part in source.sources)  # implied
     parts = [
         part.expand_shape(op.groups, [*op.sizes[:outer], part.dim(dim) // factor, *op.sizes[outer + 1 :]])
         for part in source.sources

@@ -23,7 +23,7 @@ def _sliced_without(units: list[int], collapsed: Value, op: ExtractSlice) -> Val
 def unit_dim_slice(x: Value, op: ExtractSlice) -> Value:
     """A slice of unit dims is a collapse, a smaller slice and an expand; also all-unit and rank-reducing."""
     units = _unit_dims(x, op)
-    require(len(units) > 0)
+    require(len(units) > 0)  # policy
     sliced = _sliced_without(units, x.collapse_shape(without(units, x.rank)), op)
     groups = without([at for at, dim in enumerate(op.kept) if dim in units], op.rank)
     return sliced.expand_shape(groups, [op.sizes[dim] for dim in op.kept])
