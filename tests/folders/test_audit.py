@@ -303,17 +303,17 @@ def test_the_list_says_what_each_entry_fixes():
 
 def test_the_tutorial_is_refuted_and_then_repaired(tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "folders.md").read_text()
-    wrong, test, lemma = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    wrong, test, *_, lemma = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     shown = re.search(r"```console\n\$ mlir-prover (.*?)\n(.*?)```", page, re.DOTALL)
-    path = tmp_path / "my_folder.py"
+    path = tmp_path / "round_trip.py"
     path.write_text(wrong)
-    run = command(*shown[1].replace("my_folder.py", str(path)).split())
+    run = command(*shown[1].replace("examples/round_trip.py", str(path)).split())
     assert run.exit_code == 1
     assert re.fullmatch(re.escape(shown[2]).replace(re.escape("..."), ".*"), run.stdout, re.DOTALL), run.stdout
     repair = "".join(f"    {line.strip()}\n" for line in run.stdout.splitlines() if "require(" in line)
     path.write_text(wrong.replace("    require(", f"{repair}    require(", 1).replace("require", "every, require", 1))
     scope = {name.replace("-", "_"): rule for name, rule in load_file(path).items()}
-    exec(test.replace("from my_folder import round_trip\n", ""), scope)
+    exec(test.replace("from round_trip import round_trip\n", ""), scope)
     scope["test_round_trip"]()
     path.write_text(lemma)
     assert command("audit", path).exit_code == 0
