@@ -12,6 +12,7 @@ import prover
 from prover.ir import limits
 from prover.refinement import batch
 from prover.workers.pool import Pool
+from tests.support import function
 
 CASES = list(read_cases(sorted((Path(__file__).parents[1] / "cases").glob("*.jsonl"))).values())
 
@@ -36,6 +37,20 @@ def test_a_file_past_the_limit_is_not_read(tmp_path, monkeypatch):
 def test_calls_are_refused_before_all_of_them_are_followed(depth, width, limit):
     (result,) = prover.check(*[calls(depth, width)] * 2)
     assert (result.verdict, f"past the limit of {limit}" in result.reason) == ("unsupported", True)
+
+
+def test_a_slice_of_a_weight_is_proved_to_fold():
+    count, part = limits.MAX_CONSTANT_ELEMENTS + 1, "tensor<2xi8>"
+    whole, data = f"tensor<{count}xi8>", bytes(at % 100 for at in range(count)).hex()
+    weight = f'%w = arith.constant dense<"0x{data}"> : {whole}'
+    before = function(
+        f"() -> {part}", weight, f"%r = tensor.extract_slice %w[3] [2] [1] : {whole} to {part}", "return %r"
+    )
+    right, wrong = (
+        function(f"() -> {part}", f"%r = arith.constant dense<[3, {n}]> : {part}", "return %r") for n in (4, 5)
+    )
+    results = prover.check(*as_chunks([(before, right), (before, wrong)]))
+    assert [result.verdict for result in results] == ["proved", "refuted"]
 
 
 @pytest.mark.parametrize("name", ["rank", "brackets", "regions", "calls", "lanes"])

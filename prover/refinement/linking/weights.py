@@ -14,6 +14,7 @@ from prover.ir.ops import Function, Op
 from prover.ir.types import element_type, static_shape
 
 _MAX_RANK_TO_PERMUTE = 5
+_MAX_FOLDED_ELEMENTS = 1 << 22
 
 
 def with_weights_related(before: Function, after: Function) -> tuple[Function, Function]:
@@ -30,8 +31,11 @@ def with_weights_related(before: Function, after: Function) -> tuple[Function, F
         elif found := next(filter(None, (_as_transpose(op, source) for source in old)), None):
             changes[op] = found
             shared.update(inner.blob for inner in found if isinstance(inner, Weight))
-    for op in (*old, *new):
-        if op not in changes and op.blob not in shared and len(op.blob) <= limits.MAX_CONSTANT_ELEMENTS:
+    alone = [[op for op in side if op not in changes and op.blob not in shared] for side in (old, new)]
+    # What only one side has may have been folded into small constants, and only its elements can show that.
+    is_folded = not all(alone) and sum(len(op.blob) for side in alone for op in side) <= _MAX_FOLDED_ELEMENTS
+    for op in (*alone[0], *alone[1]):
+        if is_folded or len(op.blob) <= limits.MAX_CONSTANT_ELEMENTS:
             changes[op] = [Constant(op.name, op.location, op.results, op.blob.elements())]
 
     def changed(function: Function) -> Function:
