@@ -21,7 +21,7 @@ from prover.ir.assumptions import Legality
 from prover.workers.pool import Pool, WorkerDiedError, WorkerTimeoutError
 
 _SECONDS_TO_MUTATE = 600
-_PAIRS_AT_ONCE = 20
+_PAIRS_AT_ONCE = 100
 
 
 def _options() -> argparse.Namespace:
