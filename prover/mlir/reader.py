@@ -70,8 +70,9 @@ def read_functions(chunk: Chunk) -> dict[str, Definition]:
     return read_contents(chunk).functions
 
 
-def read_contents(chunk: Chunk) -> Contents:
-    module = _PARSER.parse(chunk)
+def read_contents(chunk: Chunk, parsed: Any = None) -> Contents:
+    """`parsed` is the chunk's module, if the caller has it already."""
+    module = _PARSER.parse(chunk) if parsed is None else parsed
     lifter, resources = Lifter(chunk), Resources(module)
     definitions: dict[str, Definition] = {}
     outer = list(_outer_ops(module.operation))

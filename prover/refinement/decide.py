@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from prover.algebra.terms import LimitError, term_scope
@@ -37,6 +38,16 @@ def decide(pair: Pair, options: Options) -> Outcome:
         reason = "the chain of ops is too long; split the rewrite into smaller steps"
         outcome = pair.outcome(Verdict.UNKNOWN, reason)
     return outcome.with_result(seconds=time.perf_counter() - started)
+
+
+def decide_while_quick(pairs: Sequence[Pair], options: Options, seconds: float) -> list[Outcome]:
+    """The outcomes of the first few pairs. None but the first is begun after so many seconds."""
+    end, outcomes = time.perf_counter() + seconds, []
+    for pair in pairs:
+        outcomes.append(decide(pair, options))
+        if time.perf_counter() > end:
+            break
+    return outcomes
 
 
 def _finding(pair: Pair, legality: Legality, solver: Solver, cores: int) -> tuple[Finding, Search | None]:

@@ -4,6 +4,7 @@ import pickle
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from prover.ir.modules import symbol
 from prover.ir.ops import Op, UnsupportedError
@@ -17,9 +18,17 @@ from prover.refinement.memref.signatures import closed, signatures_correspond
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Outcome, Pair, plain_outcome
 
+# The modules of BEFORE and AFTER, or None for one that is yet to be parsed.
+Parsed = tuple[Any, Any]
+
 
 def read_pairs(
-    number: int, before: Chunk, after: Chunk | None, is_compiled: bool = False, is_input: bool = False
+    number: int,
+    before: Chunk,
+    after: Chunk | None,
+    is_compiled: bool = False,
+    is_input: bool = False,
+    parsed: Parsed = (None, None),
 ) -> list[Pair | Outcome]:
     """An outcome stands for a function, or for the whole chunk, whose verdict needs no proof.
 
@@ -27,9 +36,10 @@ def read_pairs(
     If BEFORE `is_input`, the compiler read this very text, and nothing was elided on the way.
     """
     sides = []
-    for chunk, verdict, side in ((before, Verdict.ERROR, "BEFORE"), (after, Verdict.INVALID, "AFTER")):
+    roles = ((before, Verdict.ERROR, "BEFORE"), (after, Verdict.INVALID, "AFTER"))
+    for (chunk, verdict, side), module in zip(roles, parsed, strict=True):
         try:
-            sides.append(read_contents(chunk) if chunk else Contents({}, 0, {}))
+            sides.append(read_contents(chunk, module) if chunk else Contents({}, 0, {}))
         except ReadError as error:
             reason = f"{side} does not parse or verify: {error.message}"
             return [plain_outcome(number, None, verdict, reason, error.location, error.excerpt)]

@@ -8,6 +8,7 @@ import pytest
 from prover.compilers.run.batching import run_each
 from prover.compilers.run.compiler import Compiler
 from prover.compilers.run.run_lines import read_run_lines
+from prover.compilers.validate import validation
 from prover.ir.source import ReadError, split_chunks
 from tests.compiling import BROKEN, lit_file, miscompiled, right, stand_in, untouched, validated, verdicts
 from tests.stored import command, script
@@ -106,6 +107,21 @@ def test_a_crash_costs_only_its_own_chunk(tmp_path):
     ]
     assert "SIGKILL: Assertion `rank > 0' failed" in lines[1]["reason"]
     assert lines[2]["location"] == f"{file}:12:3"
+
+
+@pytest.mark.parametrize("seconds", [0, 60, "no number, so the group's task raises"])
+def test_pairs_that_go_to_workers_in_groups_keep_their_own_verdicts(tmp_path, monkeypatch, seconds):
+    def submit(pool, pairs, options):
+        return pool.submit("prover.refinement.decide:decide_while_quick", (pairs, options, seconds), 60)
+
+    monkeypatch.setattr(validation, "submit_quick_decisions", submit)
+    monkeypatch.setattr(validation, "_MANY_PAIRS", 1)
+    monkeypatch.setattr(validation, "_PAIRS_IN_GROUP", 3)
+    makers = {"proved": right, "unchanged": untouched, "refuted": miscompiled}
+    expected = ["proved", "unchanged", "refuted", "proved", "proved", "proved", "refuted", "proved"]
+    file = lit_file(tmp_path, *(makers[verdict](f"f{at}") for at, verdict in enumerate(expected)))
+    _, lines = validated(file, "--jobs", "2", "--", "--canonicalize")
+    assert verdicts(lines) == [(at, f"f{at}", verdict) for at, verdict in enumerate(expected)]
 
 
 def test_a_hang_costs_only_its_own_chunk_and_leaves_no_process(tmp_path):

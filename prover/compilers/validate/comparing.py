@@ -13,7 +13,7 @@ from prover.ir.printed import Printed, canonical, module_of, own_name, place_of,
 from prover.ir.source import Chunk, ReadError
 from prover.mlir.complaints import MalformedError
 from prover.mlir.parser import Parser, print_alone
-from prover.refinement.pairing import read_pairs
+from prover.refinement.pairing import Parsed, read_pairs
 from prover.refinement.results import Verdict
 from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
 
@@ -72,28 +72,24 @@ def reprinted(chunk: Chunk) -> dict[str, str] | None:
     return None if module is None else _printed(module, is_generic=False).functions()
 
 
-def compiled_pairs(number: int, before: Chunk, after: Chunk, options: Options | None = None) -> list[Pair | Outcome]:
+def compiled_pairs(
+    number: int, before: Chunk, after: Chunk, options: Options | None = None, parsed: Parsed = (None, None)
+) -> list[Pair | Outcome]:
     if options and options.lowering:
         return lowered_pairs(options.lowering, options.timeout, number, before, after, is_compiled=True, is_input=True)
-    return read_pairs(number, before, after, is_compiled=True, is_input=True)
+    return read_pairs(number, before, after, is_compiled=True, is_input=True, parsed=parsed)
 
 
 def _compare_read(
     compiler: Compiler, program: Program, output: str, before: Any, after: Any, options: Options
 ) -> list[Case]:
     old, new = _printed(before, is_generic=True), _printed(after, is_generic=True)
-    unchanged = unchanged_functions(old, new)
+    unchanged = dict.fromkeys(unchanged_functions(old, new))
     if unchanged and len(unchanged) == len(old.spans) and old.surroundings == new.surroundings:
         return [_unchanged(compiler, program, output, name) for name in unchanged]
     written = _printed(before, is_generic=False).functions()
-    return _compare_printed(compiler, program, output, unchanged, written, options)
-
-
-def _compare_printed(
-    compiler: Compiler, program: Program, output: str, unchanged: list[str], written: dict[str, str], options: Options
-) -> list[Case]:
     cases: list[Case] = []
-    for found in compiled_pairs(program.number, program.chunk, Chunk(OUTPUT, output), options):
+    for found in compiled_pairs(program.number, program.chunk, Chunk(OUTPUT, output), options, (before, after)):
         name = _name(found)
         if name in unchanged:
             cases.append(_unchanged(compiler, program, output, name))

@@ -3,14 +3,15 @@
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from itertools import chain
 from typing import Any, TypeVar
 
 from prover.compilers.run.compiler import Compiler
 from prover.compilers.validate.results import Pending, Trial, digest
 from prover.ir.source import Chunk
-from prover.refinement.decisions import submit_decision, undecided
+from prover.refinement.decisions import submit_decision, submit_quick_decisions, undecided
 from prover.refinement.results import Verdict
-from prover.refinement.tasks import Options, Outcome, plain_outcome
+from prover.refinement.tasks import Options, Outcome, Pair, plain_outcome
 from prover.workers.opening import Workers
 from prover.workers.pool import WorkerCrashedError, WorkerError
 
@@ -18,6 +19,8 @@ from prover.workers.pool import WorkerCrashedError, WorkerError
 _FEWEST_IN_BATCH, _MOST_IN_BATCH, _BATCHES_PER_WORKER = 32, 512, 3
 # The compiler has its own limit on each run, so only a fault of ours reaches this one.
 _RUNS_PER_CHUNK, _SPARE_SECONDS = 8, 60.0
+# With so many pairs for each worker, they are handed over in groups.
+_MANY_PAIRS, _PAIRS_IN_GROUP = 128, 32
 
 T = TypeVar("T")
 Numbered = Sequence[tuple[int, Chunk]]
@@ -36,14 +39,15 @@ class Validation:
         self._batches = [(batch, self._prepare(batch)) for batch in batches]
 
     def trials(self) -> Iterator[Trial]:
-        cases: list[tuple[Trial | Pending, Future[Outcome] | None]] = []
+        started = []
         for batch, future in self._batches:
             prepared = self._prepared(batch, future)
-            tasks = len(self._batches) * sum(isinstance(case, Pending) for case in prepared)
-            cases += [(case, self._decide(case, tasks) if isinstance(case, Pending) else None) for case in prepared]
-        for case, decision in cases:
-            trial = case.decided(self._outcome(case, decision)) if isinstance(case, Pending) else case
-            yield self._explained(trial) if trial.is_finding else trial
+            pairs = [case.pair for case in prepared if isinstance(case, Pending)]
+            started.append((prepared, self._decide(pairs, len(self._batches) * len(pairs))))
+        for prepared, outcomes in started:
+            for case in prepared:
+                trial = case.decided(next(outcomes)) if isinstance(case, Pending) else case
+                yield self._explained(trial) if trial.is_finding else trial
 
     def _awaited(self, future: Future[T]) -> T:
         return future.result(None if self._deadline is None else max(0.0, self._deadline - time.monotonic()))
@@ -73,15 +77,30 @@ class Validation:
             outcome = plain_outcome(number, None, verdict, reason, chunk.place(1, 1))
             return [Trial(outcome, self._compiler, text, digest=digest(text))]
 
-    def _decide(self, case: Pending, tasks: int) -> Future[Outcome]:
-        return submit_decision(self._pool, case.pair, self._options, tasks)
+    def _decide(self, pairs: Sequence[Pair], tasks: int) -> Iterator[Outcome]:
+        """The work starts at once."""
+        if tasks < _MANY_PAIRS * self._pool.size:
+            return self._decide_each(pairs, tasks)
+        groups = [pairs[at : at + _PAIRS_IN_GROUP] for at in range(0, len(pairs), _PAIRS_IN_GROUP)]
+        started = [(group, submit_quick_decisions(self._pool, group, self._options)) for group in groups]
+        return (outcome for group, future in started for outcome in self._outcomes_of_group(group, future, tasks))
 
-    def _outcome(self, case: Pending, decision: Future[Outcome] | None) -> Outcome:
-        assert decision
+    def _decide_each(self, pairs: Sequence[Pair], tasks: int) -> Iterator[Outcome]:
+        return map(self._outcome, pairs, [submit_decision(self._pool, pair, self._options, tasks) for pair in pairs])
+
+    def _outcomes_of_group(self, pairs: Sequence[Pair], future: Future[list[Outcome]], tasks: int) -> Iterator[Outcome]:
+        try:
+            quick = self._awaited(future)
+        except WorkerError:
+            # One at a time, only the guilty pair is lost.
+            quick = []
+        return chain(quick, self._decide_each(pairs[len(quick) :], tasks))
+
+    def _outcome(self, pair: Pair, decision: Future[Outcome]) -> Outcome:
         try:
             return self._awaited(decision)
         except WorkerError as error:
-            return undecided(case.pair, self._options, error)
+            return undecided(pair, self._options, error)
 
     def _explained(self, finding: Trial) -> Trial:
         try:
