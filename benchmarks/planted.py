@@ -22,7 +22,7 @@ from typing import Any
 import pytest
 from _pytest.runner import runtestprotocol
 
-# The tests of one bug are tried cheapest first, until they have together taken this long without it.
+# The tests of one bug are tried in pytest's order, until they have together taken this long without it.
 _SECONDS_OF_TESTS = 6.0
 _SECONDS_TO_HANG = 60
 _PROOFS = ("shows", "attempt", "prove", "holds")
@@ -81,7 +81,7 @@ class _Trials:
                     tests[site].append((time.process_time() - started, item))
         fates = Counter[str]()
         for site, description in enumerate(self._sites):
-            fates[fate := self._fate(site, sorted(tests[site], key=lambda timed: timed[0]))] += 1
+            fates[fate := self._fate(site, tests[site])] += 1
             print(f"{fate}: {description}", flush=True)
         print(f"of {fates.total()} bugs: {dict(fates)}")
         return True

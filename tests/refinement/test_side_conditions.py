@@ -91,6 +91,63 @@ LOOPS = {
         NATURAL + "assert n > 0\nk = (n - m) * (n - p)\nreturn z + i32(k) if k > 0 else z",
         nest("for j in range(n):", " if (t >= m) & (j >= p): z += 1"),
     ),
+    "recurrences take the same step": (stencil("n") + "return x", stencil("n").replace("+=", "-=") + "return x"),
+    "recurrences carry the same kinds of value": (
+        stencil("n") + "return x[0]",
+        loop("n", "s = x[0]; x[0] = x[1]; x[1] += z; z = s") + "return x[0]",
+    ),
+    "a recurrence is resumed within its range": (
+        NATURAL + stencil("n") + "return x[0]",
+        stencil("n - m") + stencil("m") + "return x[0]",
+    ),
+    "a guard that varies stays in a step": (
+        loop("n", "z = i32(i) - z if i < m else z") + "return z",
+        loop("n", "z = i32(i) - z") + "return z",
+    ),
+    "a counter counts only where it is written": (
+        "assert n >= 0\nreturn z + i32(n)",
+        "for i in range(n):\n if m > 0: z += 1\nreturn z",
+    ),
+    "a carried tensor may change its size": (
+        "assert len(x) > 0\nreturn len(x)",
+        loop("n", "x = x[:1]") + "return len(x)",
+    ),
+    "a tile starts from its own accumulator": tuple(
+        nest(f"s, r = {start}", "for j in range(m): s, r = r - s, i32(j) - r", "z, w = s, r")
+        for start in ("z, w", "w, z")
+    ),
+    "a part starts from a neutral value": (
+        nest("for j in range(m): z += i32(j)"),
+        nest("s = z - z + 1", "for j in range(m): s += i32(j)", "z += s"),
+    ),
+    "combining parts commutes with a step": (
+        nest("for j in range(m): z = i32(j) - z"),
+        nest("s = i32(0)", "for j in range(m): s = i32(j) - s", "z += s"),
+    ),
+    "parts have one size": (
+        nest("for j in range(t): z = i32(j) - z"),
+        nest("s = i32(0)", "for j in range(t): s = i32(j) - s", "z += s"),
+    ),
+    "joined folds have the same inner loops": (
+        NATURAL + nest("for j in range(m): z = i32(j) - z").replace("range(n)", "range(n + p)"),
+        nest("for j in range(m): z = i32(j) - z").removesuffix("return z")
+        + nest("for j in range(m + 1): z = i32(j) - z").replace("range(n)", "range(p)"),
+    ),
+    "totals have the same summand": tuple(loop("len(x)", f"z += x[i] & {mask}") + "return z" for mask in (1, 3)),
+    **{
+        f"a guard need not cut the range of a total to {end}": (
+            NATURAL + loop("n", "z += i32(i) if i < m else 0") + "return z",
+            loop(end, "z += i32(i)") + "return z",
+        )
+        for end in "nm"
+    },
+    **{
+        f"the neutral element of {kind} is that of one width": tuple(
+            loop("len(x)", f"z = {kind}(z, x[{at}])") + f"return index(z) ^ {other}"
+            for at, other in (("i", f"{kind}(n, {neutral})"), ("len(x) - 1 - i", "n"))
+        )
+        for kind, neutral in (("maxsi", "0 - 2147483648"), ("minsi", 2147483647))
+    },
 }
 OVERFLOWS = {
     "the last increment fits": ("assert n == n\nreturn z", loop("0, n, 2", "z = z") + "return z"),
@@ -107,6 +164,16 @@ def test_loops_and_reductions(name):
 @pytest.mark.parametrize("name", OVERFLOWS)
 def test_overflow(name):
     assert without_runs(*map(sketch, OVERFLOWS[name]), index_overflow="exact").verdict == "unknown"
+
+
+def test_a_flagged_recurrence_is_chosen_at_one_element():
+    text = "assert len(u) > 3\n" + loop("n", "a = u[0]; u[0] = u[1]; u[1] += a") + "return u[{}]"
+    assert without_runs(sketch(text.format(0), "reassoc"), sketch(text.format(1))).verdict == "unknown"
+
+
+def test_steps_must_commute_even_if_sums_may_be_regrouped():
+    sides = (sketch(loop("len(u)", f"a = a * u[{at}] + b") + "return a") for at in ("i", "len(u) - 1 - i"))
+    assert without_runs(*sides, assume_reassoc=True).verdict == "unknown"
 
 
 def copying(source, read, write):
