@@ -37,6 +37,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--runner", nargs=2, metavar=("OPT", "RUNNER"), help="let this mlir-runner be the judge")
     parser.add_argument("--assume-reassoc", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--start", type=int, default=0, help="skip so many pairs, to go on with an interrupted run")
     parser.add_argument("--timeout", type=float, default=30, help="for each mutant")
     parser.add_argument("--jobs", type=int, default=2)
     return parser.parse_args()
@@ -60,22 +61,24 @@ def _pairs(options: argparse.Namespace) -> list[tuple[str, Texts]]:
     return pairs
 
 
-def _mutants(pairs: list[tuple[str, Texts]], options: argparse.Namespace) -> Iterator[tuple[str, Mutant | None]]:
-    """Of the pairs that are proved. None stands for all those of a pair that was lost."""
+def _mutants(
+    pairs: list[tuple[str, Texts]], options: argparse.Namespace
+) -> Iterator[tuple[str, Mutant | BaseException]]:
+    """Of the pairs that are proved. An error stands for all those of a pair that was lost."""
     tools = options.runner and Tools(*(Path(shutil.which(name) or name) for name in options.runner))
     trial = Trial(options.per_pair, Legality(reassoc=options.assume_reassoc), tools, options.without_runs)
     proved = {result.chunk for result in _check([texts for _, texts in pairs], options) if result.verdict == "proved"}
     pool, function = Pool(options.jobs), f"{run_mutants.__module__}:{run_mutants.__name__}"
     try:
         tasks = [
-            (tier, pool.submit(function, (texts, trial, f"{options.seed} {texts}"), _SECONDS_TO_MUTATE))
+            (tier, texts, pool.submit(function, (texts, trial, f"{options.seed} {texts}"), _SECONDS_TO_MUTATE))
             for at, (tier, texts) in enumerate(pairs)
             if at in proved
         ]
-        for tier, task in tasks:
-            # MLIR's parser crashes on some malformed text.
-            is_lost = isinstance(task.exception(), WorkerDiedError | WorkerTimeoutError)
-            yield from ((tier, mutant) for mutant in ([None] if is_lost else task.result()))
+        for tier, texts, task in tasks:
+            if error := task.exception():
+                print(f"// {tier}: the mutants of this pair are lost: {error}", *texts, sep="\n", flush=True)
+            yield from ((tier, mutant) for mutant in ([error] if error else task.result()))
     finally:
         pool.close()
 
@@ -84,11 +87,15 @@ def main() -> int:
     options = _options()
     pairs, differing, others = _pairs(options), defaultdict[str, Counter[str]](Counter), Counter[str]()
     total = Counter[str]()
-    for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+    for start in range(options.start, len(pairs), _PAIRS_AT_ONCE):
         checked = []
         for tier, mutant in _mutants(pairs[start : start + _PAIRS_AT_ONCE], options):
-            if mutant is None or mutant.differs is None:
-                others["cannot be run" if mutant else "pairs lost with their worker"] += 1
+            if isinstance(mutant, BaseException):
+                # MLIR's parser crashes on some malformed text.
+                is_ours = not isinstance(mutant, WorkerDiedError | WorkerTimeoutError)
+                others["error" if is_ours else "pairs lost with their worker"] += 1
+            elif mutant.differs is None:
+                others["cannot be run"] += 1
             elif mutant.differs or not options.only_differing:
                 checked.append((tier, mutant))
             else:
