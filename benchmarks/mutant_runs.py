@@ -187,10 +187,13 @@ def run_mutants(texts: Texts, trial: Trial, seed: str) -> list[Mutant]:
             return [Mutant(texts, differs)]
     steps = 0
     for changed, pair in _verifying(texts, trial.count, generator):
+        # An edit to a layout can change how many strides are inputs.
+        is_alike = len(pair.before.body.arguments) == len(original.before.body.arguments)
+        own = inputs if is_alike else _defined_inputs(pair, trial.legality, generator)
         if trial.tools:
-            differs = _differs_under_runner(changed, pair, trial, inputs)
+            differs = _differs_under_runner(changed, pair, trial, own)
         else:
-            differs = _differs_in_interpreter(pair, replayer := _replayer(pair, trial.legality), inputs, generator)
+            differs = _differs_in_interpreter(pair, replayer := _replayer(pair, trial.legality), own, generator)
             steps += replayer.steps_spent
         is_proved = bool(differs) and trial.tries_proof_alone and _is_proved_without_runs(pair, trial.legality)
         found.append(Mutant(changed, differs, is_proved))
