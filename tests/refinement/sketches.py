@@ -25,19 +25,19 @@ _PREDICATES = {ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "slt", ast.LtE: "sle", ast
 _CASTS = {"index": "index_cast", "i32": "index_cast", "bits": "bitcast"}
 
 
-def without_runs(before, after, **options):
-    """`check` runs a few inputs first, and those would hide a rule that is wrong. This makes only a brief try."""
+def without_runs(before, after, is_thorough=False, **options):
+    """`check` runs a few inputs first, and those would hide a rule that is wrong. By default it tries briefly."""
     searches = ("counterexample", "counterexample_at_small_sizes", "counterexample_at_extremes")
     silenced = [(Replayer, "failure"), (differences, "failure"), *((Search, name) for name in searches)]
     silenced += [
         (sample_runs.SampleRuns, "search"),
         (sample_runs.SampleRuns, "search_if_apart"),
-        (Prover, "_prove_exactly"),
+        *[(Prover, "_prove_exactly")] * (not is_thorough),
     ]
     start = Prover.__init__
 
     def briefly(self, solver, thorough):
-        start(self, solver, thorough=False)
+        start(self, solver, thorough=thorough and is_thorough)
         self._queries_left, self._cases_left = 8, 8
 
     with ExitStack() as stack:

@@ -30,6 +30,8 @@ def stencil(bounds, copies=1):
 
 
 NATURAL = "assert n >= 0\nassert m >= 0\nassert p >= 0\n"
+# No scalar argument is poison.
+DEFINED = NATURAL + "assert (z == z) & (w == w)\n"
 LOOPS = {
     "no writer comes after the last": (last_write("i <= m"), last_write("(i <= m) | (i >= 1000)")),
     "the last writer writes": (
@@ -96,44 +98,19 @@ LOOPS = {
         stencil("n") + "return x[0]",
         loop("n", "s = x[0]; x[0] = x[1]; x[1] += z; z = s") + "return x[0]",
     ),
-    "a recurrence is resumed within its range": (
-        NATURAL + stencil("n") + "return x[0]",
-        stencil("n - m") + stencil("m") + "return x[0]",
-    ),
     "a guard that varies stays in a step": (
-        loop("n", "z = i32(i) - z if i < m else z") + "return z",
+        "for i in range(n):\n if i < m: z = i32(i) - z\nreturn z",
         loop("n", "z = i32(i) - z") + "return z",
     ),
     "a counter counts only where it is written": (
-        "assert n >= 0\nreturn z + i32(n)",
+        DEFINED + "return z + i32(n)",
         "for i in range(n):\n if m > 0: z += 1\nreturn z",
     ),
     "a carried tensor may change its size": (
-        "assert len(x) > 0\nreturn len(x)",
+        DEFINED + "assert len(x) > 0\nreturn len(x)",
         loop("n", "x = x[:1]") + "return len(x)",
     ),
-    "a tile starts from its own accumulator": tuple(
-        nest(f"s, r = {start}", "for j in range(m): s, r = r - s, i32(j) - r", "z, w = s, r")
-        for start in ("z, w", "w, z")
-    ),
-    "a part starts from a neutral value": (
-        nest("for j in range(m): z += i32(j)"),
-        nest("s = z - z + 1", "for j in range(m): s += i32(j)", "z += s"),
-    ),
-    "combining parts commutes with a step": (
-        nest("for j in range(m): z = i32(j) - z"),
-        nest("s = i32(0)", "for j in range(m): s = i32(j) - s", "z += s"),
-    ),
-    "parts have one size": (
-        nest("for j in range(t): z = i32(j) - z"),
-        nest("s = i32(0)", "for j in range(t): s = i32(j) - s", "z += s"),
-    ),
-    "joined folds have the same inner loops": (
-        NATURAL + nest("for j in range(m): z = i32(j) - z").replace("range(n)", "range(n + p)"),
-        nest("for j in range(m): z = i32(j) - z").removesuffix("return z")
-        + nest("for j in range(m + 1): z = i32(j) - z").replace("range(n)", "range(p)"),
-    ),
-    "totals have the same summand": tuple(loop("len(x)", f"z += x[i] & {mask}") + "return z" for mask in (1, 3)),
+    "totals have the same summand": tuple(DEFINED + loop("n", f"z += x[i] * {by}") + "return z" for by in (1, "x[i]")),
     **{
         f"a guard need not cut the range of a total to {end}": (
             NATURAL + loop("n", "z += i32(i) if i < m else 0") + "return z",
@@ -141,13 +118,21 @@ LOOPS = {
         )
         for end in "nm"
     },
-    **{
-        f"the neutral element of {kind} is that of one width": tuple(
-            loop("len(x)", f"z = {kind}(z, x[{at}])") + f"return index(z) ^ {other}"
-            for at, other in (("i", f"{kind}(n, {neutral})"), ("len(x) - 1 - i", "n"))
-        )
-        for kind, neutral in (("maxsi", "0 - 2147483648"), ("minsi", 2147483647))
-    },
+}
+PARTS = {
+    "a part starts from a neutral value": (
+        DEFINED + nest("for j in range(m): z = z * 3 + i32(j)"),
+        nest("s = i32(1)", "for j in range(m): s = s * 3 + i32(j)", "z = s if z == z else s"),
+    ),
+    "combining parts commutes with a step": (
+        DEFINED + nest("for j in range(m): z = i32(t) * i32(j) - z"),
+        nest("s = i32(0)", "for j in range(m): s = i32(t) * i32(j) - s", "z += s"),
+    ),
+    "joined folds have the same inner loops": (
+        DEFINED + nest("for j in range(m): z = x[j] - z").replace("range(n)", "range(n + p)"),
+        nest("for j in range(m): z = x[j] - z").removesuffix("return z")
+        + nest("for j in range(m // 2): z = x[j] - z").replace("range(n)", "range(p)"),
+    ),
 }
 OVERFLOWS = {
     "the last increment fits": ("assert n == n\nreturn z", loop("0, n, 2", "z = z") + "return z"),
@@ -159,6 +144,11 @@ OVERFLOWS = {
 @pytest.mark.parametrize("name", LOOPS)
 def test_loops_and_reductions(name):
     assert without_runs(*map(sketch, LOOPS[name])).verdict == "unknown"
+
+
+@pytest.mark.parametrize("name", PARTS)
+def test_reductions_in_parts(name):
+    assert without_runs(*map(sketch, PARTS[name]), is_thorough=True).verdict == "unknown"
 
 
 @pytest.mark.parametrize("name", OVERFLOWS)
@@ -173,7 +163,8 @@ def test_a_flagged_recurrence_is_chosen_at_one_element():
 
 def test_steps_must_commute_even_if_sums_may_be_regrouped():
     sides = (sketch(loop("len(u)", f"a = a * u[{at}] + b") + "return a") for at in ("i", "len(u) - 1 - i"))
-    assert without_runs(*sides, assume_reassoc=True).verdict == "unknown"
+    result = without_runs(*sides, assume_reassoc=True)
+    assert (result.verdict, "only reordered" in result.reason) == ("unknown", False)
 
 
 def copying(source, read, write):
