@@ -90,6 +90,8 @@ def _result_differs(before: str, after: str, interpreted: Concrete, type_: Scala
 
 def differs_natively(texts: Texts, pair: Pair, input_: Input, interpreted: list[Concrete], tools: Tools) -> bool:
     """`interpreted` has BEFORE's results. Raises `NotRunnableError` if MLIR cannot run the pair."""
+    if "#" in pair.name:
+        raise NotRunnableError("a function whose name is repeated may have another number in AFTER")
     sides = Sides(texts, pair.name, pair.before, pair.after, is_input=False)
     before, after = (_printed(_program(sides, side, sides.as_taken(input_)), tools) for side in ("before", "after"))
     if before is None:
