@@ -63,7 +63,8 @@ def _printed(program: str, tools: Tools) -> list[str] | None:
     """The text of each result, or None if the program dies while it runs."""
     folder = tools.runner.resolve().parent.parent / "lib"
     libraries = ",".join(str(min(folder.glob(f"{name}*"))) for name in _LIBRARIES)
-    lower = [str(tools.opt), "--mlir-disable-threading", *shlex.split(" ".join(lowering(program)))]
+    # `--convert-linalg-to-loops` composes affine maps, and MLIR 22 simplifies some of those wrongly.
+    lower = [str(tools.opt), "--mlir-disable-threading", "--lower-affine", *shlex.split(" ".join(lowering(program)))]
     # Unbuffered, so that a crash of the program can be told from one of the code generator.
     run = ["stdbuf", "-o0", str(tools.runner), "--O0", *_CPU_FLAGS, "--entry-point-result=void"]
     try:
