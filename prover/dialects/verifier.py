@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import singledispatch
 
 from prover.dialects.linalg.structured import Structured
+from prover.dialects.memref import views
 from prover.dialects.tensor.padding import Concat, Pad
 from prover.dialects.tensor.reshapes import Cast, Regrouping
 from prover.ir import affine
@@ -40,7 +41,7 @@ def _concat(op: Concat) -> Iterable[Rule]:
 
 
 @verifier_rules.register
-def _cast(op: Cast) -> Iterable[Rule]:
+def _cast(op: Cast | views.Cast) -> Iterable[Rule]:
     return [Mirror(rank(op.source), rank(op.results[0])), *op.size_rules()]
 
 

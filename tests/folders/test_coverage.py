@@ -207,3 +207,9 @@ def test_the_smallest_structures_of_vector_ops_are_reached(pattern, guard, tmp_p
 def test_an_op_that_no_folder_can_replace_is_refused(op, message, tmp_path):
     with pytest.raises(RuleError, match=message):
         rule_from(tmp_path, f'@folder("op = {op}()")\ndef f(op):\n    return None')
+
+
+def test_a_memref_cast_to_another_rank_is_invalid(tmp_path):
+    pattern = "expand = memref.expand_shape(x); op = memref.collapse_shape(expand)"
+    source = f'@folder("{pattern}", max_rank=1)\ndef f(x, op):\n    return Dialect("memref").cast(x, type=op.type)'
+    assert audited(tmp_path, f"from prover.rules import Dialect\n{source}").verdict == "invalid"

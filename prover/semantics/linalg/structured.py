@@ -206,10 +206,24 @@ class _LoopNest:
             writes = logic.all_of(writes, logic.less(linearize(loops, sizes), last))
         stepped = self._step(body, point, state, facts)
         step = [merge(writes, new, old) for new, old in zip(stepped, state.values(), strict=True)]
-        variables = [*loops, *_nodes(list(state.values()))]
-        value, poison, *_ = close_fold(sizes, _nodes(list(start.values())), variables, _nodes(step), facts).end
+        first, held, following = _without_twins(list(start.values()), list(state.values()), step, facts)
+        value, poison, *_ = close_fold(sizes, first, [*loops, *held], following, facts).end
         assert isinstance(value, Poly) and isinstance(poison, Term)
         return Element(value, poison)
+
+
+def _without_twins(
+    start: Sequence[Element], state: Sequence[Element], step: Sequence[Element], facts: Facts
+) -> tuple[list[Node], list[Node], list[Node]]:
+    """Accumulators of one type that start alike and take the same step are equal throughout, so one stands for all."""
+    firsts: dict[object, int] = {}
+    same: dict[Term, Node] = {}
+    for at, own in enumerate(state):
+        twin = state[firsts.setdefault((own.value.interval(), *_nodes([start[at], step[at]])), at)]
+        if twin is not own:
+            same |= {own.value.atoms[0]: twin.value, own.poison: twin.poison}
+    first, held, following = (_nodes([part[at] for at in firsts.values()]) for part in (start, state, step))
+    return first, held, list(map(Rewriter(facts, same, deep=False).node, following)) if same else following
 
 
 def _nodes(state: Sequence[Element]) -> list[Node]:
