@@ -78,7 +78,7 @@ def _require_provable(op: Generic, loops: Iterable[int]) -> None:
 
 
 def _collapse_moved_down(x: Value, collapse: Collapse, op: Generic) -> Value:
-    require(0 < collapse.rank < x.rank)
+    require(0 < collapse.rank < x.rank)  # policy
     at = op.position_of(collapse)
     splits = {loop: x.dims(group) for loop, group in zip(op.maps[at], collapse.groups, strict=True) if len(group) > 1}
     _require_provable(op, splits)

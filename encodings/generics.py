@@ -30,6 +30,8 @@ def reduction_innermost(op: Generic) -> Value:
     """IREE's `MakeReductionInnermostPattern`: the parallel loops come first, each kind in its old order."""
     order = sorted(range(op.loop_count), key=lambda loop: loop in op.reductions)
     require(order != sorted(order))  # policy
+    # No proof is found for an output such as `d0 + d1`, which is free of races only where one of the loops runs once.
+    require(all(map_.is_projection for map_ in op.maps[len(op.inputs) :]))  # policy
     place = Map(order).inverse()
 
     def body(inputs: list[Element], outputs: list[Element], index: list[Index]) -> Any:

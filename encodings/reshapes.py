@@ -66,16 +66,20 @@ def extract_of_generate(source: Value, op: Value) -> Value:
     return source.body(op.indices)
 
 
-def _concat_of_expands(source: Value, op: Expand) -> Value:
+def _concat_of_expands(source: Value, op: Expand, divides_at_run_time: bool) -> Value:
     dim = source["dim"]
     outer, *inner = op.groups[dim]
     require(op.shape[inner].is_static)
     factor = math.prod(op.shape[at].size for at in inner)
     require(sum(part.shape[dim].is_dynamic for part in source.sources) <= 1)
     require(part.shape[dim].is_dynamic or part.shape[dim].size % factor == 0 for part in source.sources)  # implied
+    rest = op.sizes[outer] - sum(part.shape[dim].size // factor for part in source.sources if part.shape[dim].is_static)
+    rows = [
+        part.dim(dim) // factor if divides_at_run_time or part.shape[dim].is_static else rest for part in source.sources
+    ]
     parts = [
-        part.expand_shape(op.groups, [*op.sizes[:outer], part.dim(dim) // factor, *op.sizes[outer + 1 :]])
-        for part in source.sources
+        part.expand_shape(op.groups, [*op.sizes[:outer], count, *op.sizes[outer + 1 :]])
+        for part, count in zip(source.sources, rows, strict=True)
     ]
     return tensor.concat(outer, parts, type=op.type)
 
@@ -83,13 +87,13 @@ def _concat_of_expands(source: Value, op: Expand) -> Value:
 @folder("source = concat(...); op = expand_shape(source)", expected="crashed")
 def expand_through_concat(source: Value, op: Expand) -> Value:
     """IREE's `BubbleExpandThroughConcat`: each part is expanded. It may divide by an inner size of 0."""
-    return _concat_of_expands(source, op)
+    return _concat_of_expands(source, op, divides_at_run_time=True)
 
 
 @folder("source = concat(...); op = expand_shape(source)", by_default=False)
 def expand_through_concat_fixed(source: Value, op: Expand) -> Value:
-    """The same, where no inner size is 0 and the parts are as static as the whole."""
+    """The same, where no inner size is 0 and the parts are as static as the whole. A dynamic part gets the rest."""
     require(~op.shape[op.groups[source["dim"]][1:]].has(0))
-    new = _concat_of_expands(source, op)
+    new = _concat_of_expands(source, op, divides_at_run_time=False)
     require(new.verifies)
     return new
