@@ -27,12 +27,12 @@ def answer_of_cvc5(path: Path, seconds: float) -> str:
     return output.split()[0]
 
 
-def _own_answer(path: Path, is_proved: bool) -> str:
-    """A whole obligation is not sent to z3. If its pair is proved and nothing is abstracted, it must be unsat."""
+def _own_answer(path: Path) -> str:
+    """A whole obligation is not sent to z3. If it was proved and nothing is abstracted, it must be unsat."""
     text = path.read_text()
     if found := re.search(r"z3 answered (\w+)", text):
         return f"z3 {found[1]}"
-    return "algebra unsat" if is_proved and "Nothing is abstracted" in text else "no claim"
+    return "algebra unsat" if "obligation was proved" in text and "Nothing is abstracted" in text else "no claim"
 
 
 def main() -> int:
@@ -44,16 +44,13 @@ def main() -> int:
     options = parser.parse_args()
     answers, faults, pool = Counter[str](), 0, Pool(options.jobs)
     with tempfile.TemporaryDirectory() as folder:
-        results = prover.check(
-            *as_chunks(read_cases(options.files, options.tier).values()), jobs=options.jobs, emit_smt=folder
-        )
-        proved = {result.chunk for result in results if result.verdict == "proved"}
+        prover.check(*as_chunks(read_cases(options.files, options.tier).values()), jobs=options.jobs, emit_smt=folder)
         tasks = {
             path: pool.submit("second_solver:answer_of_cvc5", (path, options.seconds), 2 * options.seconds)
             for path in sorted(Path(folder).iterdir())
         }
         for path, task in tasks.items():
-            own = _own_answer(path, int(path.name.partition("-")[0]) in proved)
+            own = _own_answer(path)
             second = "unknown" if isinstance(task.exception(), WorkerTimeoutError) else task.result()
             answers[f"{own} / cvc5 {second}"] += 1
             if {own.split()[-1], second} == {"sat", "unsat"} or second not in ("sat", "unsat", "unknown"):

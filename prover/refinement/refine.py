@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from prover.algebra import logic
 from prover.algebra.recurrences import ITERATED
@@ -140,6 +141,8 @@ class Attempt:
         self._left: list[Obligation] = []
         self._trials = BoundaryRuns(problem, self.search.replayer) if has_loops(problem.before, problem.after) else None
         self._failed: dict[tuple[int, bool], Prover] = {}
+        # Those of `--emit-smt`, by obligation.
+        self._files: dict[int, Path | None] = {}
         # The terms of a deep nest that has gone wrong can take long even to build.
         is_deep = nest_depth(problem.after.body) >= _DEEP_NEST
         self._refutation = self._trials.failure if self._trials and is_deep else None
@@ -182,13 +185,15 @@ class Attempt:
         solver.topic = f"{obligation.location}: {obligation.claim}"
         if (prover := self._failed.pop((id(obligation), thorough), None)) is None:
             if solver.emits and not thorough:
-                _emit_whole(obligation, solver)
+                self._files[id(obligation)] = _emit_whole(obligation, solver)
             if _is_hard(obligation) and (found := search.counterexample_by_chance):
                 return found
             if self._trials and _is_slow_to_fail(obligation) and (found := self._trials.failure):
                 return found
             prover = Prover(solver, thorough)
             if prover.prove(obligation.goal, obligation.facts):
+                if (file := self._files.get(id(obligation))) and not prover.reordered_floats:
+                    file.write_text(f"{file.read_text()}; This obligation was proved.\n")
                 return Open(_REORDERED, obligation.location) if prover.reordered_floats else None
         if self._trials and (found := self._trials.failure):
             return found
@@ -220,9 +225,9 @@ def _is_slow_to_fail(obligation: Obligation) -> bool:
     return not is_linear(terms) or any(term.op in ("fold", *ITERATED) for term in terms)
 
 
-def _emit_whole(obligation: Obligation, solver: Solver) -> None:
+def _emit_whole(obligation: Obligation, solver: Solver) -> Path | None:
     """Writes the obligation for `--emit-smt`, even if the index algebra settles it without a solver."""
     assertions = [*obligation.facts.hypotheses(), *obligation.facts.equations(), logic.negate(obligation.goal)]
     script = Query(solver, IntegerEncoding(states_huge_bounds=True), assertions).script
     remark = "Nothing is abstracted" if is_exact_in_integers(subterms(*assertions)) else "Only unsat is conclusive"
-    solver.emit(script, f"The whole obligation, negated, after the index algebra. {remark}.")
+    return solver.emit(script, f"The whole obligation, negated, after the index algebra. {remark}.")

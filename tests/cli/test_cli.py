@@ -224,3 +224,15 @@ def test_a_terminal_gets_a_progress_bar_and_stdout_does_not(tmp_path):
         assert json.loads(process.stdout.read())["verdict"] == "proved"
     os.close(terminal)
     assert b"checking" in shown
+
+
+def test_smt_files_tell_a_dropped_attempt_from_a_proof(tmp_path):
+    head = "func.func @f(%a: index, %b: index) -> index {"
+    before = f"{head} %r = arith.muli %a, %b : index\nreturn %r : index }}"
+    casts = "".join(f"%{name}64 = arith.index_cast %{name} : index to i64\n" for name in "ab")
+    product = "%p = arith.muli %a64, %b64 : i64\n%r = arith.index_cast %p : i64 to index"
+    after = f"{head} {casts}{product}\nreturn %r : index }}"
+    assert [result.verdict for result in prover.check(before, after, emit_smt=tmp_path)] == ["proved"]
+    whole = [path for path in tmp_path.iterdir() if "Nothing is abstracted" in path.read_text()]
+    answers = {(path.read_text().endswith("was proved.\n"), answer_of_cvc5(path, 10)) for path in whole}
+    assert answers == {(False, "sat"), (True, "unsat")}

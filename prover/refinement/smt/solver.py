@@ -47,12 +47,14 @@ class Solver:
             raise LimitError(f"the time limit of {self.timeout:g} s was reached")
         return int(left * 1000) + 1
 
-    def emit(self, script: str, note: str) -> None:
-        if self._emit_prefix is not None:
-            self._emitted += 1
-            header = "".join(f"; {ascii(line)[1:-1]}\n" for line in (self.topic, note))
-            path = Path(f"{self._emit_prefix}-{self._emitted:03}.smt2")
-            path.write_text(f"{header}(set-logic ALL)\n{script}\n(check-sat)\n", encoding="ascii")
+    def emit(self, script: str, note: str) -> Path | None:
+        if self._emit_prefix is None:
+            return None
+        self._emitted += 1
+        header = "".join(f"; {ascii(line)[1:-1]}\n" for line in (self.topic, note))
+        path = Path(f"{self._emit_prefix}-{self._emitted:03}.smt2")
+        path.write_text(f"{header}(set-logic ALL)\n{script}\n(check-sat)\n", encoding="ascii")
+        return path
 
 
 class Query:
