@@ -84,5 +84,6 @@ NAMES = list(_TEMPLATES)
 def endless(name: str, op: str = "addi", count: int = MANY) -> str:
     """With `subi` for `op`, it gives another result."""
     side = round(count ** (1 / 3))
-    numbers = {"OP": op, "COUNT": count, "SIDE": side, "LANES": min(count, MAX_VECTOR_LANES)}
+    # Over 2^32 lanes, what is added to each would sum to 0 in `i32`.
+    numbers = {"OP": op, "COUNT": count, "SIDE": side, "LANES": min(count, MAX_VECTOR_LANES - 1)}
     return re.sub("|".join(numbers), lambda found: str(numbers[found[0]]), _TEMPLATES[name])
