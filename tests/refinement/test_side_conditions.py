@@ -216,3 +216,25 @@ def test_a_proof_in_regions_tells_of_overflow(mode, verdict):
     after = deep(INTS, first, scaled, "%r = arith.divsi %m, %big : index", result="index")
     result = without_runs(before, after, index_overflow=mode)
     assert (result.verdict, "no-index-overflow" in result.assumes) == (verdict, verdict == "proved")
+
+
+@pytest.mark.parametrize(
+    ("start", "second", "verdict"), [("%y", "%s", "proved"), ("%z", "%s", "unknown"), ("%y", "%t", "unknown")]
+)
+def test_twin_accumulators_start_alike_and_take_one_step(start, second, verdict):
+    row, one = "tensor<?xi32>", "tensor<i32>"
+
+    def total(outs, arguments, yielded):
+        maps = ", ".join(["affine_map<(i) -> (i)>", *["affine_map<(i) -> ()>"] * len(outs)])
+        types = ", ".join([one] * len(outs))
+        return function(
+            f"(%x: {row}, %y: {one}, %z: {one}) -> {one}",
+            f'%r:{len(outs)} = linalg.generic {{indexing_maps = [{maps}], iterator_types = ["reduction"]}}',
+            f"ins(%x : {row}) outs({', '.join(outs)} : {types}) {{ ^bb0(%e: i32, {arguments}):",
+            "%s = arith.subi %e, %a : i32\n%t = arith.xori %e, %a : i32",
+            f"linalg.yield {yielded} }} -> ({types})",
+            f"return %r#{len(outs) - 1}",
+        )
+
+    before = total(["%y", start], "%a: i32, %b: i32", f"%s, {second} : i32, i32")
+    assert without_runs(before, total(["%y"], "%a: i32", "%s : i32")).verdict == verdict
