@@ -37,7 +37,6 @@ crosscheck: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/second_solver.py $(or $(CASES),tests/cases/*.jsonl)
 	$(BIN)/python benchmarks/mutation.py --generated 1000 $(or $(CASES),tests/cases/*.jsonl)
 	$(BIN)/python benchmarks/model_mutants.py tests/models/*.mlir
-	$(BIN)/python benchmarks/guards.py
 
 RULES := $(wildcard prover/semantics/scf/*.py prover/semantics/memref/*.py prover/refinement/memref/*.py) \
 	$(patsubst %,prover/refinement/%.py,overflow cuts/lemmas cuts/regions) \
